@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* How a command joins the program, and how it ends. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include "common/util.h"
+
+enum exit_status {
+	EXIT_DONE = 0,
+	EXIT_FAILED = 1,
+	EXIT_USAGE = 2,
+};
+
+struct command {
+	/* One word or two: "launch", "card read". */
+	const char *name;
+	const char *synopsis;
+	const char *summary;
+	/* The rest of --help: one line for each option. */
+	const char *help;
+	/* argv[0] is the name's last word, as getopt_long() expects. Returns the exit status. */
+	int (*run)(int argc, char **argv);
+};
+
+/* Adds a command to the program. The linker gathers them, so each stands in its own file only. */
+#define COMMAND_REGISTER(command)                          \
+	static const struct command *const command##_entry \
+		__attribute__((used, section("commands"))) = &(command)
+
+/* Prints the thread's error if @ret is negative. Returns the exit status for @ret. */
+__must_check int command_finish(int ret);
+
+/* Prints the message and the running command's synopsis. Returns EXIT_USAGE. */
+__must_check int command_usage(const char *format, ...) __printf(1, 2);
+
+/* The same for an option that getopt_long() answered with '?' or, given ":" first, with ':'. */
+__must_check int command_bad_option(int answer, char *const *argv);
+
+/* A remark on stderr that is no failure. */
+void command_note(const char *format, ...) __printf(1, 2);
+
+#endif
