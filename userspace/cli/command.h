@@ -27,11 +27,14 @@ struct command {
 	static const struct command *const command##_entry \
 		__attribute__((used, section("commands"))) = &(command)
 
-/* Prints the thread's error if @ret is negative. Returns the exit status for @ret. */
+/* Ends the progress line, and prints the thread's error if @ret is negative. Returns the status. */
 __must_check int command_finish(int ret);
 
 /* Prints the message and the running command's synopsis. Returns EXIT_USAGE. */
 __must_check int command_usage(const char *format, ...) __printf(1, 2);
+
+/* The same for the thread's error, which a parser of an argument has set. */
+__must_check int command_bad_value(void);
 
 /* The same for an option that getopt_long() answered with '?' or, given ":" first, with ':'. */
 __must_check int command_bad_option(int answer, char *const *argv);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/progress.h"
 #include "cli/text.h"
 #include "common/error.h"
 
@@ -20,6 +21,7 @@ static __printf(1, 0) void say(const char *format, va_list arguments)
 	char line[2048];
 
 	vsnprintf(line, sizeof(line), format, arguments);
+	progress_wipe();
 	text_print_line(stderr, "safedma: ", line);
 }
 
@@ -46,6 +48,11 @@ int command_usage(const char *format, ...)
 	return EXIT_USAGE;
 }
 
+int command_bad_value(void)
+{
+	return command_usage("%s", safedma_error_message());
+}
+
 int command_bad_option(int answer, char *const *argv)
 {
 	const char *word = argv[optind - 1];
@@ -59,6 +66,7 @@ int command_bad_option(int answer, char *const *argv)
 
 int command_finish(int ret)
 {
+	progress_stop();
 	if (ret >= 0)
 		return EXIT_DONE;
 	text_print_line(stderr, "safedma: ", safedma_error_message());

@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: MIT
 ALL_CPPFLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libnl-genl-3.0))
 LIB_LIBS := $(shell pkg-config --libs libnl-genl-3.0)
-LIB_OBJECTS := $(call objects,userspace/common userspace/lib userspace/lib/*)
+include kernels/build.mk
+LIB_OBJECTS := $(call objects,userspace/common userspace/image userspace/lib userspace/lib/*) \
+	$(KERNEL_OBJECTS)
 
 # The project's own programs link this archive, which shows the internal helpers too.
 LIB_ARCHIVE := $(BUILD)/obj/libsafedma.a
