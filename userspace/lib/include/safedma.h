@@ -12,6 +12,7 @@
 #ifndef SAFEDMA_H
 #define SAFEDMA_H
 
+#include <safedma/builtin.h>
 #include <safedma/compute.h>
 #include <safedma/error.h>
 
