@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: MIT
+"""The files that a guest starts from: its initramfs and its /lib/modules."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+from . import BUILD, ROOT, RigError
+from .kernel import Kernel
+from .options import DRIVERS, Options
+
+GUEST = ROOT / "tests/vm/guest"
+BOOT_MODULES = ("virtio_pci", "virtio_console", "virtio_blk", "9pnet_virtio", "9p", "overlay")
+# All that modprobe finds besides ours. The stock nvme driver must never join them.
+STOCK_MODULES = (
+    "aer_inject",
+    "crc32c_generic",
+    "ext4",
+    "fuse",
+    "loop",
+    "vfio_iommu_type1",
+    "vfio_pci",
+)
+
+
+def make_module_tree(work: Path, kernel: Kernel) -> None:
+    folder = work / "lib/modules" / kernel.release
+    folder.mkdir(parents=True)
+    for module in kernel.stock_modules(STOCK_MODULES):
+        shutil.copyfile(module, folder / module.name)
+    for module in kernel.build_modules():
+        subprocess.run(["strip", "--strip-debug", "-o", folder / module.name, module], check=True)
+    for index in ("modules.builtin", "modules.builtin.modinfo"):
+        shutil.copyfile(kernel.module_folder / index, folder / index)
+    (folder / "modules.order").touch()
+    subprocess.run(["depmod", "-b", work, kernel.release], check=True)
+
+
+def command_line(options: Options) -> list[str]:
+    environment = {name: text for name, text in os.environ.items() if name.startswith("SAFEDMA_TEST_")}
+    environment |= {
+        "BUILD": str(BUILD),
+        "HOME": "/run/home/root",
+        "LANG": "C.UTF-8",
+        "PATH": f"{BUILD}/bin:{GUEST}/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+    }
+    settings = [f"{name}={text}" for name, text in environment.items()]
+    return ["/usr/bin/env", "-i", *settings, "/usr/bin/setsid", "--wait", "--", *options.command]
+
+
+def settings_script(work: Path, options: Options, boot_modules: list[Path], end_mark: str) -> str:
+    drivers = dict.fromkeys(DRIVERS[card] for card in options.cards)
+    variables = {
+        "checkout": str(ROOT),
+        "build": str(BUILD),
+        "module_tree": str(work / "lib/modules"),
+        "boot_modules": " ".join(module.name for module in boot_modules),
+        "modules": " ".join(["safedma", *drivers]),
+        "end_mark": end_mark,
+    }
+    lines = [f"{name}={shlex.quote(text)}" for name, text in variables.items()]
+    return "\n".join([*lines, f"set -- {shlex.join(command_line(options))}", ""])
+
+
+def make_initramfs(work: Path, kernel: Kernel, options: Options, end_mark: str) -> Path:
+    busybox = shutil.which("busybox")
+    if not busybox:
+        raise RigError("busybox is missing; run scripts/setup")
+    folder = work / "initramfs"
+    folder.mkdir()
+    boot_modules = kernel.stock_modules(BOOT_MODULES)
+    for file in (Path(busybox), GUEST / "init", GUEST / "supervise", *boot_modules):
+        shutil.copy(file, folder)
+    script = settings_script(work, options, boot_modules, end_mark)
+    (folder / "settings").write_bytes(os.fsencode(script))
+
+    archive = work / "initramfs.cpio"
+    with archive.open("wb") as output:
+        subprocess.run(
+            ["cpio", "--quiet", "-o", "-H", "newc", "-R", "0:0"],
+            input="\n".join(os.listdir(folder)).encode(),
+            stdout=output,
+            cwd=folder,
+            check=True,
+        )
+    return archive

@@ -1,0 +1,144 @@
+# SPDX-License-Identifier: MIT
+"""The emulated machine: QEMU's command line, its serial ports, and its monitor."""
+
+import json
+import socket
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from .options import Options
+
+# guest/supervise and guest/bin/vm-card know the ports by these numbers.
+PORTS = {"stdin": 1, "stdout": 2, "stderr": 3, "report": 4, "hotplug": 5}
+NVME_BYTES = 8 << 30
+SCRATCH_BYTES = 4 << 30
+
+KERNEL_ARGUMENTS = [
+    "console=ttyS0 oops=panic panic=-1 nokaslr log_buf_len=4M",
+    # Each of these only costs time under emulation.
+    "mitigations=off cryptomgr.notests i8042.nokbd i8042.noaux audit=0 apparmor=0",
+    # A busy host can stop a virtual CPU for seconds.
+    "no_timer_check tsc=reliable watchdog_thresh=30 rcupdate.rcu_cpu_stall_timeout=60",
+    "secretmem.enable=1",
+]
+
+
+def nvme_device(index: int) -> dict[str, str]:
+    name = f"nvme{index}"
+    return {
+        "driver": "nvme",
+        "id": name,
+        "bus": f"{name}-slot",
+        "drive": f"{name}-disk",
+        "serial": "safedma-test",
+    }
+
+
+def disk_arguments(work: Path, name: str, size: int) -> list[str]:
+    path = work / name
+    with path.open("wb") as file:
+        file.truncate(size)
+    disk = {"driver": "file", "node-name": name, "filename": str(path), "cache": {"no-flush": True}}
+    return ["-blockdev", json.dumps(disk)]
+
+
+def card_arguments(work: Path, options: Options) -> list[str]:
+    arguments = []
+    for _ in range(options.cards.count("edu")):
+        arguments += ["-device", "edu" if options.iommu else f"edu,dma_mask={(1 << 48) - 1}"]
+    for index in range(options.cards.count("nvme")):
+        device = nvme_device(index)
+        arguments += disk_arguments(work, device["drive"], NVME_BYTES)
+        arguments += ["-device", f"pcie-root-port,id={device['bus']},chassis={index + 1}"]
+        arguments += ["-device", json.dumps(device)]
+    return arguments
+
+
+def kernel_arguments(options: Options) -> str:
+    # Without an IOMMU, edu's own 28 bits would have every transfer bounced or refused.
+    iommu = "intel_iommu=on" if options.iommu else "safedma_edu.dma_bits=48"
+    level = "loglevel=8" if options.verbose else "loglevel=5"
+    return " ".join([*KERNEL_ARGUMENTS, iommu, level, *options.append])
+
+
+def machine_arguments(work: Path, options: Options) -> list[str]:
+    arguments = ["-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"]
+    arguments += ["-machine", "q35,sata=off,smbus=off", "-accel", "tcg", "-m", options.memory]
+    # Later models make the kernel and libc copy with `rep movsb`, which QEMU does byte by byte.
+    arguments += ["-cpu", "Westmere,+rdrand,+pdpe1gb"]
+    arguments += ["-smp", "1", "-icount", "shift=0,sleep=off"] if options.icount else ["-smp", "2"]
+    if options.iommu:
+        arguments += ["-device", "intel-iommu,intremap=on,aw-bits=48"]
+    arguments += card_arguments(work, options)
+    arguments += ["-fsdev", "local,id=host,path=/,security_model=none,readonly=on,multidevs=remap"]
+    arguments += ["-device", "virtio-9p-pci,fsdev=host,mount_tag=host"]
+    for name in ("scratch0", "scratch1"):
+        arguments += disk_arguments(work, name, SCRATCH_BYTES)
+        arguments += ["-device", f"virtio-blk-pci,drive={name}"]
+    arguments += ["-device", f"virtio-serial-pci,max_ports={len(PORTS) + 1}"]
+    for name, number in PORTS.items():
+        arguments += ["-device", f"virtserialport,chardev={name},nr={number}"]
+    return [*arguments, "-mon", "chardev=monitor,mode=control"]
+
+
+class Machine:
+    def __init__(self, work: Path, options: Options, image: Path, initramfs: Path) -> None:
+        self.log = work / "log"
+        # QEMU must not outlive a rig that is killed.
+        command = ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64"]
+        command += machine_arguments(work, options)
+        command += ["-kernel", str(image), "-initrd", str(initramfs)]
+        command += ["-append", kernel_arguments(options)]
+        command += ["-chardev", "file,id=log,path=/dev/stdout,append=on", "-serial", "chardev:log"]
+
+        pairs = {name: socket.socketpair() for name in (*PORTS, "monitor")}
+        for name, (_, theirs) in pairs.items():
+            command += ["-chardev", f"socket,id={name},fd={theirs.fileno()}"]
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[theirs.fileno() for _, theirs in pairs.values()],
+            )
+        for _, theirs in pairs.values():
+            theirs.close()
+        self.ports = {name: ours for name, (ours, _) in pairs.items()}
+        self.monitor = self.ports["monitor"].makefile("rw")
+
+    def ask(self, command: str, arguments: dict[str, str], awaited: str = "return") -> str:
+        """Runs a monitor command up to its answer or the awaited event; returns its error."""
+        print(json.dumps({"execute": command, "arguments": arguments}), file=self.monitor, flush=True)
+        missing = {"return", awaited}
+        for line in self.monitor:
+            message: dict[str, Any] = json.loads(line)
+            if "error" in message:
+                return str(message["error"]["desc"])
+            if "return" in message:
+                missing.discard("return")
+            elif message.get("data", {}).get("device") == arguments.get("id"):
+                missing.discard(message.get("event", ""))
+            if not missing:
+                return ""
+        return "QEMU has ended"
+
+    def serve_hotplug(self) -> None:
+        """Answers guest/bin/vm-card."""
+        self.ask("qmp_capabilities", {})
+        with self.ports["hotplug"].makefile("rw") as port:
+            while request := port.readline():
+                action, index = request.split()
+                device = nvme_device(int(index))
+                if action == "plug":
+                    error = self.ask("device_add", device)
+                else:
+                    error = self.ask("device_del", {"id": device["id"]}, "DEVICE_DELETED")
+                print(error, file=port, flush=True)
+
+    def stop(self) -> str:
+        """Returns what the kernel and QEMU have said."""
+        self.process.kill()
+        self.process.wait()
+        return self.log.read_text(errors="replace")

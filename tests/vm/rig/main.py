@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: MIT
+"""One run: prepare a guest, boot it, and judge how it ended."""
+
+import os
+import re
+import secrets
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from . import BUILD, FAILURE_STATUS, ROOT, TIMEOUT_STATUS, RigError, files, streams
+from .kernel import Kernel
+from .machine import Machine
+from .options import Options, parse
+
+SPLAT = re.compile(
+    r"^\[[ 0-9.]+\].*?(\bWARNING:|\bBUG\b|\bOops\b|Kernel panic|KASAN:|UBSAN:|ODEBUG:|DMA-API:.*"
+    r"(device driver|cacheline|disabling)|blocked for more than|detected stall|self-detected stall"
+    r"|\[ cut here \]|Call Trace:|turning off the locking correctness|kmemleak.* disabled).*",
+    re.MULTILINE,
+)
+LOG_LINES_SHOWN = 400
+TASK_DUMP_SECONDS = 5
+
+
+def await_report(machine: Machine, timeout: float) -> int:
+    """The guest's one line: `status N`, or what went wrong."""
+    port = machine.ports["report"]
+    port.settimeout(timeout)
+    try:
+        with port.makefile() as lines:
+            report = lines.readline().strip()
+    except TimeoutError:
+        port.sendall(b"show blocked tasks\n")
+        time.sleep(TASK_DUMP_SECONDS)
+        raise RigError(f"the guest ran past its {timeout:g} seconds", TIMEOUT_STATUS) from None
+    except ConnectionError:
+        report = ""
+    if not report.startswith("status "):
+        raise RigError(report or "the guest died")
+    return int(report.removeprefix("status "))
+
+
+def show_log(lines: list[str]) -> None:
+    print(*lines, sep="\n", file=sys.stderr)
+
+
+def supervise(machine: Machine, options: Options, end_mark: bytes) -> int:
+    streams.start(machine.serve_hotplug)
+    streams.start(lambda: streams.feed(machine.ports["stdin"]))
+    outputs = [
+        streams.start(lambda: streams.drain(machine.ports["stdout"], 1, end_mark)),
+        streams.start(lambda: streams.drain(machine.ports["stderr"], 2, end_mark)),
+    ]
+    failure = None
+    try:
+        status = await_report(machine, options.timeout)
+    except RigError as error:
+        failure = error
+        machine.stop()
+    for output in outputs:
+        output.join()
+
+    log = machine.stop()
+    splat = None if failure and failure.status == TIMEOUT_STATUS else SPLAT.search(log)
+    if options.verbose:
+        show_log(log.splitlines())
+    elif splat:
+        show_log(log[: splat.start()].splitlines()[-20:])
+        show_log(log[splat.start() :].splitlines()[:LOG_LINES_SHOWN])
+    elif failure:
+        show_log(log.splitlines()[-LOG_LINES_SHOWN:])
+    if splat:
+        raise RigError(f"kernel splat: {splat.group()}")
+    if failure:
+        raise failure
+    return status
+
+
+def run(options: Options) -> int:
+    kernel = Kernel(options.kernel)
+    if not (BUILD / "bin/safedma").exists():
+        make = ["make", "-s", "-C", str(ROOT), f"BUILD={BUILD}", "userspace"]
+        subprocess.run(make, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=True)
+
+    end_mark = "\x04" + secrets.token_hex(16)
+    with tempfile.TemporaryDirectory(prefix="safedma-vm.") as folder:
+        work = Path(folder).resolve()
+        files.make_module_tree(work, kernel)
+        initramfs = files.make_initramfs(work, kernel, options, end_mark)
+        machine = Machine(work, options, kernel.image(), initramfs)
+        try:
+            return supervise(machine, options, end_mark.encode())
+        finally:
+            machine.stop()
+
+
+def main() -> int:
+    options = parse(sys.argv[1:])
+    os.environ["PATH"] += ":/usr/sbin:/sbin"
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda caught, _: sys.exit(128 + caught))
+    try:
+        return run(options)
+    except (RigError, OSError, subprocess.CalledProcessError) as error:
+        print(f"tests/vm/run: {error}", file=sys.stderr)
+        return error.status if isinstance(error, RigError) else FAILURE_STATUS
