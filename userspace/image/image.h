@@ -63,7 +63,7 @@ struct image_list {
 	size_t units;
 };
 
-/* By the first bytes alone; cannot fail. */
+/* Says what the file claims to be, without checking it. */
 enum image_format image_format_detect(const void *data, size_t size);
 
 /* Refuses a cut or corrupt file with ENOEXEC. Source and unknown bytes give an empty list. */
@@ -94,6 +94,9 @@ enum image_fit {
 
 enum image_fit image_fit(const struct image *image, struct image_target target);
 
+/* The oldest driver that takes @image, as far as the image tells. */
+unsigned int image_driver_needed(const struct image *image);
+
 /*
  * Returns the best image of a one-unit list that fits, or NULL: cubins before PTX, then the nearest
  * architecture. If the driver refuses it after all, pass it as @after to get the next best.
@@ -113,6 +116,12 @@ struct image_text {
 
 /* "sm_86 cubin", "compute_90a PTX 8.5". Use as image_name(image).text, within one expression. */
 struct image_text image_name(const struct image *image);
+
+/* "sm_86", "compute_90a". */
+struct image_text image_arch_name(const struct image *image);
+
+/* "11.6" for 11060. */
+struct image_text image_version_name(unsigned int version);
 
 /* Why it is passed over, to follow its name: "needs driver 12.4 or later". Empty if it fits. */
 struct image_text image_misfit(const struct image *image, struct image_target target);
