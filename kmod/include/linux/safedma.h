@@ -1,0 +1,295 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * safedma's interface to card drivers.
+ *
+ * A driver describes its card, and gives a stop() that tells the truth. safedma pins and maps
+ * user memory, checks every range, cuts transfers into pieces that fit the card, and releases a
+ * page only when the card has been proven quiet.
+ *
+ * Engine tier: a channel with a submit(). safedma supplies the node, queues and deadlines, and
+ * the driver calls safedma_complete(). Library tier: a channel without one. The driver keeps its
+ * own node, and brackets each DMA with safedma_begin() and safedma_end().
+ *
+ * Calls may sleep unless they say otherwise. A call that takes a @result fills it on failure (it
+ * may be NULL) and reports the failure as an event; its errno is fit to return to user space.
+ */
+#ifndef _LINUX_SAFEDMA_H
+#define _LINUX_SAFEDMA_H
+
+#include <linux/compiler.h>
+#include <linux/types.h>
+#include <uapi/linux/safedma.h>
+
+#define SAFEDMA_API_VERSION 1
+
+/* The exports are in a namespace. Kernels differ in how it is spelled, and this suits them all. */
+#define SAFEDMA_IMPORT() MODULE_INFO(import_ns, "SAFEDMA")
+
+struct dev_pm_ops;
+struct device;
+struct pci_error_handlers;
+struct safedma_card;
+struct safedma_mapping;
+struct safedma_region;
+
+struct safedma_segment {
+	dma_addr_t address;
+	u32 length;
+};
+
+/**
+ * struct safedma_piece - as much of a transfer as the channel's limits allow at once
+ * @ticket: names the piece to safedma_complete() or safedma_end(); never 0, and never reused
+ * @channel: the channel's index
+ * @direction: SAFEDMA_TO_CARD or SAFEDMA_FROM_CARD
+ * @window: the window's index; 0 on a stream
+ * @card_offset: into the window, which the piece lies within; 0 on a stream
+ * @length: the sum of the segments' lengths
+ * @last: no more of this transfer follows: a stream's end of packet
+ * @nr_segments: at least 1
+ * @segments: in order; each obeys the channel's limits
+ *
+ * The piece and its segments stay valid until the driver completes or ends it, or until stop() or
+ * reset() returns.
+ */
+struct safedma_piece {
+	u64 ticket;
+	unsigned int channel;
+	unsigned int direction;
+	unsigned int window;
+	u64 card_offset;
+	u32 length;
+	bool last;
+	unsigned int nr_segments;
+	const struct safedma_segment *segments;
+};
+
+/**
+ * struct safedma_limits - what one DMA engine can take; 0 means no limit, or the default given
+ * @alignment: of addresses, card offsets and lengths; a power of two up to PAGE_SIZE
+ * @max_segment_bytes: the longest segment
+ * @boundary: no segment crosses a multiple of this power of two
+ * @max_segments: in one piece; default 256, at most 65536
+ * @max_piece_bytes: the longest piece; default 1 GiB
+ * @queue_depth: pieces that submit() may have outstanding; default 1
+ */
+struct safedma_limits {
+	u32 alignment;
+	u32 max_segment_bytes;
+	u64 boundary;
+	u32 max_segments;
+	u32 max_piece_bytes;
+	u32 queue_depth;
+};
+
+/**
+ * struct safedma_channel_config - one DMA engine
+ * @name: optional
+ * @kind: enum safedma_channel_kind
+ * @directions: SAFEDMA_TO_CARD, SAFEDMA_FROM_CARD or SAFEDMA_BOTH_WAYS
+ * @limits: what pieces are cut to
+ * @submit: NULL for the library tier. Starts @piece and returns 0, or returns an errno with the
+ *	hardware untouched. It may sleep briefly, but must not wait for the piece or touch user
+ *	memory. Never runs beside another submit() or a stop() of this channel, or beside reset().
+ *	The completion may come before it returns, and @piece is invalid from then on.
+ */
+struct safedma_channel_config {
+	const char *name;
+	enum safedma_channel_kind kind;
+	unsigned int directions;
+	struct safedma_limits limits;
+	int (*submit)(void *driver_data, const struct safedma_piece *piece);
+};
+
+/**
+ * struct safedma_window_config - card memory that transfers may name
+ * @name: optional
+ * @size: bytes
+ * @directions: SAFEDMA_TO_CARD, SAFEDMA_FROM_CARD or SAFEDMA_BOTH_WAYS
+ */
+struct safedma_window_config {
+	const char *name;
+	u64 size;
+	unsigned int directions;
+};
+
+/**
+ * struct safedma_card_ops - how a card is made quiet, in the order in which safedma tries
+ * @stop: required. Returns 0 only when the channel will touch no memory again until its next
+ *	piece. Whatever it returns, the driver forgets the channel's pieces; completions for them
+ *	are ignored. It is called on idle channels too, at unbind and suspend.
+ * @reset: optional. Returns 0 only when the whole card will touch no memory again. The driver
+ *	forgets all pieces. On a quarantined card it may be called from within registration.
+ * @function_reset: optional. The bus's own reset, in place of the PCI function reset.
+ * @restore: optional. Makes a quiet card work again after any reset, and on resume.
+ * @present: optional. False only if the card is physically gone. The default asks PCI.
+ *
+ * All run in process context and may sleep, but must end by themselves, also when every register
+ * reads as all ones. They must not touch user memory, take the device lock, or take a lock that
+ * is held around a call into safedma. Stops of different channels may run at once, and present()
+ * at any time; the others run alone. None is called after safedma_card_withdraw() has returned.
+ */
+struct safedma_card_ops {
+	int (*stop)(void *driver_data, unsigned int channel);
+	int (*reset)(void *driver_data);
+	int (*function_reset)(void *driver_data);
+	int (*restore)(void *driver_data);
+	bool (*present)(void *driver_data);
+};
+
+/**
+ * struct safedma_card_config - a card; registration copies all of it
+ * @api_version: SAFEDMA_API_VERSION
+ * @name: what users see
+ * @dma_bits: the width of the card's DMA addresses; safedma sets the device's masks
+ * @drain_ms: how long pieces get to finish by themselves before stop(); at most 60000
+ * @ops: the callbacks
+ * @channels: 1 to 4096 of them
+ * @nr_channels: their number
+ * @windows: none are needed if every channel is a stream
+ * @nr_windows: their number
+ */
+struct safedma_card_config {
+	unsigned int api_version;
+	const char *name;
+	unsigned int dma_bits;
+	unsigned int drain_ms;
+	struct safedma_card_ops ops;
+	const struct safedma_channel_config *channels;
+	unsigned int nr_channels;
+	const struct safedma_window_config *windows;
+	unsigned int nr_windows;
+};
+
+/*
+ * In probe(): map the registers; register; take descriptor memory, request interrupts and enable
+ * bus mastering; publish. Unbinding undoes these in reverse, so a driver that uses devm_ throughout
+ * needs no remove(). One that has a remove() calls safedma_card_withdraw() first in it.
+ */
+
+/* Fails with ENOTRECOVERABLE if the device is quarantined and no reset ends that. */
+struct safedma_card *__must_check
+devm_safedma_card_register(struct device *dev, const struct safedma_card_config *config,
+			   void *driver_data);
+
+/* Makes the node and lets transfers start. */
+int __must_check devm_safedma_card_publish(struct safedma_card *card);
+
+/*
+ * Runs the stop ladder, undoes every mapping and removes the node. It waits for the card, never for
+ * user space. The caller holds the device lock, as remove() does. A second call does nothing.
+ */
+void safedma_card_withdraw(struct safedma_card *card);
+
+/* For a driver whose open files outlive unbinding. Calls on a withdrawn card give ENODEV. */
+struct safedma_card *safedma_card_get(struct safedma_card *card);
+void safedma_card_put(struct safedma_card *card);
+
+/*
+ * Zeroed, page-aligned, coherent memory for descriptors and queues, or NULL. It lasts until the
+ * driver is unbound and the card is quiet. stop() must work from the first such call on.
+ */
+void *__must_check safedma_descriptors_alloc(struct safedma_card *card, size_t size,
+					     dma_addr_t *address);
+
+/*
+ * The card has finished with a piece, and touches its memory no more. @error is 0 or a negative
+ * errno; @bytes is how many moved. Any context, hard interrupts too. A late or repeated ticket is
+ * reported and does no harm.
+ */
+void safedma_complete(struct safedma_card *card, u64 ticket, int error, size_t bytes);
+
+/* A stream had @count packets with no piece to put them in, or none to send. Any context. */
+void safedma_report_lost(struct safedma_card *card, unsigned int channel, unsigned int count);
+
+/* For a pci_driver's .err_handler and .driver.pm: each stops the card, and later restores it. */
+extern const struct pci_error_handlers safedma_pci_error_handlers;
+extern const struct dev_pm_ops safedma_pm_ops;
+
+/*
+ * The same for a driver with handlers of its own, which hold the device lock. Pausing runs the stop
+ * ladder. @why is SAFEDMA_CODE_SUSPENDED, SAFEDMA_CODE_BUS_ERROR or SAFEDMA_CODE_CARD_RESET.
+ */
+void safedma_card_pause(struct safedma_card *card, enum safedma_code why);
+int safedma_card_resume(struct safedma_card *card);
+
+/* The library tier. Never call these with mmap_lock held. */
+
+/* Registers the calling process's memory, charged to its user. @flags: SAFEDMA_WHOLE_PAGES. */
+struct safedma_region *__must_check safedma_pin(const void __user *address, u64 length,
+						unsigned int directions, u64 flags,
+						struct safedma_result *result);
+
+/* Shares a region that the caller made on the safedma node @fd, such as a shared buffer's. */
+struct safedma_region *__must_check safedma_pin_shared(int fd, u32 id,
+						       struct safedma_result *result);
+
+/* From any task. The pages go once their last mapping has gone. Accepts NULL. */
+void safedma_unpin(struct safedma_region *region);
+
+/* The mapping keeps the region and the card alive, and serves any number of pieces. */
+struct safedma_mapping *__must_check safedma_map(struct safedma_card *card,
+						 struct safedma_region *region,
+						 unsigned int directions,
+						 struct safedma_result *result);
+
+/* From any task. With a begin still open it starts the stop ladder, and does not wait. */
+void safedma_unmap(struct safedma_mapping *mapping);
+
+/**
+ * struct safedma_request - a DMA that the driver runs itself
+ * @channel: one without a submit()
+ * @direction: SAFEDMA_TO_CARD or SAFEDMA_FROM_CARD
+ * @offset: into the mapping, or from safedma_oneshot()'s address
+ * @length: bytes
+ * @window: the window's index; 0 on a stream
+ * @card_offset: into the window; 0 on a stream
+ * @start: programs the card, under submit()'s rules. It is a callback so that the stop ladder
+ *	cannot run between handing out the segments and ringing the doorbell.
+ * @wait: safedma_oneshot() only. Waits, killably and for a bounded time, for the piece just
+ *	started. Returns the bytes moved if the card has finished with it; otherwise an errno, such
+ *	as -ETIMEDOUT or -ERESTARTSYS, and the stop ladder runs.
+ * @context: for the two callbacks
+ */
+struct safedma_request {
+	unsigned int channel;
+	unsigned int direction;
+	u64 offset;
+	u64 length;
+	unsigned int window;
+	u64 card_offset;
+	int (*start)(void *context, const struct safedma_piece *piece);
+	long (*wait)(void *context);
+	void *context;
+};
+
+/*
+ * Checks the whole request, and starts its first piece. Returns that piece's length, or an errno.
+ * It waits, killably and for a bounded time, for a channel that is being stopped.
+ */
+long __must_check safedma_begin(struct safedma_mapping *mapping,
+				const struct safedma_request *request, u64 *ticket,
+				struct safedma_result *result);
+
+/*
+ * The card has finished with the piece, of which it moved @bytes; on return the CPU sees them.
+ * Gives an errno if the piece failed or the stop ladder took it. Never waits for the ladder.
+ */
+int __must_check safedma_end(struct safedma_card *card, u64 ticket, size_t bytes,
+			     struct safedma_result *result);
+
+/*
+ * In place of safedma_end(), when the card may not have finished: runs the stop ladder, and waits
+ * for it killably. @why is the errno of the driver's wait. Returns the errno for user space.
+ */
+int safedma_cancel(struct safedma_card *card, u64 ticket, int why, struct safedma_result *result);
+
+/*
+ * A whole read() or write(): pins, maps, starts, waits and releases, a slice at a time and
+ * uncharged. Returns the bytes moved, which are fewer only on a stream, or an errno.
+ */
+ssize_t __must_check safedma_oneshot(struct safedma_card *card, const void __user *address,
+				     const struct safedma_request *request,
+				     struct safedma_result *result);
+
+#endif
