@@ -24,8 +24,6 @@ struct safedma_kernel;
 struct safedma_queue;
 struct safedma_transfer;
 
-#define SAFEDMA_FOREVER UINT64_MAX
-
 /* For each open device, its own queue included. */
 #define SAFEDMA_MAX_QUEUES 8
 /* For each launch: arguments, and bytes of scalar arguments in all. */
