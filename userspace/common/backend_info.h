@@ -160,6 +160,8 @@ struct backend_kernel_info {
 	uint32_t required_local[3];
 	/* BACKEND_PARAMETERS_UNKNOWN for a compressed cubin on a CUDA driver before 12.4. */
 	uint32_t parameter_count;
+	/* What it declares itself. */
+	uint64_t static_local_memory;
 	/* What its local arguments may add up to. On CUDA they are not among the parameters. */
 	uint64_t max_local_memory;
 	struct backend_parameter parameters[BACKEND_MAX_PARAMETERS];

@@ -115,8 +115,9 @@ struct backend_build {
 
 /*
  * Builds the best form for the device: a binary that runs as it is, else PTX, else source. Blocks
- * for as long as the compiler takes. -ENOEXEC: no form suits this device, though one may suit the
- * same card under the other back end. -EINVAL: it does not compile, and the error has the log.
+ * for as long as the compiler takes. -ENOEXEC comes with SAFEDMA_CODE_NO_IMAGE when no form suits
+ * this device, though one may suit the same card under the other back end, and with
+ * SAFEDMA_CODE_COMPILE and a log when the source is at fault.
  */
 __must_check int backend_program_build(struct backend_device *device,
 				       const struct backend_build *build,

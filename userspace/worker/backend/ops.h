@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: MIT */
+/* What a back end supplies. Range checks, mirrors and accounting are done above it. */
+#ifndef WORKER_BACKEND_OPS_H
+#define WORKER_BACKEND_OPS_H
+
+#include <pthread.h>
+#include <safedma/session.h>
+#include <stdatomic.h>
+
+#include "worker/backend.h"
+
+struct backend_device {
+	const struct backend_ops *ops;
+	struct backend_device_info info;
+	void *handle;
+	atomic_bool lost;
+	/* Guards the two counts, and each program's list of kernels. */
+	pthread_mutex_t lock;
+	uint64_t used;
+	uint64_t used_peak;
+};
+
+struct backend_memory {
+	struct backend_device *device;
+	uint64_t size;
+	/* NULL for device memory. */
+	uint8_t *host;
+	/* How the driver knows it; unset while it is mirrored. */
+	union {
+		void *handle;
+		uint64_t pointer;
+	};
+	/* Empty unless it is mirrored. */
+	char mirror_reason[160];
+	/* Device memory of the same size, made at the first need. */
+	struct backend_memory *_Atomic mirror;
+};
+
+struct backend_program {
+	struct backend_device *device;
+	struct backend_program_info info;
+	void *handle;
+	char *log;
+	struct backend_kernel *kernels;
+};
+
+struct backend_kernel {
+	struct backend_kernel *next;
+	struct backend_kernel_info info;
+	void *handle;
+	char name[];
+};
+
+struct backend_queue {
+	struct backend_device *device;
+	void *handle;
+};
+
+struct backend_marker {
+	struct backend_device *device;
+	unsigned int flags;
+	void *handle;
+};
+
+/* Each call that makes an object fills in the handle of one that is otherwise ready. */
+struct backend_ops {
+	int (*probe)(const struct backend_driver *driver, struct backend_device_info *devices,
+		     size_t capacity);
+	int (*open)(struct backend_device *device, const struct backend_driver *driver,
+		    uint32_t ordinal);
+	void (*close)(struct backend_device *device);
+	/* Optional. Replaces those of our figures that the driver knows better. */
+	void (*statistics)(struct backend_device *device, struct backend_statistics *statistics);
+
+	/* Its error's message becomes the reason for mirroring. */
+	int (*memory_register)(struct backend_memory *memory);
+	int (*memory_alloc)(struct backend_memory *memory);
+	void (*memory_free)(struct backend_memory *memory);
+
+	int (*program_build)(struct backend_program *program, const struct backend_build *build);
+	/* Also after a failed build. */
+	void (*program_free)(struct backend_program *program);
+	int (*kernel_find)(struct backend_program *program, struct backend_kernel *kernel);
+	/* Optional. */
+	void (*kernel_free)(struct backend_kernel *kernel);
+
+	int (*queue_create)(struct backend_queue *queue);
+	void (*queue_free)(struct backend_queue *queue);
+	/* Sees no mirrored memory. */
+	int (*launch)(struct backend_queue *queue, const struct backend_launch *launch);
+	/* One side at most is mirrored. A single row's pitches equal its width. */
+	int (*copy)(struct backend_queue *queue, const struct backend_copy *copy);
+	/* Sees no mirrored memory. */
+	int (*fill)(struct backend_queue *queue, struct backend_memory *memory, uint64_t offset,
+		    uint64_t size, uint8_t byte);
+	int (*mark)(struct backend_queue *queue, struct backend_marker *marker);
+	int (*await)(struct backend_queue *queue, struct backend_marker *marker);
+
+	/* These see only markers that have been placed. */
+	void (*marker_free)(struct backend_marker *marker);
+	int (*marker_poll)(struct backend_marker *marker);
+	/* Optional. Returns once the marker may have been reached; false if it cannot sleep. */
+	bool (*marker_sleep)(struct backend_marker *marker);
+	int (*marker_elapsed)(struct backend_marker *start, struct backend_marker *end,
+			      uint64_t *ns);
+};
+
+extern const struct backend_ops cuda_ops;
+extern const struct backend_ops opencl_ops;
+
+static inline bool backend_memory_mirrored(const struct backend_memory *memory)
+{
+	return memory->mirror_reason[0];
+}
+
+/* The device memory that stands in for a mirrored one. */
+__must_check int backend_memory_mirror(struct backend_memory *memory,
+				       struct backend_memory **mirror);
+
+/* Makes the current error the one that spoilt the device. */
+int backend_device_lose(struct backend_device *device);
+
+/* Adds a phrase to the program's note. */
+void backend_program_note(struct backend_program *program, const char *format, ...) __printf(2, 3);
+
+/* Tells the caller of the build that a compiler is about to start on the program's image. */
+void backend_program_compiling(const struct backend_program *program,
+			       const struct backend_build *build);
+
+/* The error for source that does not compile. */
+int backend_program_refuse_source(const struct backend_program *program,
+				  const struct backend_form *form, const char *log);
+
+/* The error for a kernel that is not among @known, a list to show; NULL if there is no telling. */
+int backend_kernel_refuse_name(const struct backend_kernel *kernel, const char *known);
+
+#endif

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: MIT
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "worker/backend/ops.h"
+
+int backend_program_build(struct backend_device *device, const struct backend_build *build,
+			  struct backend_program **out)
+{
+	struct backend_program *program = calloc(1, sizeof(*program));
+	uint64_t start = monotonic_ns();
+	int ret;
+
+	if (!program)
+		return error_no_memory();
+	program->device = device;
+	ret = device->ops->program_build(program, build);
+	if (ret) {
+		backend_program_free(program);
+		if (ret == -ENOEXEC && !safedma_error_code())
+			return error_figures(SAFEDMA_CODE_NO_IMAGE, 0, 0);
+		return ret;
+	}
+	program->info.build_ns = monotonic_ns() - start;
+	*out = program;
+	return 0;
+}
+
+void backend_program_free(struct backend_program *program)
+{
+	if (!program)
+		return;
+	while (program->kernels) {
+		struct backend_kernel *kernel = program->kernels;
+
+		program->kernels = kernel->next;
+		if (program->device->ops->kernel_free)
+			program->device->ops->kernel_free(kernel);
+		free(kernel);
+	}
+	program->device->ops->program_free(program);
+	free(program->log);
+	free(program);
+}
+
+const struct backend_program_info *backend_program_info(const struct backend_program *program)
+{
+	return &program->info;
+}
+
+const char *backend_program_log(const struct backend_program *program)
+{
+	return program->log ?: "";
+}
+
+void backend_program_note(struct backend_program *program, const char *format, ...)
+{
+	char *note = program->info.note;
+	char phrase[sizeof(program->info.note)];
+	size_t used = strlen(note);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(phrase, sizeof(phrase), format, arguments);
+	va_end(arguments);
+	if (!strstr(note, phrase))
+		snprintf(note + used, sizeof(phrase) - used, "%s%s", used ? "; " : "", phrase);
+}
+
+void backend_program_compiling(const struct backend_program *program,
+			       const struct backend_build *build)
+{
+	char what[sizeof(program->info.image) + sizeof(program->device->info.name) + 8];
+
+	snprintf(what, sizeof(what), "%s for %s", program->info.image, program->device->info.name);
+	if (build->compiling)
+		build->compiling(build->context, what);
+}
+
+int backend_program_refuse_source(const struct backend_program *program,
+				  const struct backend_form *form, const char *log)
+{
+	error_set(ENOEXEC, "%s does not compile for %s", form->name, program->device->info.name);
+	error_figures(SAFEDMA_CODE_COMPILE, 0, 0);
+	error_remedy("mend what the compiler's log names; -I adds a folder of headers, -D a macro");
+	return error_log(log);
+}
+
+int backend_kernel_refuse_name(const struct backend_kernel *kernel, const char *known)
+{
+	if (!known) {
+		error_set(ENOENT, "the program has no kernel '%s'", kernel->name);
+		return error_remedy("give its full mangled name, or declare it extern \"C\"");
+	}
+	if (!*known) {
+		error_set(ENOENT, "the program has no kernel '%s', nor any other", kernel->name);
+		return error_remedy("mark the function __global__ (CUDA) or __kernel (OpenCL)");
+	}
+	error_set(ENOENT, "the program has no kernel '%s'; it has: %s", kernel->name, known);
+	return error_remedy("name one of those");
+}
+
+static int kernel_create(struct backend_program *program, const char *name,
+			 struct backend_kernel **out)
+{
+	size_t size = strlen(name) + 1;
+	struct backend_kernel *kernel = calloc(1, sizeof(*kernel) + size);
+	int ret;
+
+	if (!kernel)
+		return error_no_memory();
+	memcpy(kernel->name, name, size);
+	ret = program->device->ops->kernel_find(program, kernel);
+	if (ret) {
+		free(kernel);
+		return ret == -ENOENT ? error_figures(SAFEDMA_CODE_NO_KERNEL, 0, 0) : ret;
+	}
+	pthread_mutex_lock(&program->device->lock);
+	kernel->next = program->kernels;
+	program->kernels = kernel;
+	pthread_mutex_unlock(&program->device->lock);
+	*out = kernel;
+	return 0;
+}
+
+int backend_kernel_find(struct backend_program *program, const char *name,
+			struct backend_kernel **out)
+{
+	struct backend_kernel *kernel;
+	uint32_t count;
+	int ret;
+
+	pthread_mutex_lock(&program->device->lock);
+	kernel = program->kernels;
+	while (kernel && strcmp(kernel->name, name) != 0)
+		kernel = kernel->next;
+	pthread_mutex_unlock(&program->device->lock);
+	ret = kernel ? 0 : kernel_create(program, name, &kernel);
+	if (!kernel)
+		return ret;
+	count = kernel->info.parameter_count;
+	if (count != BACKEND_PARAMETERS_UNKNOWN && count > BACKEND_MAX_PARAMETERS) {
+		error_set(E2BIG, "kernel '%s' has %u parameters, and %d are allowed", name, count,
+			  BACKEND_MAX_PARAMETERS);
+		return error_remedy("pass some of them in a buffer");
+	}
+	*out = kernel;
+	return 0;
+}
+
+const struct backend_kernel_info *backend_kernel_info(const struct backend_kernel *kernel)
+{
+	return &kernel->info;
+}

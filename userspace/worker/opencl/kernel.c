@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: MIT
+#include <stdio.h>
+#include <string.h>
+
+#include "worker/opencl/opencl.h"
+
+#define MAX_VALUE_SIZE 128
+
+static int kernel_refuse(cl_program program, const struct backend_kernel *kernel)
+{
+	char known[900] = "";
+	size_t size = 0, used = 0;
+	char *names, *rest;
+
+	cl->clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES, 0, NULL, &size);
+	names = calloc(1, size + 1);
+	if (!names)
+		return error_no_memory();
+	cl->clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES, size, names, NULL);
+	for (const char *name = strtok_r(names, ";", &rest); name && used < sizeof(known);
+	     name = strtok_r(NULL, ";", &rest))
+		used += snprintf(known + used, sizeof(known) - used, "%s%s", used ? ", " : "",
+				 name);
+	free(names);
+	return backend_kernel_refuse_name(kernel, known);
+}
+
+static enum backend_parameter_kind parameter_kind(cl_kernel kernel, cl_uint index)
+{
+	cl_kernel_arg_address_qualifier space;
+
+	if (cl->clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof(space),
+				   &space, NULL) == CL_SUCCESS) {
+		if (space == CL_KERNEL_ARG_ADDRESS_LOCAL)
+			return BACKEND_PARAMETER_LOCAL;
+		return space == CL_KERNEL_ARG_ADDRESS_PRIVATE ? BACKEND_PARAMETER_VALUE :
+								BACKEND_PARAMETER_MEMORY;
+	}
+	/* A binary need not tell. But only local memory and buffers may be given no value. */
+	if (cl->clSetKernelArg(kernel, index, 2 * sizeof(cl_mem), NULL) == CL_SUCCESS)
+		return BACKEND_PARAMETER_LOCAL;
+	if (cl->clSetKernelArg(kernel, index, sizeof(cl_mem), NULL) == CL_SUCCESS)
+		return BACKEND_PARAMETER_MEMORY;
+	return BACKEND_PARAMETER_VALUE;
+}
+
+/* OpenCL names a value's type, as written, but not its size. */
+static uint32_t size_by_name(cl_kernel kernel, cl_uint index)
+{
+	static const struct {
+		uint32_t size;
+		const char *names;
+	} types[] = {
+		{ 1, " char uchar int8_t uint8_t s8 i8 u8 " },
+		{ 2, " short ushort half int16_t uint16_t s16 i16 u16 " },
+		{ 4, " int uint float int32_t uint32_t s32 i32 u32 f32 " },
+		{ 8, " long ulong double int64_t uint64_t s64 i64 u64 f64 " },
+	};
+	char name[64] = "", word[sizeof(name) + 2];
+	unsigned long lanes = 1;
+	size_t length;
+
+	cl->clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_NAME, sizeof(name) - 1, name,
+			       NULL);
+	length = strcspn(name, "0123456789");
+	/* A vector, such as float4, as against u32 or uint8_t. */
+	if (length > 1 && name[length] && !strchr(name, '_')) {
+		char *end;
+
+		lanes = strtoul(name + length, &end, 10);
+		lanes += lanes == 3;
+		if (*end || lanes < 2 || lanes > 16 || !powerof2(lanes))
+			return 0;
+		name[length] = '\0';
+	}
+	snprintf(word, sizeof(word), " %s ", name);
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		if (strstr(types[i].names, word))
+			return types[i].size * lanes;
+	return 0;
+}
+
+/* A driver that knows the size refuses every other. */
+static uint32_t size_by_trial(cl_kernel kernel, cl_uint index)
+{
+	static const uint8_t zeros[MAX_VALUE_SIZE] __attribute__((aligned(MAX_VALUE_SIZE)));
+	uint32_t found = 0;
+
+	for (uint32_t size = 1; size <= sizeof(zeros); size++) {
+		if (cl->clSetKernelArg(kernel, index, size, zeros) != CL_SUCCESS)
+			continue;
+		if (found)
+			return 0;
+		found = size;
+	}
+	return found;
+}
+
+static cl_int kernel_limits(const struct backend_device *device, cl_kernel kernel,
+			    struct backend_kernel_info *info)
+{
+	cl_device_id id = opencl_device(device)->id;
+	size_t group_size = 0, multiple = 1, required[3] = { 0 };
+	cl_ulong local_memory = 0;
+	cl_int status;
+
+	status =
+		cl->clGetKernelWorkGroupInfo(kernel, id, CL_KERNEL_WORK_GROUP_SIZE, sizeof(group_size), &group_size, NULL) ?:
+			cl->clGetKernelWorkGroupInfo(kernel, id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+						     sizeof(required), required, NULL);
+	cl->clGetKernelWorkGroupInfo(kernel, id, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE,
+				     sizeof(multiple), &multiple, NULL);
+	cl->clGetKernelWorkGroupInfo(kernel, id, CL_KERNEL_LOCAL_MEM_SIZE, sizeof(local_memory),
+				     &local_memory, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(required); i++)
+		info->required_local[i] = required[i];
+	/* NVIDIA answers 256 for every kernel, even one that was built to require more. */
+	group_size = MAX(group_size, required[0] * required[1] * required[2]);
+	info->max_group_size = MIN(group_size, device->info.max_group_size);
+	info->preferred_multiple = MAX(multiple, 1);
+	info->static_local_memory = local_memory;
+	info->max_local_memory =
+		device->info.local_memory_size - MIN(local_memory, device->info.local_memory_size);
+	return status;
+}
+
+int opencl_kernel_find(struct backend_program *program, struct backend_kernel *kernel)
+{
+	struct backend_kernel_info *info = &kernel->info;
+	cl_int status;
+
+	kernel->handle = cl->clCreateKernel(program->handle, kernel->name, &status);
+	if (status == CL_INVALID_KERNEL_NAME)
+		return kernel_refuse(program->handle, kernel);
+	if (!kernel->handle)
+		return opencl_check(status, "look up the kernel");
+	status = kernel_limits(program->device, kernel->handle, info) ?:
+			 cl->clGetKernelInfo(kernel->handle, CL_KERNEL_NUM_ARGS,
+					     sizeof(info->parameter_count), &info->parameter_count,
+					     NULL);
+	if (status != CL_SUCCESS) {
+		opencl_kernel_free(kernel);
+		return opencl_check(status, "ask for the kernel's limits");
+	}
+	for (cl_uint i = 0; i < MIN(info->parameter_count, BACKEND_MAX_PARAMETERS); i++) {
+		info->parameters[i].kind = parameter_kind(kernel->handle, i);
+		if (info->parameters[i].kind == BACKEND_PARAMETER_VALUE)
+			info->parameters[i].size =
+				size_by_trial(kernel->handle, i) ?: size_by_name(kernel->handle, i);
+	}
+	return 0;
+}
+
+void opencl_kernel_free(struct backend_kernel *kernel)
+{
+	cl->clReleaseKernel(kernel->handle);
+}

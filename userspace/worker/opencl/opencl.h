@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: MIT */
+/* What the files of the OpenCL back end share. It needs no more than OpenCL 1.2 of a driver. */
+#ifndef WORKER_OPENCL_H
+#define WORKER_OPENCL_H
+
+#define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#include <CL/cl_icd.h>
+
+#include "worker/backend/ops.h"
+
+/* Of cl_nv_create_buffer, which Khronos's headers lack. */
+typedef cl_mem(CL_API_CALL *opencl_create_buffer_nv)(cl_context context, cl_mem_flags flags,
+						     cl_bitfield nv_flags, size_t size, void *host,
+						     cl_int *status);
+
+struct opencl_device {
+	cl_platform_id platform;
+	cl_device_id id;
+	cl_context context;
+	/* For work of our own, which must not wait behind a client's. */
+	cl_command_queue queue;
+	opencl_create_buffer_nv create_buffer_nv;
+};
+
+/* The calls of the one driver that this process has loaded. */
+extern const cl_icd_dispatch *cl;
+
+static inline struct opencl_device *opencl_device(const struct backend_device *device)
+{
+	return device->handle;
+}
+
+/* Returns the number of devices, with their platform and id set. */
+__must_check int opencl_driver_load(const struct backend_driver *driver,
+				    struct opencl_device *devices, size_t capacity);
+void opencl_pocl_prepare(void);
+
+/* Returns 0 for CL_SUCCESS; otherwise sets the error "cannot <action>: <status>". */
+int opencl_check(cl_int status, const char *action);
+
+/* The same for calls on queues and events, which is where a kernel's fault shows. */
+int opencl_check_work(struct backend_device *device, cl_int status, const char *action);
+
+void opencl_device_describe(const struct opencl_device *device, uint32_t ordinal,
+			    struct backend_device_info *info);
+
+/* Whether the device sees the host's writes to registered memory, and the host the device's. */
+bool opencl_memory_coherent(const struct opencl_device *device);
+int opencl_memory_register(struct backend_memory *memory);
+int opencl_memory_alloc(struct backend_memory *memory);
+void opencl_memory_free(struct backend_memory *memory);
+
+int opencl_program_build(struct backend_program *program, const struct backend_build *build);
+void opencl_program_free(struct backend_program *program);
+int opencl_kernel_find(struct backend_program *program, struct backend_kernel *kernel);
+void opencl_kernel_free(struct backend_kernel *kernel);
+
+int opencl_queue_create(struct backend_queue *queue);
+void opencl_queue_free(struct backend_queue *queue);
+int opencl_queue_launch(struct backend_queue *queue, const struct backend_launch *launch);
+int opencl_queue_copy(struct backend_queue *queue, const struct backend_copy *copy);
+int opencl_queue_fill(struct backend_queue *queue, struct backend_memory *memory, uint64_t offset,
+		      uint64_t size, uint8_t byte);
+int opencl_queue_mark(struct backend_queue *queue, struct backend_marker *marker);
+int opencl_queue_await(struct backend_queue *queue, struct backend_marker *marker);
+
+void opencl_marker_free(struct backend_marker *marker);
+int opencl_marker_poll(struct backend_marker *marker);
+bool opencl_marker_sleep(struct backend_marker *marker);
+int opencl_marker_elapsed(struct backend_marker *start, struct backend_marker *end, uint64_t *ns);
+
+#endif

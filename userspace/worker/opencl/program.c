@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: MIT
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "worker/backend/compile.h"
+#include "worker/opencl/opencl.h"
+
+#define ARGUMENT_INFO "-cl-kernel-arg-info"
+#define MAX_FOLDERS 256
+
+/* Drivers split their options at spaces, and each treats quotes in its own way. */
+struct options {
+	char *text;
+	int folders[MAX_FOLDERS];
+	size_t folder_count;
+};
+
+static bool is_plain(const char *text)
+{
+	return !text[strcspn(text, " \t\n\r\"'\\")];
+}
+
+static void options_add_folder(struct options *options, FILE *stream, const char *path)
+{
+	int fd;
+
+	if (is_plain(path)) {
+		fprintf(stream, " -I%s", path);
+		return;
+	}
+	fd = options->folder_count < MAX_FOLDERS ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) :
+						   -1;
+	if (fd < 0)
+		return;
+	options->folders[options->folder_count++] = fd;
+	fprintf(stream, " -I/proc/self/fd/%d", fd);
+}
+
+static int options_make(struct options *options, const struct backend_build *build)
+{
+	size_t size;
+	FILE *stream = open_memstream(&options->text, &size);
+
+	if (!stream)
+		return error_no_memory();
+	fputs(ARGUMENT_INFO, stream);
+	for (size_t i = 0; i < build->include_folder_count; i++)
+		options_add_folder(options, stream, build->include_folders[i]);
+	return fclose(stream) ? error_no_memory() : 0;
+}
+
+static void options_free(struct options *options)
+{
+	for (size_t i = 0; i < options->folder_count; i++)
+		close(options->folders[i]);
+	free(options->text);
+}
+
+/*
+ * Macros go before the source, where any value survives. So does the key: NVIDIA's own cache looks
+ * at the source alone, and would miss a changed header.
+ */
+static char *source_make(const struct compile_step *step, const struct cache_key *key)
+{
+	const char *data = step->form->data;
+	size_t size = step->form->size, length, skip;
+	char text[CACHE_KEY_TEXT_SIZE];
+	char *source = NULL;
+	FILE *stream = open_memstream(&source, &length);
+
+	if (!stream)
+		return NULL;
+	if (key)
+		cache_key_format(key, text);
+	else
+		snprintf(text, sizeof(text), "%d_%llu", getpid(),
+			 (unsigned long long)monotonic_ns());
+	fprintf(stream, "#define SAFEDMA_BUILD_%s\n", text);
+	for (size_t i = 0; i < step->build->define_count; i++) {
+		const char *define = step->build->defines[i];
+		int name = (int)strcspn(define, "=");
+
+		fprintf(stream, "#define %.*s %s\n", name, define,
+			define[name] ? define + name + 1 : "1");
+	}
+	fputs("#line 1 \"", stream);
+	for (const char *name = step->form->name; *name; name++)
+		fputc(strchr("\"\\\n\r", *name) ? '_' : *name, stream);
+	fputs("\"\n", stream);
+	/* A byte order mark is legal only at the very start. */
+	skip = size >= 3 && !memcmp(data, "\xef\xbb\xbf", 3) ? 3 : 0;
+	fwrite(data + skip, 1, size - skip, stream);
+	fputc('\n', stream);
+	if (!fclose(stream))
+		return source;
+	free(source);
+	return NULL;
+}
+
+static char *program_log(const struct backend_program *program)
+{
+	cl_device_id id = opencl_device(program->device)->id;
+	size_t size = 0;
+	char *log;
+
+	cl->clGetProgramBuildInfo(program->handle, id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+	log = calloc(1, size + 1);
+	if (!log)
+		return NULL;
+	cl->clGetProgramBuildInfo(program->handle, id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+	if (!log[strspn(log, " \n")])
+		log[0] = '\0';
+	return log;
+}
+
+/* This is also what makes PoCL generate code now rather than at the first launch. */
+static void program_binary(cl_program program, struct cache_entry *entry)
+{
+	size_t size = 0;
+
+	cl->clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof(size), &size, NULL);
+	entry->binary = size ? malloc(size) : NULL;
+	if (entry->binary &&
+	    cl->clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof(entry->binary),
+				 &entry->binary, NULL) == CL_SUCCESS)
+		entry->size = size;
+}
+
+static int source_build(const struct compile_step *step, const char *source, const char *options,
+			struct cache_entry *entry)
+{
+	struct backend_program *program = step->program;
+	const struct opencl_device *device = opencl_device(program->device);
+	cl_int status;
+
+	program->handle = cl->clCreateProgramWithSource(device->context, 1, &source, NULL, &status);
+	if (!program->handle)
+		return opencl_check(status, "load the source");
+	status = cl->clBuildProgram(program->handle, 1, &device->id, options, NULL, NULL);
+	entry->log = program_log(program);
+	/* NVIDIA reports its assembler's refusals as a bad binary. */
+	if (status == CL_BUILD_PROGRAM_FAILURE || status == CL_INVALID_BINARY)
+		return backend_program_refuse_source(program, step->form, entry->log);
+	if (opencl_check(status, "compile the source"))
+		return error_log(entry->log);
+	program_binary(program->handle, entry);
+	return 0;
+}
+
+static int source_compile(const struct compile_step *step, const struct cache_key *key,
+			  struct cache_entry *entry)
+{
+	struct options options = { 0 };
+	char *source = source_make(step, key);
+	int ret = source ? options_make(&options, step->build) : error_no_memory();
+
+	ret = ret ?: source_build(step, source, options.text, entry);
+	options_free(&options);
+	free(source);
+	return ret;
+}
+
+static int binary_load(struct backend_program *program, const unsigned char *binary, size_t size)
+{
+	const struct opencl_device *device = opencl_device(program->device);
+	cl_int status;
+
+	program->handle = cl->clCreateProgramWithBinary(device->context, 1, &device->id, &size,
+							&binary, NULL, &status);
+	if (program->handle)
+		status = cl->clBuildProgram(program->handle, 1, &device->id, ARGUMENT_INFO, NULL,
+					    NULL);
+	if (status != CL_SUCCESS)
+		opencl_program_free(program);
+	return opencl_check(status, "load it");
+}
+
+static int source_recall(const struct compile_step *step, const struct cache_entry *entry)
+{
+	return binary_load(step->program, entry->binary, entry->size);
+}
+
+static int form_build(struct backend_program *program, const struct backend_build *build,
+		      size_t index)
+{
+	const struct backend_form *form = &build->forms[index];
+	bool source = form->kind == BACKEND_FORM_OPENCL_SOURCE;
+	const struct compile_step step = {
+		.program = program,
+		.build = build,
+		.form = form,
+		.input = { .device = &program->device->info,
+			   .driver = cl->clBuildProgram,
+			   .data = form->data,
+			   .size = form->size,
+			   .source_build = build },
+		.compile = source_compile,
+		.load = source_recall,
+	};
+
+	program->info.form = index;
+	program->info.origin = source ? BACKEND_ORIGIN_SOURCE : BACKEND_ORIGIN_BINARY;
+	snprintf(program->info.image, sizeof(program->info.image), "OpenCL %s",
+		 source ? "source" : "binary");
+	return source ? compile_step_run(&step) : binary_load(program, form->data, form->size);
+}
+
+static int program_refuse(const struct backend_program *program, const struct backend_build *build,
+			  const struct backend_form *source)
+{
+	const struct backend_device_info *device = &program->device->info;
+
+	if (program->info.note[0]) {
+		error_set(ENOEXEC, "no OpenCL binary fits %s: %s", device->name,
+			  program->info.note);
+		return error_remedy("build the binary for this device and its driver %s%s",
+				    device->driver_version,
+				    device->compiler[0] ? ", or give the source" : "");
+	}
+	if (source) {
+		error_set(ENOEXEC, "%s is source, but %s has no compiler and needs a binary",
+			  source->name, device->name);
+		return error_remedy(
+			"build it with the offline compiler of the device's maker, and give that binary");
+	}
+	error_set(ENOEXEC, "%s is for CUDA, but %s is used through OpenCL",
+		  build->form_count ? build->forms[0].name : "the program", device->name);
+	return error_remedy("name a CUDA device, or give the program as OpenCL source");
+}
+
+int opencl_program_build(struct backend_program *program, const struct backend_build *build)
+{
+	for (size_t i = 0; i < build->form_count; i++) {
+		if (build->forms[i].kind != BACKEND_FORM_OPENCL_BINARY)
+			continue;
+		if (!form_build(program, build, i))
+			return 0;
+		backend_program_note(program, "passed over %s (%s)", build->forms[i].name,
+				     safedma_error_message());
+	}
+	for (size_t i = 0; i < build->form_count; i++) {
+		if (build->forms[i].kind != BACKEND_FORM_OPENCL_SOURCE)
+			continue;
+		if (program->device->info.flags & BACKEND_DEVICE_COMPILER)
+			return form_build(program, build, i);
+		return program_refuse(program, build, &build->forms[i]);
+	}
+	return program_refuse(program, build, NULL);
+}
+
+void opencl_program_free(struct backend_program *program)
+{
+	if (program->handle)
+		cl->clReleaseProgram(program->handle);
+	program->handle = NULL;
+}

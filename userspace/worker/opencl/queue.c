@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: MIT
+#include "worker/opencl/opencl.h"
+
+/* Some drivers count a fill's bytes in 32 bits. */
+#define MAX_FILL GIB
+
+int opencl_queue_create(struct backend_queue *queue)
+{
+	const struct opencl_device *device = opencl_device(queue->device);
+	cl_int status;
+
+	queue->handle = cl->clCreateCommandQueue(device->context, device->id,
+						 CL_QUEUE_PROFILING_ENABLE, &status);
+	return opencl_check(status, "create a queue");
+}
+
+void opencl_queue_free(struct backend_queue *queue)
+{
+	cl->clFinish(queue->handle);
+	cl->clReleaseCommandQueue(queue->handle);
+}
+
+/* An offset takes a sub-buffer, which the caller releases once the launch is queued. */
+static cl_int argument_set(cl_kernel kernel, cl_uint index, const struct backend_argument *argument,
+			   cl_mem *part)
+{
+	const cl_buffer_region region = { argument->offset, argument->size };
+	cl_int status = CL_SUCCESS;
+	cl_mem buffer;
+
+	if (argument->kind == BACKEND_PARAMETER_LOCAL)
+		return cl->clSetKernelArg(kernel, index, argument->size, NULL);
+	if (argument->kind != BACKEND_PARAMETER_MEMORY)
+		return cl->clSetKernelArg(kernel, index, argument->size, argument->value);
+	buffer = argument->memory->handle;
+	if (region.origin && region.size)
+		buffer = *part = cl->clCreateSubBuffer(buffer, 0, CL_BUFFER_CREATE_TYPE_REGION,
+						       &region, &status);
+	return status ?: cl->clSetKernelArg(kernel, index, sizeof(cl_mem), &buffer);
+}
+
+int opencl_queue_launch(struct backend_queue *queue, const struct backend_launch *launch)
+{
+	const size_t global[] = { launch->global[0], launch->global[1], launch->global[2] };
+	const size_t local[] = { launch->local[0], launch->local[1], launch->local[2] };
+	cl_mem parts[BACKEND_MAX_PARAMETERS] = { 0 };
+	cl_kernel kernel = launch->kernel->handle;
+	int ret = 0;
+
+	for (uint32_t i = 0; !ret && i < launch->argument_count; i++)
+		if (opencl_check(argument_set(kernel, i, &launch->arguments[i], &parts[i]),
+				 "pass it"))
+			ret = error_context("argument %u of kernel '%s'", i + 1,
+					    launch->kernel->name);
+	if (!ret)
+		ret = opencl_check_work(queue->device,
+					cl->clEnqueueNDRangeKernel(queue->handle, kernel,
+								   launch->dimensions, NULL, global,
+								   local, 0, NULL, NULL),
+					"launch the kernel");
+	for (uint32_t i = 0; i < launch->argument_count; i++)
+		if (parts[i])
+			cl->clReleaseMemObject(parts[i]);
+	return ret;
+}
+
+static cl_int copy_row(cl_command_queue queue, const struct backend_place *to,
+		       const struct backend_place *from, size_t size)
+{
+	if (backend_memory_mirrored(from->memory))
+		return cl->clEnqueueWriteBuffer(queue, to->memory->handle, CL_FALSE, to->offset,
+						size, from->memory->host + from->offset, 0, NULL,
+						NULL);
+	if (backend_memory_mirrored(to->memory))
+		return cl->clEnqueueReadBuffer(queue, from->memory->handle, CL_FALSE, from->offset,
+					       size, to->memory->host + to->offset, 0, NULL, NULL);
+	return cl->clEnqueueCopyBuffer(queue, from->memory->handle, to->memory->handle,
+				       from->offset, to->offset, size, 0, NULL, NULL);
+}
+
+static cl_int copy_rows(cl_command_queue queue, const struct backend_place *to,
+			const struct backend_place *from, size_t width, size_t height)
+{
+	const size_t to_origin[] = { to->offset % to->pitch, to->offset / to->pitch, 0 };
+	const size_t from_origin[] = { from->offset % from->pitch, from->offset / from->pitch, 0 };
+	const size_t region[] = { width, height, 1 };
+
+	if (backend_memory_mirrored(from->memory))
+		return cl->clEnqueueWriteBufferRect(queue, to->memory->handle, CL_FALSE, to_origin,
+						    from_origin, region, to->pitch, 0, from->pitch,
+						    0, from->memory->host, 0, NULL, NULL);
+	if (backend_memory_mirrored(to->memory))
+		return cl->clEnqueueReadBufferRect(queue, from->memory->handle, CL_FALSE,
+						   from_origin, to_origin, region, from->pitch, 0,
+						   to->pitch, 0, to->memory->host, 0, NULL, NULL);
+	return cl->clEnqueueCopyBufferRect(queue, from->memory->handle, to->memory->handle,
+					   from_origin, to_origin, region, from->pitch, 0,
+					   to->pitch, 0, 0, NULL, NULL);
+}
+
+int opencl_queue_copy(struct backend_queue *queue, const struct backend_copy *copy)
+{
+	struct backend_place to = copy->to, from = copy->from;
+	cl_int status = CL_INVALID_VALUE;
+
+	if (copy->height > 1)
+		status = copy_rows(queue->handle, &to, &from, copy->width, copy->height);
+	/* OpenCL refuses some sound rectangles, such as one buffer's with two pitches. */
+	if (status == CL_INVALID_VALUE) {
+		status = CL_SUCCESS;
+		for (uint64_t row = 0; status == CL_SUCCESS && row < copy->height; row++) {
+			status = copy_row(queue->handle, &to, &from, copy->width);
+			to.offset += to.pitch;
+			from.offset += from.pitch;
+		}
+	}
+	return opencl_check_work(queue->device, status, "copy");
+}
+
+int opencl_queue_fill(struct backend_queue *queue, struct backend_memory *memory, uint64_t offset,
+		      uint64_t size, uint8_t byte)
+{
+	/* Drivers write one pattern at a time, so a wide one is much faster. */
+	const uint64_t pattern = byte * 0x0101010101010101ULL;
+	size_t width = (offset | size) % sizeof(pattern) ? 1 : sizeof(pattern);
+	cl_int status = CL_SUCCESS;
+
+	for (uint64_t done = 0; status == CL_SUCCESS && done < size; done += MAX_FILL)
+		status = cl->clEnqueueFillBuffer(queue->handle, memory->handle, &pattern, width,
+						 offset + done, MIN(size - done, MAX_FILL), 0, NULL,
+						 NULL);
+	return opencl_check_work(queue->device, status, "fill");
+}
+
+int opencl_queue_mark(struct backend_queue *queue, struct backend_marker *marker)
+{
+	cl_event event;
+	cl_int status = cl->clEnqueueMarkerWithWaitList(queue->handle, 0, NULL, &event);
+
+	if (status == CL_SUCCESS) {
+		if (marker->handle)
+			opencl_marker_free(marker);
+		marker->handle = event;
+		status = cl->clFlush(queue->handle);
+	}
+	return opencl_check_work(queue->device, status, "start the queued work");
+}
+
+int opencl_queue_await(struct backend_queue *queue, struct backend_marker *marker)
+{
+	cl_event event = marker->handle;
+
+	return opencl_check_work(queue->device,
+				 cl->clEnqueueBarrierWithWaitList(queue->handle, 1, &event, NULL),
+				 "wait for another queue");
+}
