@@ -12,9 +12,59 @@ say = $(if $(V),,@printf '  %-7s %s\n' '$(1)' '$(2)';)
 
 include userspace/build.mk
 include tests/build.mk
+include scripts/lint.mk
 
-.PHONY: all clean
-all: userspace
+KDIR ?= /lib/modules/$(shell uname -r)/build
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+# TESTS=PATH... narrows a run.
+TESTS ?=
+HOST_TESTS = $(or $(TESTS),$(filter-out tests/vm/,$(wildcard tests/*/)))
+export BUILD
+
+.PHONY: all modules portable demo test test-full test-sanitize cross-compile clean
+all: userspace modules
+
+modules:
+ifneq ($(wildcard $(KDIR)/Makefile),)
+	$(call say,KBUILD,$(BUILD)/kbuild)scripts/modules $(KDIR) $(BUILD)/kbuild
+else ifeq ($(origin KDIR),file)
+	@echo "The module is not built: $(KDIR) is missing. Install this kernel's headers, or set KDIR."
+else
+	$(error KDIR=$(KDIR) holds no kernel headers)
+endif
+
+portable: test-programs
+	$(call say,COPY,$(BUILD)/lib)scripts/bundle-libraries
+
+# These build in a second make, which sees the libraries that the set-up has installed.
+demo:
+	@scripts/setup
+	@$(MAKE) $(JOBS) userspace
+	@scripts/demo
+
+test:
+	@scripts/setup
+	@$(MAKE) $(JOBS) test-programs
+	@tests/run $(TESTS)
+
+test-full:
+	@scripts/setup full
+	@$(MAKE) $(JOBS) test-programs
+	@$(MAKE) cross-compile test-sanitize
+	@SAFEDMA_TEST_FULL=1 tests/run $(addprefix --kernel ,distro 6.1 6.12 debug latest) $(TESTS)
+
+# gcc's sanitizers cannot lay out their shadow memory under the wide randomisation of new kernels.
+sanitized = $(MAKE) $(JOBS) BUILD=$(BUILD)/$(1) SANITIZE=$(2) test-programs && \
+	BUILD=$(BUILD)/$(1) setarch -R tests/run --host $(HOST_TESTS)
+
+test-sanitize: both := address,undefined
+test-sanitize:
+	@scripts/setup
+	+@$(call sanitized,asan,$(both))
+	+@$(call sanitized,tsan,thread)
+
+cross-compile:
+	$(call say,KBUILD,arm64)scripts/lint-module arm64
 
 clean:
 	rm -rf $(BUILD)

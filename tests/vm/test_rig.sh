@@ -23,7 +23,7 @@ long_run_only() {
 }
 
 test_arguments_streams_and_status_pass_intact() {
-	local arguments=("" "two words" "it's" '$HOME *' $'line\nbreak' $'\xff' -- '\')
+	local arguments=("" "two words" "it's" '$HOME *' $'line\nbreak' $'\xff' -- "\\")
 	head -c 3000000 /dev/urandom >input
 	printf '\4' >>input
 	expect_status 42 guest -- bash -c 'printf "<%s>" "$@" >/dev/stderr; cat; exit 42' bash \

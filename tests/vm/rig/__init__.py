@@ -2,6 +2,8 @@
 """The host's half of the guest rig."""
 
 import os
+import signal
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -18,3 +20,9 @@ class RigError(Exception):
     def __init__(self, message: str, status: int = FAILURE_STATUS) -> None:
         super().__init__(message)
         self.status = status
+
+
+def exit_on_signals() -> None:
+    """Leaves by an exception, so that guests are stopped and files removed."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda caught, _: sys.exit(128 + caught))

@@ -39,7 +39,9 @@ def make_module_tree(work: Path, kernel: Kernel) -> None:
 
 
 def command_line(options: Options) -> list[str]:
-    environment = {name: text for name, text in os.environ.items() if name.startswith("SAFEDMA_TEST_")}
+    environment = {
+        name: text for name, text in os.environ.items() if name.startswith("SAFEDMA_TEST_")
+    }
     environment |= {
         "BUILD": str(BUILD),
         "HOME": "/run/home/root",

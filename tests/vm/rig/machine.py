@@ -110,7 +110,9 @@ class Machine:
 
     def ask(self, command: str, arguments: dict[str, str], awaited: str = "return") -> str:
         """Runs a monitor command up to its answer or the awaited event; returns its error."""
-        print(json.dumps({"execute": command, "arguments": arguments}), file=self.monitor, flush=True)
+        print(
+            json.dumps({"execute": command, "arguments": arguments}), file=self.monitor, flush=True
+        )
         missing = {"return", awaited}
         for line in self.monitor:
             message: dict[str, Any] = json.loads(line)

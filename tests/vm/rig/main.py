@@ -4,14 +4,13 @@
 import os
 import re
 import secrets
-import signal
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from . import BUILD, FAILURE_STATUS, ROOT, TIMEOUT_STATUS, RigError, files, streams
+from . import BUILD, FAILURE_STATUS, ROOT, TIMEOUT_STATUS, RigError, exit_on_signals, files, streams
 from .kernel import Kernel
 from .machine import Machine
 from .options import Options, parse
@@ -101,8 +100,7 @@ def run(options: Options) -> int:
 def main() -> int:
     options = parse(sys.argv[1:])
     os.environ["PATH"] += ":/usr/sbin:/sbin"
-    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda caught, _: sys.exit(128 + caught))
+    exit_on_signals()
     try:
         return run(options)
     except (RigError, OSError, subprocess.CalledProcessError) as error:

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: MIT
+"""Test programs: where they are, and what their header lines ask for."""
+
+import os
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from vm.rig import BUILD, ROOT
+
+DEFAULT_SECONDS = 3600 if os.environ.get("SAFEDMA_TEST_FULL") else 600
+
+
+@dataclass
+class Program:
+    name: str
+    executable: Path
+    seconds: int
+    guests: list[list[str]]
+
+
+def header_values(text: str, key: str) -> list[str]:
+    return re.findall(rf"^(?://|#|/\*| \*) {key}:(.*?)(?:\*/)?$", text, re.MULTILINE)
+
+
+def load(source: Path) -> Program:
+    text = source.read_text(errors="replace")
+    name = source.relative_to(ROOT) if source.is_relative_to(ROOT) else source
+    guests = [shlex.split(line) for line in header_values(text, "guest")]
+    if not guests and source.parent == ROOT / "tests/kmod":
+        guests = [[]]
+    return Program(
+        name=str(name),
+        executable=BUILD / name.with_suffix("") if source.suffix == ".c" else source,
+        seconds=max(map(int, header_values(text, "timeout")), default=DEFAULT_SECONDS),
+        guests=guests,
+    )
+
+
+def find(paths: list[Path]) -> list[Program]:
+    sources: set[Path] = set()
+    for path in [path.resolve() for path in paths]:
+        sources.update(path.rglob("test_*") if path.is_dir() else [path])
+    return [load(source) for source in sorted(sources) if source.suffix in (".c", ".sh")]
