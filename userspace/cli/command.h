@@ -23,9 +23,9 @@ struct command {
 };
 
 /* Adds a command to the program. The linker gathers them, so each stands in its own file only. */
-#define COMMAND_REGISTER(command)                          \
-	static const struct command *const command##_entry \
-		__attribute__((used, section("commands"))) = &(command)
+#define COMMAND_REGISTER(definition)                          \
+	static const struct command *const definition##_entry \
+		__attribute__((used, section("commands"))) = &(definition)
 
 /* Ends the progress line, and prints the thread's error if @ret is negative. Returns the status. */
 __must_check int command_finish(int ret);
