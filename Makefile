@@ -15,23 +15,38 @@ include tests/build.mk
 include scripts/lint.mk
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
+KERNEL_RELEASE = $(shell cut -s -d '"' -f 2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null)
+MODULES = $(BUILD)/kbuild/$(KERNEL_RELEASE)
+
+PREFIX ?= /usr/local
+# Where etc/ and lib/modules/ go. An install under a prefix of one's own stays inside it.
+SYSTEM_PREFIX ?= $(filter-out /usr /usr/local,$(PREFIX:%/=%))
+
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 # TESTS=PATH... narrows a run.
 TESTS ?=
 HOST_TESTS = $(or $(TESTS),$(filter-out tests/vm/,$(wildcard tests/*/)))
 export BUILD
 
-.PHONY: all modules portable demo test test-full test-sanitize cross-compile clean
-all: userspace modules
+.PHONY: all modules install uninstall portable demo test test-full test-sanitize cross-compile clean
+all: userspace modules $(BUILD)/obj/safedma.pc
 
 modules:
-ifneq ($(wildcard $(KDIR)/Makefile),)
-	$(call say,KBUILD,$(BUILD)/kbuild)scripts/modules $(KDIR) $(BUILD)/kbuild
+ifneq ($(KERNEL_RELEASE),)
+	$(call say,KBUILD,$(MODULES))scripts/modules $(KDIR) $(MODULES)
 else ifeq ($(origin KDIR),file)
 	@echo "The module is not built: $(KDIR) is missing. Install this kernel's headers, or set KDIR."
 else
 	$(error KDIR=$(KDIR) holds no kernel headers)
 endif
+
+$(BUILD)/obj/safedma.pc: userspace/lib/safedma.pc.in Makefile
+	$(call say,GEN,$@)mkdir -p $(@D) && sed 's/@VERSION@/$(VERSION)/' $< >$@
+
+install: all
+install uninstall:
+	$(call say,$@,$(DESTDIR)$(PREFIX))$(foreach name,DESTDIR PREFIX SYSTEM_PREFIX KERNEL_RELEASE MODULES, \
+		$(name)='$($(name))') scripts/install $@
 
 portable: test-programs
 	$(call say,COPY,$(BUILD)/lib)scripts/bundle-libraries

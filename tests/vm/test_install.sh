@@ -1,0 +1,87 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# `make install` and `make uninstall`, into a staging folder.
+# shellcheck source=tests/lib/tap.sh
+. "$(dirname "$0")/../lib/tap.sh"
+
+project_make() {
+	MAKEFLAGS='' make -s -C "$ROOT" "$@"
+}
+
+test_moved_install_runs_and_links() {
+	project_make install DESTDIR="$PWD/stage dir" PREFIX=/opt/safedma
+	mv "stage dir/opt/safedma" moved
+	expect_equal "$(find "stage dir" ! -type d)" ""
+
+	printf '\0\0\200\77' >one
+	moved/bin/safedma run vadd one one -o sum
+	printf '\0\0\0\100' | cmp - sum
+
+	cat >user.c <<-'END'
+		#include <safedma.h>
+		int main(void)
+		{
+			void *volatile call = (void *)safedma_session_open;
+			return !call;
+		}
+	END
+	local flags
+	read -ra flags < <(PKG_CONFIG_PATH=moved/lib/pkgconfig pkg-config --cflags --libs safedma)
+	cc -Wall -Werror user.c "${flags[@]}" -o user
+	LD_LIBRARY_PATH=moved/lib ./user
+}
+
+test_uninstall_removes_all_but_changed_settings() {
+	local limits=stage/etc/security/limits.d/safedma.conf
+	project_make install DESTDIR="$PWD/stage"
+	project_make uninstall DESTDIR="$PWD/stage"
+	expect_equal "$(find stage ! -type d -o -name '*safedma*')" ""
+
+	echo "@safedma - memlock unlimited" >$limits
+	project_make install DESTDIR="$PWD/stage"
+	project_make uninstall DESTDIR="$PWD/stage"
+	expect_equal "$(<$limits)" "@safedma - memlock unlimited"
+}
+
+test_wrong_settings_are_refused() {
+	expect_status 2 project_make install DESTDIR="$PWD/stage" PREFIX=relative
+	expect_text stderr "absolute path"
+	expect_status 2 project_make install DESTDIR="$PWD/stage" KDIR="$PWD"
+	expect_text stderr "holds no kernel headers"
+	[[ ! -e stage ]] || fail "a refused install left files"
+}
+
+# In the guest: swaps the rig's modules for the staged ones, and lets udev do its work.
+use_staged_install() {
+	rmmod safedma_edu safedma
+	rm /lib/modules/*/safedma*.ko
+	tar -x --keep-directory-symlink -C /
+	depmod
+	groupadd --system safedma
+	/lib/systemd/systemd-udevd --daemon
+	modprobe safedma
+	modprobe safedma_edu
+	udevadm settle
+	modinfo -n safedma
+	stat -c '%n %G %a' /dev/safedma/{control,card0}
+	realpath /dev/safedma/by-path/pci-0000:*
+	if vm-user test -r /dev/safedma/card0; then exit 1; fi
+}
+
+test_modprobe_and_udev_work_after_an_install() {
+	local kernel
+	kernel=$("$ROOT/scripts/kernel" distro) || skip "the distribution's kernel is not available"
+	project_make install DESTDIR="$PWD/stage" KDIR="$kernel/build"
+	expect_equal "$(find stage -name '*nvme*')" ""
+	grep -q safedma_card_register stage/usr/local/lib/safedma/symvers/*/Module.symvers
+
+	tar -c -C stage --owner 0 --group 0 etc lib usr/local/lib/udev >stage.tar
+	expect_status 0 "$ROOT/tests/vm/run" -- bash -ec \
+		"$(declare -f use_staged_install); use_staged_install" <stage.tar
+	expect_equal "$(<stdout)" "/lib/modules/$(<"$kernel/release")/updates/safedma/safedma.ko
+/dev/safedma/control safedma 660
+/dev/safedma/card0 safedma 660
+/dev/safedma/card0"
+}
+
+run_tests "$@"
