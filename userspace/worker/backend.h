@@ -3,10 +3,10 @@
  * The one interface that CUDA and OpenCL sit behind.
  *
  * A call that can fail returns 0 or a negative errno, and leaves its cause and remedy in
- * common/error.h. A process probes or opens one driver in its life, since a driver cannot be
+ * common/error.h. A process probes and opens only one driver in its life, since a driver cannot be
  * unloaded and may crash or hang its host.
  *
- * Any thread may make any call, and a build holds up no other call. One queue, marker or kernel
+ * Any thread may make any call, and a build holds up no other call. One queue or marker
  * is used by one thread at a time. The caller frees an object only after the work that uses it has
  * finished, and everything else before the device.
  */
@@ -122,6 +122,10 @@ struct backend_build {
 __must_check int backend_program_build(struct backend_device *device,
 				       const struct backend_build *build,
 				       struct backend_program **program);
+
+/* Compiles nothing: 0, or the SAFEDMA_CODE_NO_IMAGE that a build is sure to end with. */
+__must_check int backend_program_fits(struct backend_device *device,
+				      const struct backend_build *build);
 const struct backend_program_info *backend_program_info(const struct backend_program *program);
 
 /* The compiler's warnings; never NULL. */
@@ -210,9 +214,6 @@ void backend_marker_free(struct backend_marker *marker);
 
 /* Moves @marker to the end of @queue. Once it is reached, the host sees all that came before. */
 __must_check int backend_queue_mark(struct backend_queue *queue, struct backend_marker *marker);
-
-/* Later work on @queue waits, on the device, for the place that @marker has now. */
-__must_check int backend_queue_await(struct backend_queue *queue, struct backend_marker *marker);
 
 /* Returns 1 once reached, 0 before, or the work's failure. Cheap enough to spin on. */
 __must_check int backend_marker_poll(struct backend_marker *marker);

@@ -77,6 +77,7 @@ struct backend_ops {
 	int (*memory_alloc)(struct backend_memory *memory);
 	void (*memory_free)(struct backend_memory *memory);
 
+	int (*program_fits)(struct backend_program *program, const struct backend_build *build);
 	int (*program_build)(struct backend_program *program, const struct backend_build *build);
 	/* Also after a failed build. */
 	void (*program_free)(struct backend_program *program);
@@ -94,7 +95,6 @@ struct backend_ops {
 	int (*fill)(struct backend_queue *queue, struct backend_memory *memory, uint64_t offset,
 		    uint64_t size, uint8_t byte);
 	int (*mark)(struct backend_queue *queue, struct backend_marker *marker);
-	int (*await)(struct backend_queue *queue, struct backend_marker *marker);
 
 	/* These see only markers that have been placed. */
 	void (*marker_free)(struct backend_marker *marker);
@@ -119,6 +119,10 @@ __must_check int backend_memory_mirror(struct backend_memory *memory,
 
 /* Makes the current error the one that spoilt the device. */
 int backend_device_lose(struct backend_device *device);
+
+/* The first form of that kind, or NULL. */
+const struct backend_form *backend_form_find(const struct backend_build *build,
+					     enum backend_form_kind kind);
 
 /* Adds a phrase to the program's note. */
 void backend_program_note(struct backend_program *program, const char *format, ...) __printf(2, 3);

@@ -5,6 +5,20 @@
 
 #include "worker/backend/ops.h"
 
+static int program_failure(int ret)
+{
+	if (ret == -ENOEXEC && !safedma_error_code())
+		return error_figures(SAFEDMA_CODE_NO_IMAGE, 0, 0);
+	return ret;
+}
+
+int backend_program_fits(struct backend_device *device, const struct backend_build *build)
+{
+	struct backend_program program = { .device = device };
+
+	return program_failure(device->ops->program_fits(&program, build));
+}
+
 int backend_program_build(struct backend_device *device, const struct backend_build *build,
 			  struct backend_program **out)
 {
@@ -18,9 +32,7 @@ int backend_program_build(struct backend_device *device, const struct backend_bu
 	ret = device->ops->program_build(program, build);
 	if (ret) {
 		backend_program_free(program);
-		if (ret == -ENOEXEC && !safedma_error_code())
-			return error_figures(SAFEDMA_CODE_NO_IMAGE, 0, 0);
-		return ret;
+		return program_failure(ret);
 	}
 	program->info.build_ns = monotonic_ns() - start;
 	*out = program;
@@ -52,6 +64,15 @@ const struct backend_program_info *backend_program_info(const struct backend_pro
 const char *backend_program_log(const struct backend_program *program)
 {
 	return program->log ?: "";
+}
+
+const struct backend_form *backend_form_find(const struct backend_build *build,
+					     enum backend_form_kind kind)
+{
+	for (size_t i = 0; i < build->form_count; i++)
+		if (build->forms[i].kind == kind)
+			return &build->forms[i];
+	return NULL;
 }
 
 void backend_program_note(struct backend_program *program, const char *format, ...)

@@ -210,8 +210,3 @@ int backend_queue_mark(struct backend_queue *queue, struct backend_marker *marke
 {
 	return queue->device->ops->mark(queue, marker);
 }
-
-int backend_queue_await(struct backend_queue *queue, struct backend_marker *marker)
-{
-	return marker->handle ? queue->device->ops->await(queue, marker) : 0;
-}

@@ -22,6 +22,7 @@ static void opencl_close(struct backend_device *device)
 		cl->clReleaseCommandQueue(opencl->queue);
 	if (opencl->context)
 		cl->clReleaseContext(opencl->context);
+	pthread_mutex_destroy(&opencl->launch_lock);
 	free(opencl);
 }
 
@@ -64,6 +65,7 @@ static int opencl_open(struct backend_device *device, const struct backend_drive
 	if (!opencl)
 		return error_no_memory();
 	*opencl = devices[ordinal];
+	pthread_mutex_init(&opencl->launch_lock, NULL);
 	device->handle = opencl;
 	opencl_device_describe(opencl, ordinal, &device->info);
 	ret = device_connect(opencl, &device->info);
@@ -79,6 +81,7 @@ const struct backend_ops opencl_ops = {
 	.memory_register = opencl_memory_register,
 	.memory_alloc = opencl_memory_alloc,
 	.memory_free = opencl_memory_free,
+	.program_fits = opencl_program_fits,
 	.program_build = opencl_program_build,
 	.program_free = opencl_program_free,
 	.kernel_find = opencl_kernel_find,
@@ -89,7 +92,6 @@ const struct backend_ops opencl_ops = {
 	.copy = opencl_queue_copy,
 	.fill = opencl_queue_fill,
 	.mark = opencl_queue_mark,
-	.await = opencl_queue_await,
 	.marker_free = opencl_marker_free,
 	.marker_poll = opencl_marker_poll,
 	.marker_sleep = opencl_marker_sleep,

@@ -21,6 +21,8 @@ struct opencl_device {
 	/* For work of our own, which must not wait behind a client's. */
 	cl_command_queue queue;
 	opencl_create_buffer_nv create_buffer_nv;
+	/* A kernel holds its arguments from when they are set until it is queued. */
+	pthread_mutex_t launch_lock;
 };
 
 /* The calls of the one driver that this process has loaded. */
@@ -51,6 +53,7 @@ int opencl_memory_register(struct backend_memory *memory);
 int opencl_memory_alloc(struct backend_memory *memory);
 void opencl_memory_free(struct backend_memory *memory);
 
+int opencl_program_fits(struct backend_program *program, const struct backend_build *build);
 int opencl_program_build(struct backend_program *program, const struct backend_build *build);
 void opencl_program_free(struct backend_program *program);
 int opencl_kernel_find(struct backend_program *program, struct backend_kernel *kernel);
@@ -63,7 +66,6 @@ int opencl_queue_copy(struct backend_queue *queue, const struct backend_copy *co
 int opencl_queue_fill(struct backend_queue *queue, struct backend_memory *memory, uint64_t offset,
 		      uint64_t size, uint8_t byte);
 int opencl_queue_mark(struct backend_queue *queue, struct backend_marker *marker);
-int opencl_queue_await(struct backend_queue *queue, struct backend_marker *marker);
 
 void opencl_marker_free(struct backend_marker *marker);
 int opencl_marker_poll(struct backend_marker *marker);

@@ -229,8 +229,11 @@ static int program_refuse(const struct backend_program *program, const struct ba
 	return error_remedy("name a CUDA device, or give the program as OpenCL source");
 }
 
-int opencl_program_build(struct backend_program *program, const struct backend_build *build)
+/* Loads the first binary that the driver takes. Failing that, returns the source to compile. */
+static int program_choose(struct backend_program *program, const struct backend_build *build,
+			  const struct backend_form **source)
 {
+	*source = NULL;
 	for (size_t i = 0; i < build->form_count; i++) {
 		if (build->forms[i].kind != BACKEND_FORM_OPENCL_BINARY)
 			continue;
@@ -239,14 +242,28 @@ int opencl_program_build(struct backend_program *program, const struct backend_b
 		backend_program_note(program, "passed over %s (%s)", build->forms[i].name,
 				     safedma_error_message());
 	}
-	for (size_t i = 0; i < build->form_count; i++) {
-		if (build->forms[i].kind != BACKEND_FORM_OPENCL_SOURCE)
-			continue;
-		if (program->device->info.flags & BACKEND_DEVICE_COMPILER)
-			return form_build(program, build, i);
-		return program_refuse(program, build, &build->forms[i]);
-	}
-	return program_refuse(program, build, NULL);
+	*source = backend_form_find(build, BACKEND_FORM_OPENCL_SOURCE);
+	if (*source && program->device->info.flags & BACKEND_DEVICE_COMPILER)
+		return 0;
+	return program_refuse(program, build, *source);
+}
+
+/* Only the driver can judge a binary, and on an FPGA asking means loading it. */
+int opencl_program_fits(struct backend_program *program, const struct backend_build *build)
+{
+	const struct backend_form *source;
+
+	if (backend_form_find(build, BACKEND_FORM_OPENCL_BINARY))
+		return 0;
+	return program_choose(program, build, &source);
+}
+
+int opencl_program_build(struct backend_program *program, const struct backend_build *build)
+{
+	const struct backend_form *source;
+	int ret = program_choose(program, build, &source);
+
+	return ret || !source ? ret : form_build(program, build, source - build->forms);
 }
 
 void opencl_program_free(struct backend_program *program)

@@ -45,8 +45,10 @@ int opencl_queue_launch(struct backend_queue *queue, const struct backend_launch
 	const size_t local[] = { launch->local[0], launch->local[1], launch->local[2] };
 	cl_mem parts[BACKEND_MAX_PARAMETERS] = { 0 };
 	cl_kernel kernel = launch->kernel->handle;
+	pthread_mutex_t *lock = &opencl_device(queue->device)->launch_lock;
 	int ret = 0;
 
+	pthread_mutex_lock(lock);
 	for (uint32_t i = 0; !ret && i < launch->argument_count; i++)
 		if (opencl_check(argument_set(kernel, i, &launch->arguments[i], &parts[i]),
 				 "pass it"))
@@ -58,6 +60,7 @@ int opencl_queue_launch(struct backend_queue *queue, const struct backend_launch
 								   launch->dimensions, NULL, global,
 								   local, 0, NULL, NULL),
 					"launch the kernel");
+	pthread_mutex_unlock(lock);
 	for (uint32_t i = 0; i < launch->argument_count; i++)
 		if (parts[i])
 			cl->clReleaseMemObject(parts[i]);
@@ -144,13 +147,4 @@ int opencl_queue_mark(struct backend_queue *queue, struct backend_marker *marker
 		status = cl->clFlush(queue->handle);
 	}
 	return opencl_check_work(queue->device, status, "start the queued work");
-}
-
-int opencl_queue_await(struct backend_queue *queue, struct backend_marker *marker)
-{
-	cl_event event = marker->handle;
-
-	return opencl_check_work(queue->device,
-				 cl->clEnqueueBarrierWithWaitList(queue->handle, 1, &event, NULL),
-				 "wait for another queue");
 }

@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: MIT
+#include "worker/cuda/compiler.h"
+
+#include <dlfcn.h>
+#include <libgen.h>
+#include <limits.h>
+#include <nvrtc.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MAX_ARCHITECTURES 128
+/* The first NVRTC with a cache of its own, of which ours is to take the place. */
+#define FIRST_CACHING_VERSION 12090
+
+#define NVRTC_CALLS(CALL)                                   \
+	CALL(get_version, nvrtcVersion)                     \
+	CALL(error_string, nvrtcGetErrorString)             \
+	CALL(architecture_count, nvrtcGetNumSupportedArchs) \
+	CALL(architectures, nvrtcGetSupportedArchs)         \
+	CALL(create, nvrtcCreateProgram)                    \
+	CALL(destroy, nvrtcDestroyProgram)                  \
+	CALL(compile, nvrtcCompileProgram)                  \
+	CALL(log_size, nvrtcGetProgramLogSize)              \
+	CALL(log, nvrtcGetProgramLog)                       \
+	CALL(ptx_size, nvrtcGetPTXSize)                     \
+	CALL(ptx, nvrtcGetPTX)                              \
+	CALL(cubin_size, nvrtcGetCUBINSize)                 \
+	CALL(cubin, nvrtcGetCUBIN)
+
+struct cuda_compiler {
+	const char *soname;
+	unsigned int major;
+	bool tried;
+	/* 0 unless it is loaded. */
+	unsigned int version;
+#define NVRTC_MEMBER(member, symbol) typeof(symbol) *(member);
+	NVRTC_CALLS(NVRTC_MEMBER)
+};
+
+/* Every NVRTC from 11.2 to 11.8 has the last name. Older ones cannot list their targets. */
+static struct cuda_compiler compilers[] = {
+	{ .soname = "libnvrtc.so.13", .major = 13 },
+	{ .soname = "libnvrtc.so.12", .major = 12 },
+	{ .soname = "libnvrtc.so.11.2", .major = 11 },
+};
+
+#define INTEGER_TYPES                                                  \
+	"#pragma once\n"                                               \
+	"typedef signed char int8_t; typedef unsigned char uint8_t;\n" \
+	"typedef short int16_t; typedef unsigned short uint16_t;\n"    \
+	"typedef int int32_t; typedef unsigned int uint32_t;\n"        \
+	"typedef long int64_t; typedef unsigned long uint64_t;\n"      \
+	"typedef long intptr_t; typedef unsigned long uintptr_t;\n"
+
+/* Kernels written for nvcc include these. NVRTC lacks the files, but has most of what they hold. */
+static const char *const header_names[] = { "stdint.h", "cstdint", "stddef.h",	    "cstddef",
+					    "stdio.h",	"cstdio",  "math.h",	    "cmath",
+					    "assert.h", "cassert", "cuda_runtime.h" };
+static const char *const header_texts[ARRAY_SIZE(header_names)] = {
+	INTEGER_TYPES, "#include <stdint.h>\n", "", "", "", "", "", "", "", "", ""
+};
+
+static void *library_open(const char *soname)
+{
+	const char *const roots[] = { getenv("CUDA_HOME"), "/usr/local/cuda" };
+	void *library = dlopen(soname, RTLD_LAZY | RTLD_LOCAL);
+	char path[PATH_MAX];
+
+	for (size_t i = 0; !library && i < ARRAY_SIZE(roots); i++) {
+		if (!roots[i])
+			continue;
+		snprintf(path, sizeof(path), "%s/lib64/%s", roots[i], soname);
+		library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+	}
+	return library;
+}
+
+static bool compiler_load(struct cuda_compiler *compiler)
+{
+	void *library = compiler->tried ? NULL : library_open(compiler->soname);
+	bool whole = library;
+	int major, minor;
+
+	compiler->tried = true;
+#define NVRTC_RESOLVE(member, symbol) whole = whole && (compiler->member = dlsym(library, #symbol));
+	NVRTC_CALLS(NVRTC_RESOLVE)
+	if (whole && compiler->get_version(&major, &minor) == NVRTC_SUCCESS)
+		compiler->version = major * 1000 + minor * 10;
+	return compiler->version;
+}
+
+/* The newest architecture that it knows and the device can run; 0 if there is none. */
+static unsigned int compiler_target(const struct cuda_compiler *compiler, unsigned int device)
+{
+	int architectures[MAX_ARCHITECTURES], count = 0;
+	unsigned int best = 0;
+
+	if (compiler->architecture_count(&count) != NVRTC_SUCCESS || count > MAX_ARCHITECTURES ||
+	    compiler->architectures(architectures) != NVRTC_SUCCESS)
+		return 0;
+	for (int i = 0; i < count; i++)
+		if ((unsigned int)architectures[i] <= device)
+			best = MAX(best, (unsigned int)architectures[i]);
+	return best;
+}
+
+const struct cuda_compiler *cuda_compiler_find(struct backend_device_info *info)
+{
+	unsigned int driver = info->cuda_version / 1000;
+
+	for (size_t i = 0; i < ARRAY_SIZE(compilers); i++) {
+		struct cuda_compiler *compiler = &compilers[i];
+
+		if (compiler->major > driver || !compiler_load(compiler) ||
+		    !compiler_target(compiler, info->architecture))
+			continue;
+		info->flags |= BACKEND_DEVICE_COMPILER;
+		snprintf(info->compiler, sizeof(info->compiler), "NVRTC %u.%u",
+			 compiler->version / 1000, compiler->version % 1000 / 10);
+		return compiler;
+	}
+	return NULL;
+}
+
+const void *cuda_compiler_address(const struct cuda_compiler *compiler)
+{
+	return compiler->compile;
+}
+
+struct options {
+	char **list;
+	int count;
+	bool failed;
+};
+
+static __printf(2, 3) void options_add(struct options *options, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (vasprintf(&options->list[options->count], format, arguments) < 0)
+		options->failed = true;
+	else
+		options->count++;
+	va_end(arguments);
+}
+
+/* For cuda_fp16.h and the like. They count as part of the compiler, not as headers of the source. */
+static void options_add_toolkit(struct options *options, const struct cuda_compiler *compiler)
+{
+	char path[PATH_MAX];
+	const char *folder;
+	Dl_info place;
+
+	if (!dladdr(compiler->compile, &place) || !realpath(place.dli_fname, path))
+		return;
+	folder = dirname(path);
+	options_add(options, "-I%s/../include", folder);
+	options_add(options, "-I%s/../include/cccl", folder);
+}
+
+static int options_make(struct options *options, const struct cuda_compiler *compiler,
+			const struct backend_build *build, unsigned int target, bool cubin)
+{
+	const size_t own_options = 4;
+
+	options->list = calloc(own_options + build->include_folder_count + build->define_count,
+			       sizeof(*options->list));
+	if (!options->list)
+		return error_no_memory();
+	options_add(options, "--gpu-architecture=%s_%u", cubin ? "sm" : "compute", target);
+	if (compiler->version >= FIRST_CACHING_VERSION)
+		options_add(options, "--no-cache");
+	for (size_t i = 0; i < build->include_folder_count; i++)
+		options_add(options, "-I%s", build->include_folders[i]);
+	options_add_toolkit(options, compiler);
+	for (size_t i = 0; i < build->define_count; i++)
+		options_add(options, "-D%s", build->defines[i]);
+	return options->failed ? error_no_memory() : 0;
+}
+
+static void options_free(struct options *options)
+{
+	for (int i = 0; i < options->count; i++)
+		free(options->list[i]);
+	free(options->list);
+}
+
+/* Returns one of NVRTC's outputs, to free(), with a NUL after it. */
+static char *output_get(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, size_t *),
+			nvrtcResult (*get)(nvrtcProgram, char *), size_t *size)
+{
+	char *output = get_size(program, size) == NVRTC_SUCCESS ? calloc(1, *size + 1) : NULL;
+
+	if (output && get(program, output) == NVRTC_SUCCESS)
+		return output;
+	free(output);
+	return NULL;
+}
+
+static int program_compile(const struct cuda_compiler *compiler, const struct compile_step *step,
+			   nvrtcProgram program, struct cache_entry *entry)
+{
+	unsigned int device = step->input.device->architecture;
+	unsigned int target = compiler_target(compiler, device);
+	bool cubin = target / 10 == device / 10;
+	struct options options = { 0 };
+	int ret = options_make(&options, compiler, step->build, target, cubin);
+	nvrtcResult result = NVRTC_SUCCESS;
+	size_t log_size;
+
+	if (!ret)
+		result = compiler->compile(program, options.count,
+					   (const char *const *)options.list);
+	options_free(&options);
+	if (ret)
+		return ret;
+	entry->log = output_get(program, compiler->log_size, compiler->log, &log_size);
+	if (result != NVRTC_SUCCESS)
+		return backend_program_refuse_source(
+			step->program, step->form,
+			entry->log && *entry->log ? entry->log : compiler->error_string(result));
+	entry->binary =
+		cubin ? output_get(program, compiler->cubin_size, compiler->cubin, &entry->size) :
+			output_get(program, compiler->ptx_size, compiler->ptx, &entry->size);
+	return entry->binary ? 0 : error_no_memory();
+}
+
+int cuda_compiler_run(const struct cuda_compiler *compiler, const struct compile_step *step,
+		      struct cache_entry *entry)
+{
+	/* With a folder in its name, NVRTC would look for headers where the cache's key does not. */
+	const char *slash = strrchr(step->form->name, '/');
+	char *source = strndup(step->form->data, step->form->size);
+	nvrtcProgram program;
+	nvrtcResult result;
+	int ret;
+
+	if (!source)
+		return error_no_memory();
+	result = compiler->create(&program, source, slash ? slash + 1 : step->form->name,
+				  ARRAY_SIZE(header_names), header_texts, header_names);
+	free(source);
+	if (result != NVRTC_SUCCESS)
+		return error_set(EIO, "cannot start NVRTC: %s", compiler->error_string(result));
+	ret = program_compile(compiler, step, program, entry);
+	compiler->destroy(&program);
+	return ret;
+}
