@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: MIT
+#include "guest.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+
+static __printf(2, 0) int open_formatted(int flags, const char *format, va_list arguments)
+{
+	char path[PATH_MAX];
+
+	vsnprintf(path, sizeof(path), format, arguments);
+	return open(path, flags | O_CLOEXEC);
+}
+
+int guest_try_write(const char *text, const char *path, ...)
+{
+	va_list arguments;
+	int fd, error;
+
+	va_start(arguments, path);
+	fd = open_formatted(O_WRONLY, path, arguments);
+	va_end(arguments);
+	if (fd < 0)
+		return -errno;
+	error = write(fd, text, strlen(text)) < 0 ? -errno : 0;
+	close(fd);
+	return error;
+}
+
+const char *guest_read(const char *path, ...)
+{
+	static __thread char text[256];
+	va_list arguments;
+	ssize_t length;
+	int fd;
+
+	va_start(arguments, path);
+	fd = open_formatted(O_RDONLY, path, arguments);
+	va_end(arguments);
+	if (fd < 0)
+		fail_msg("%s: %m", path);
+	length = read(fd, text, sizeof(text) - 1);
+	close(fd);
+	assert_true(length >= 0);
+	text[MAX(length, 0)] = '\0';
+	text[strcspn(text, "\n")] = '\0';
+	return text;
+}
+
+int guest_run(const char *command)
+{
+	int status = system(command);
+
+	return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+uint64_t guest_pinned_pages(void)
+{
+	unsigned long long acquired = 0, released = 0;
+	char line[128];
+	FILE *file;
+
+	/* The counters lag on each CPU until they are refreshed. */
+	guest_write("\n", "/proc/sys/vm/stat_refresh");
+	file = fopen("/proc/vmstat", "re");
+	assert_non_null(file);
+	while (fgets(line, sizeof(line), file)) {
+		sscanf(line, "nr_foll_pin_acquired %llu", &acquired);
+		sscanf(line, "nr_foll_pin_released %llu", &released);
+	}
+	fclose(file);
+	return acquired - released;
+}

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/* The guest's switches and gauges. Unless a helper returns an errno, it fails the test itself. */
+#ifndef TESTS_GUEST_H
+#define TESTS_GUEST_H
+
+#include <stdbool.h>
+
+#include <safedma/card.h>
+
+#include "common/util.h"
+#include "lib/test.h"
+
+/* Bounds a wait for something that must happen, however busy the host is. */
+#define PATIENCE_NS (60 * NS_PER_S)
+
+#define assert_eventually(condition)                               \
+	do {                                                       \
+		uint64_t give_up_ = monotonic_ns() + PATIENCE_NS;  \
+                                                                   \
+		while (!(condition)) {                             \
+			if (monotonic_ns() > give_up_)             \
+				fail_msg("never: %s", #condition); \
+			usleep(5000);                              \
+		}                                                  \
+	} while (0)
+
+/* A library call succeeds, or its message is shown. */
+#define assert_succeeds(call)                                               \
+	do {                                                                \
+		if ((call) < 0)                                             \
+			fail_msg("%s: %s", #call, safedma_error_message()); \
+	} while (0)
+
+/* Files such as those in sysfs, named by a format. Writing returns 0 or a negative errno. */
+__must_check __printf(2, 3) int guest_try_write(const char *text, const char *path, ...);
+#define guest_write(text, ...) assert_int_equal(guest_try_write(text, __VA_ARGS__), 0)
+/* The first line. It lasts until this thread's next read. */
+__printf(1, 2) const char *guest_read(const char *path, ...);
+#define guest_read_number(...) strtoull(guest_read(__VA_ARGS__), NULL, 0)
+
+#define guest_set(module, parameter, text) \
+	guest_write(text, "/sys/module/%s/parameters/%s", module, parameter)
+#define sim_set(parameter, text) guest_set("safedma_sim", parameter, text)
+#define sim_counter(name) guest_read_number("/sys/devices/platform/safedma-sim.0/%s", name)
+
+/* Runs a shell command, and returns its exit status. */
+__must_check int guest_run(const char *command);
+
+/* By the kernel's own count, not the module's. */
+uint64_t guest_pinned_pages(void);
+
+#endif
