@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: MIT
+#include "lib/card/node.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include "common/error.h"
+#include "lib/card/code.h"
+
+#define MODULE_FOLDER "/sys/module/safedma"
+#define CLASS_FOLDER "/sys/class/safedma"
+
+static bool module_is_loaded(void)
+{
+	return !access(MODULE_FOLDER, F_OK);
+}
+
+int node_no_module(void)
+{
+	if (module_is_loaded()) {
+		error_set(ENODEV, "the safedma module is loaded, but cannot be reached from here");
+		error_remedy("give a container the nodes in " NODE_FOLDER
+			     "; lists and events need the host's network namespace too");
+	} else {
+		error_set(ENODEV, "the safedma module is not loaded");
+		error_remedy("run 'modprobe safedma' as root, and load the card's driver");
+	}
+	return error_figures(SAFEDMA_CODE_NO_MODULE, 0, 0);
+}
+
+int node_no_card(const char *name)
+{
+	error_set(ENOENT, "there is no card '%s'", name);
+	error_remedy(
+		"'safedma card list' shows the cards; one that is missing needs its driver loaded");
+	return error_figures(SAFEDMA_CODE_NO_CARD, 0, 0);
+}
+
+static int node_missing(const char *path)
+{
+	const char *name = strrchr(path, '/') + 1;
+	char entry[PATH_MAX];
+
+	snprintf(entry, sizeof(entry), CLASS_FOLDER "/%s", name);
+	if (!module_is_loaded() || !access(entry, F_OK))
+		return node_no_module();
+	return node_no_card(name);
+}
+
+static int node_forbidden(const char *path, const struct stat *status)
+{
+	struct group entry, *group = NULL;
+	char strings[4096];
+
+	if ((status->st_mode & 0060) == 0060)
+		getgrgid_r(status->st_gid, &entry, strings, sizeof(strings), &group);
+	error_set(EACCES, "no permission to open %s", path);
+	if (group && group->gr_gid)
+		error_remedy("join the group '%s' (usermod -aG %s USER, as root) and log in again",
+			     group->gr_name, group->gr_name);
+	else
+		error_remedy(
+			"install safedma's udev rules and join the group 'safedma', or run as root");
+	return error_figures(SAFEDMA_CODE_NO_PERMISSION, 0, 0);
+}
+
+/* open() has only its errno, so the limit comes from the module's parameter. */
+static int node_too_many(void)
+{
+	FILE *file = fopen(MODULE_FOLDER "/parameters/max_files", "re");
+	char text[32] = "";
+	uint64_t limit;
+
+	if (file) {
+		if (!fgets(text, sizeof(text), file))
+			text[0] = '\0';
+		fclose(file);
+	}
+	limit = strtoull(text, NULL, 10);
+	return code_refuse(SAFEDMA_CODE_MAX_FILES, EDQUOT, limit + 1, limit);
+}
+
+int node_open(struct node *node, const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status))
+		return errno == ENOENT ? node_missing(path) :
+					 error_system(errno, "cannot open %s", path);
+	if (!S_ISCHR(status.st_mode))
+		return node_no_card(path);
+	node->opener = getpid();
+	node->fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY);
+	if (node->fd >= 0)
+		return 0;
+	switch (errno) {
+	case EACCES:
+	case EPERM:
+		return node_forbidden(path, &status);
+	case EDQUOT:
+		return node_too_many();
+	case ENODEV:
+	case ENOENT:
+	case ENXIO:
+		return node_missing(path);
+	default:
+		return error_system(errno, "cannot open %s", path);
+	}
+}
+
+void node_close(struct node *node)
+{
+	close(node->fd);
+}
+
+bool node_is_inherited(const struct node *node)
+{
+	return node->opener != getpid();
+}
+
+int node_check(const struct node *node)
+{
+	if (!node_is_inherited(node))
+		return 0;
+	error_set(ENOTCONN, "this card or region belongs to the parent process");
+	error_remedy("open the card, and make the region, again after fork()");
+	return error_figures(1002, 0, 0);
+}
+
+int node_call_sized(const struct node *node, unsigned long request, struct safedma_header *header,
+		    uint32_t size)
+{
+	int ret = node_check(node);
+
+	if (ret)
+		return ret;
+	header->size = size;
+	memset(&header->result, 0, sizeof(header->result));
+	if (!ioctl(node->fd, request, header))
+		return 0;
+	if (header->result.code)
+		return code_error(&header->result);
+	return error_system(errno, "the module refused call %lu", _IOC_NR(request));
+}
+
+bool node_tell_sized(const struct node *node, unsigned long request, struct safedma_header *header,
+		     uint32_t size)
+{
+	header->size = size;
+	return !node_is_inherited(node) && !ioctl(node->fd, request, header);
+}
+
+int node_watch(const struct node *node, uint32_t events)
+{
+	struct epoll_event event = { .events = events | EPOLLET };
+	int fd = epoll_create1(EPOLL_CLOEXEC);
+	int ret;
+
+	if (fd >= 0 && !epoll_ctl(fd, EPOLL_CTL_ADD, node->fd, &event))
+		return fd;
+	ret = error_system(errno, "cannot watch the card");
+	if (fd >= 0)
+		close(fd);
+	return ret;
+}
+
+uint32_t node_ms(uint64_t ns)
+{
+	return MIN(ns / NS_PER_MS + (ns % NS_PER_MS != 0), UINT32_MAX);
+}
