@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: MIT
+#include "cli/report.h"
+
+#include <getopt.h>
+
+#include "cli/command.h"
+#include "cli/text.h"
+#include "common/error.h"
+
+int report_options_parse(int argc, char **argv, bool *json)
+{
+	static const struct option options[] = { { "json", no_argument, NULL, 'j' }, {} };
+	int answer;
+
+	*json = false;
+	while ((answer = getopt_long(argc, argv, ":", options, NULL)) != -1) {
+		if (answer != 'j')
+			return command_bad_option(answer, argv);
+		*json = true;
+	}
+	return optind < argc ? command_usage("unexpected argument '%s'", argv[optind]) : EXIT_DONE;
+}
+
+json_t *report_text_or_null(const char *text)
+{
+	return *text ? text_json(text) : json_null();
+}
+
+int report_append(json_t *array, json_t *value)
+{
+	return json_array_append_new(array, value) ? error_no_memory() : 0;
+}
+
+int report_set(json_t *object, const char *key, json_t *value)
+{
+	return json_object_set_new(object, key, value) ? error_no_memory() : 0;
+}
+
+const char *report_text(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key)) ?: "";
+}
+
+unsigned long long report_number(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+bool report_flag(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
+
+const char *report_text_or_dash(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key)) ?: "-";
+}
