@@ -21,7 +21,7 @@ test_moved_install_runs_and_links() {
 		#include <safedma.h>
 		int main(void)
 		{
-			void *volatile call = (void *)safedma_session_open;
+			void *volatile call = (void *)safedma_disconnect;
 			return !call;
 		}
 	END
