@@ -8,8 +8,9 @@ files_with = $(call lint_files,-exec grep -lIE $(1) {} +)
 kernel_files = $(sort $(filter $(KERNEL_CODE),$(call lint_files,-name '*.[ch]')) \
 	$(filter %.c,$(call files_with,'^MODULE_LICENSE')))
 user_files = $(filter-out $(kernel_files),$(call lint_files,-name '*.[ch]'))
+tidy_files = $(filter-out $(if $(CUDA_INCLUDE),,userspace/worker/cuda/%),$(filter %.c,$(user_files)))
 shell_files = $(call files_with,'^(#!/bin/(ba)?sh$$|# shellcheck shell=)')
-python_files = $(sort $(call lint_files,-name '*.py') $(call files_with,'^#!/usr/bin/python3'))
+python_files = $(sort $(call lint_files,-name '*.py') $(call files_with,'^#!/usr/bin/(env )?python3'))
 # $(call check,NAME,COMMAND,FILES)
 check = $(if $(3),$(call say,LINT,$(1))$(2) $(3))
 
@@ -33,7 +34,7 @@ lint-python:
 	$(call check,black,black -q -l 100 --check --diff,$(python_files))
 	$(call check,flake8,flake8 --max-line-length 100 --extend-ignore E203,$(python_files))
 	$(call check,mypy,MYPYPATH=tests mypy --strict --no-error-summary --explicit-package-bases \
-		--cache-dir $(BUILD)/lint/mypy,$(filter tests/runner/%.py tests/vm/%.py,$(python_files)))
+		--scripts-are-modules --cache-dir $(BUILD)/lint/mypy,$(filter scripts/% tests/runner/%.py tests/vm/%.py,$(python_files)))
 
 lint-checkpatch:
 	$(call check,checkpatch,scripts/lint-module checkpatch,$(kernel_files))
@@ -46,8 +47,8 @@ lint-warnings:
 
 # Each "object" is a stamp, made with the flags and the dependencies of the real one.
 lint-tidy:
-	$(if $(filter %.c,$(user_files)),@$(MAKE) -s BUILD=$(BUILD)/lint/tidy TIDY=1 \
-		$(patsubst %.c,$(BUILD)/lint/tidy/obj/%.o,$(filter %.c,$(user_files))))
+	$(if $(tidy_files),@$(MAKE) -s BUILD=$(BUILD)/lint/tidy TIDY=1 \
+		$(tidy_files:%.c=$(BUILD)/lint/tidy/obj/%.o))
 
 ifdef TIDY
 compile = $(call say,TIDY,$<)mkdir -p $(@D) && \
