@@ -16,6 +16,15 @@ struct driver_list {
 	size_t capacity;
 };
 
+/* "libpocl.so.2" and "libpocl.so.2.10.0" are names of one file. */
+static bool same_library(const char *a, const char *b)
+{
+	size_t shared = MIN(strlen(a), strlen(b));
+	const char *rest = a[shared] ? a + shared : b + shared;
+
+	return shared && !strncmp(a, b, shared) && (!*rest || *rest == '.');
+}
+
 static void list_add(struct driver_list *list, enum backend_type type, const char *library,
 		     const char *origin)
 {
@@ -27,7 +36,7 @@ static void list_add(struct driver_list *list, enum backend_type type, const cha
 	for (size_t i = 0; i < list->count; i++) {
 		const char *known = list->drivers[i].library;
 
-		if (*library && !strcmp(driver.optional ? basename(known) : known, driver.library))
+		if (same_library(driver.optional ? basename(known) : known, driver.library))
 			return;
 	}
 	if (list->count < list->capacity)

@@ -55,8 +55,8 @@ void backend_device_statistics(struct backend_device *device, struct backend_sta
 
 /*
  * Makes @size bytes of the caller's page-aligned mapping usable by copies and kernels. Where the
- * device cannot work on them in place this still succeeds, and the memory is *mirrored*: copies go
- * through the driver's own staging, and a launch uploads its range first and downloads it after.
+ * device cannot work on them in place this still succeeds, and the memory is *mirrored*: copies may
+ * go through the driver's own staging, and a launch uploads its range first and downloads it after.
  */
 __must_check int backend_memory_register(struct backend_device *device, void *address,
 					 uint64_t size, struct backend_memory **memory);
@@ -156,8 +156,6 @@ struct backend_argument {
 	struct backend_memory *memory;
 	/* A multiple of info.offset_alignment. */
 	uint64_t offset;
-	/* The kernel only reads it, which spares a mirror the download. */
-	bool read_only;
 };
 
 /*

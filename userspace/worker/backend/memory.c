@@ -102,7 +102,8 @@ static void memory_release(struct backend_memory *memory)
 {
 	struct backend_device *device = memory->device;
 
-	device->ops->memory_free(memory);
+	if (memory->handle)
+		device->ops->memory_free(memory);
 	if (!memory->host) {
 		pthread_mutex_lock(&device->lock);
 		device->used -= memory->size;
@@ -115,13 +116,9 @@ void backend_memory_free(struct backend_memory *memory)
 {
 	if (!memory)
 		return;
-	if (!backend_memory_mirrored(memory)) {
-		memory_release(memory);
-		return;
-	}
 	if (memory->mirror)
 		memory_release(memory->mirror);
-	free(memory);
+	memory_release(memory);
 }
 
 int backend_memory_mirror(struct backend_memory *memory, struct backend_memory **mirror)

@@ -25,7 +25,7 @@ struct backend_memory {
 	uint64_t size;
 	/* NULL for device memory. */
 	uint8_t *host;
-	/* How the driver knows it; unset while it is mirrored. */
+	/* How the driver knows it. Of mirrored memory, at most a pin that speeds up copies. */
 	union {
 		void *handle;
 		uint64_t pointer;
@@ -47,6 +47,8 @@ struct backend_program {
 struct backend_kernel {
 	struct backend_kernel *next;
 	struct backend_kernel_info info;
+	/* A bit for each argument that points to const, and so needs no download from a mirror. */
+	uint64_t read_only;
 	void *handle;
 	char name[];
 };
@@ -72,7 +74,7 @@ struct backend_ops {
 	/* Optional. Replaces those of our figures that the driver knows better. */
 	void (*statistics)(struct backend_device *device, struct backend_statistics *statistics);
 
-	/* Its error's message becomes the reason for mirroring. */
+	/* May give a reason for mirroring. If it fails, its message is the reason. */
 	int (*memory_register)(struct backend_memory *memory);
 	int (*memory_alloc)(struct backend_memory *memory);
 	void (*memory_free)(struct backend_memory *memory);

@@ -163,7 +163,7 @@ static int launch_mirrored(struct backend_queue *queue, const struct backend_lau
 	for (uint32_t i = 0; !ret && i < launch->argument_count; i++) {
 		const struct backend_argument *argument = &launch->arguments[i];
 
-		if (argument_mirrored(argument) && !argument->read_only)
+		if (argument_mirrored(argument) && !(launch->kernel->read_only >> i & 1))
 			ret = copy_same_range(queue, argument->memory, arguments[i].memory,
 					      argument->offset, argument->size);
 	}

@@ -101,8 +101,7 @@ static void describe_limits(cl_device_id id, struct backend_device_info *info)
 	info->pitch_alignment = info->offset_alignment;
 }
 
-static void describe_abilities(cl_device_id id, const char *extensions,
-			       struct backend_device_info *info)
+static void describe_abilities(cl_device_id id, struct backend_device_info *info)
 {
 	cl_device_type type = query_u64(id, CL_DEVICE_TYPE);
 
@@ -121,8 +120,6 @@ static void describe_abilities(cl_device_id id, const char *extensions,
 	}
 	if (query_u32(id, CL_DEVICE_HOST_UNIFIED_MEMORY))
 		info->flags |= BACKEND_DEVICE_HOST_MEMORY | BACKEND_DEVICE_IN_PLACE;
-	if (strstr(extensions, "cl_nv_create_buffer"))
-		info->flags |= BACKEND_DEVICE_IN_PLACE;
 }
 
 void opencl_device_describe(const struct opencl_device *device, uint32_t ordinal,
@@ -139,5 +136,5 @@ void opencl_device_describe(const struct opencl_device *device, uint32_t ordinal
 	query_text(device->id, CL_DEVICE_EXTENSIONS, text, sizeof(text));
 	describe_identity(device->id, text, info);
 	describe_limits(device->id, info);
-	describe_abilities(device->id, text, info);
+	describe_abilities(device->id, info);
 }

@@ -41,9 +41,6 @@ static int device_connect(struct opencl_device *opencl, struct backend_device_in
 	}
 	if (opencl_check(status, "open it"))
 		return error_context("%s", info->name);
-	if (info->architecture)
-		opencl->create_buffer_nv = cl->clGetExtensionFunctionAddressForPlatform(
-			opencl->platform, "clCreateBufferNV");
 	if (info->flags & BACKEND_DEVICE_IN_PLACE && !opencl_memory_coherent(opencl))
 		info->flags &= ~BACKEND_DEVICE_IN_PLACE;
 	return 0;

@@ -36,12 +36,19 @@ static enum backend_parameter_kind parameter_kind(cl_kernel kernel, cl_uint inde
 		return space == CL_KERNEL_ARG_ADDRESS_PRIVATE ? BACKEND_PARAMETER_VALUE :
 								BACKEND_PARAMETER_MEMORY;
 	}
-	/* A binary need not tell. But only local memory and buffers may be given no value. */
-	if (cl->clSetKernelArg(kernel, index, 2 * sizeof(cl_mem), NULL) == CL_SUCCESS)
-		return BACKEND_PARAMETER_LOCAL;
+	/* A binary need not tell. Only buffers and local memory may be given no value. */
 	if (cl->clSetKernelArg(kernel, index, sizeof(cl_mem), NULL) == CL_SUCCESS)
-		return BACKEND_PARAMETER_MEMORY;
+		return BACKEND_PARAMETER_UNKNOWN;
 	return BACKEND_PARAMETER_VALUE;
+}
+
+static bool parameter_is_const(cl_kernel kernel, cl_uint index)
+{
+	cl_kernel_arg_type_qualifier qualifiers = 0;
+
+	cl->clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER, sizeof(qualifiers),
+			       &qualifiers, NULL);
+	return qualifiers & CL_KERNEL_ARG_TYPE_CONST;
 }
 
 /* OpenCL names a value's type, as written, but not its size. */
@@ -114,8 +121,9 @@ static cl_int kernel_limits(const struct backend_device *device, cl_kernel kerne
 				     &local_memory, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(required); i++)
 		info->required_local[i] = required[i];
-	/* NVIDIA answers 256 for every kernel, even one that was built to require more. */
-	group_size = MAX(group_size, required[0] * required[1] * required[2]);
+	/* NVIDIA answers 256 for every kernel, and runs larger groups if their registers fit. */
+	if (opencl_is_nvidia(&device->info))
+		group_size = device->info.max_group_size;
 	info->max_group_size = MIN(group_size, device->info.max_group_size);
 	info->preferred_multiple = MAX(multiple, 1);
 	info->static_local_memory = local_memory;
@@ -144,6 +152,7 @@ int opencl_kernel_find(struct backend_program *program, struct backend_kernel *k
 	}
 	for (cl_uint i = 0; i < MIN(info->parameter_count, BACKEND_MAX_PARAMETERS); i++) {
 		info->parameters[i].kind = parameter_kind(kernel->handle, i);
+		kernel->read_only |= (uint64_t)parameter_is_const(kernel->handle, i) << i;
 		if (info->parameters[i].kind == BACKEND_PARAMETER_VALUE)
 			info->parameters[i].size =
 				size_by_trial(kernel->handle, i) ?: size_by_name(kernel->handle, i);

@@ -24,7 +24,8 @@ bool opencl_marker_sleep(struct backend_marker *marker)
 	cl_event event = marker->handle;
 
 	/* NVIDIA's wait spins. */
-	return !marker->device->info.architecture && cl->clWaitForEvents(1, &event) == CL_SUCCESS;
+	return !opencl_is_nvidia(&marker->device->info) &&
+	       cl->clWaitForEvents(1, &event) == CL_SUCCESS;
 }
 
 static cl_int marker_time(const struct backend_marker *marker, cl_ulong *ns)

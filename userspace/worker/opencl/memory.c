@@ -3,24 +3,23 @@
  * CL_MEM_USE_HOST_PTR lets a driver keep a copy on the device and bring it up to date only at map
  * and unmap, and those for separate cards do. A client writes to its shared buffer whenever it
  * likes, so memory is used in place only where a trial has shown that there is no such copy.
+ *
+ * NVIDIA has one, but it also pins the pages when such a buffer is made. So there the buffer is
+ * made and never used, and plain reads and writes of its memory then go by DMA.
  */
 #include <inttypes.h>
+#include <stdio.h>
 #include <sys/mman.h>
 
 #include "worker/opencl/opencl.h"
 
-#define MEM_LOCATION_HOST_NV (1 << 0)
 #define TRIAL_BYTES (64 * KIB)
 
 static cl_mem host_buffer_create(const struct opencl_device *device, void *host, size_t size,
 				 cl_int *status)
 {
-	const cl_mem_flags flags = CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR;
-
-	if (device->create_buffer_nv)
-		return device->create_buffer_nv(device->context, flags, MEM_LOCATION_HOST_NV, size,
-						host, status);
-	return cl->clCreateBuffer(device->context, flags, size, host, status);
+	return cl->clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, size,
+				  host, status);
 }
 
 /* The second round is the one that a copy made at first use fails. */
@@ -58,15 +57,20 @@ bool opencl_memory_coherent(const struct opencl_device *device)
 int opencl_memory_register(struct backend_memory *memory)
 {
 	const struct backend_device_info *info = &memory->device->info;
+	bool in_place = info->flags & BACKEND_DEVICE_IN_PLACE;
 	cl_int status;
 
-	if (!(info->flags & BACKEND_DEVICE_IN_PLACE))
+	if (!in_place && !opencl_is_nvidia(info))
 		return error_set(ENOTSUP, "this OpenCL driver cannot work on host memory in place");
 	if (memory->size > info->max_allocation)
 		return error_set(EFBIG, "this OpenCL driver allows %" PRIu64 " bytes in one buffer",
 				 info->max_allocation);
 	memory->handle = host_buffer_create(opencl_device(memory->device), memory->host,
 					    memory->size, &status);
+	if (!in_place)
+		snprintf(
+			memory->mirror_reason, sizeof(memory->mirror_reason),
+			"NVIDIA's OpenCL cannot run kernels on host memory; copies run at link speed");
 	return opencl_check(status, "register host memory");
 }
 

@@ -9,18 +9,12 @@
 
 #include "worker/backend/ops.h"
 
-/* Of cl_nv_create_buffer, which Khronos's headers lack. */
-typedef cl_mem(CL_API_CALL *opencl_create_buffer_nv)(cl_context context, cl_mem_flags flags,
-						     cl_bitfield nv_flags, size_t size, void *host,
-						     cl_int *status);
-
 struct opencl_device {
 	cl_platform_id platform;
 	cl_device_id id;
 	cl_context context;
 	/* For work of our own, which must not wait behind a client's. */
 	cl_command_queue queue;
-	opencl_create_buffer_nv create_buffer_nv;
 	/* A kernel holds its arguments from when they are set until it is queued. */
 	pthread_mutex_t launch_lock;
 };
@@ -31,6 +25,11 @@ extern const cl_icd_dispatch *cl;
 static inline struct opencl_device *opencl_device(const struct backend_device *device)
 {
 	return device->handle;
+}
+
+static inline bool opencl_is_nvidia(const struct backend_device_info *info)
+{
+	return info->architecture;
 }
 
 /* Returns the number of devices, with their platform and id set. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -47,6 +48,9 @@ static int options_make(struct options *options, const struct backend_build *bui
 	fputs(ARGUMENT_INFO, stream);
 	for (size_t i = 0; i < build->include_folder_count; i++)
 		options_add_folder(options, stream, build->include_folders[i]);
+	for (size_t i = 0; i < build->define_count; i++)
+		if (is_plain(build->defines[i]))
+			fprintf(stream, " -D%s", build->defines[i]);
 	return fclose(stream) ? error_no_memory() : 0;
 }
 
@@ -57,45 +61,72 @@ static void options_free(struct options *options)
 	free(options->text);
 }
 
-/*
- * Macros go before the source, where any value survives. So does the key: NVIDIA's own cache looks
- * at the source alone, and would miss a changed header.
- */
+/* The macros that no option can carry, and the name for the log. NVIDIA ignores #line. */
+static void source_begin(const struct compile_step *step, FILE *stream)
+{
+	for (size_t i = 0; i < step->build->define_count; i++) {
+		const char *define = step->build->defines[i];
+		int name = (int)strcspn(define, "=");
+
+		if (!is_plain(define))
+			fprintf(stream, "#define %.*s %s\n", name, define,
+				define[name] ? define + name + 1 : "1");
+	}
+	if (opencl_is_nvidia(step->input.device))
+		return;
+	fputs("#line 1 \"", stream);
+	for (const char *name = step->form->name; *name; name++)
+		fputc(strchr("\"\\\n\r", *name) ? '_' : *name, stream);
+	fputs("\"\n", stream);
+}
+
+/* NVIDIA's own cache looks at the source alone, and without this would miss a changed header. */
+static void source_end(const struct cache_key *key, FILE *stream)
+{
+	char text[CACHE_KEY_TEXT_SIZE];
+
+	if (key)
+		cache_key_format(key, text);
+	else
+		snprintf(text, sizeof(text), "%d_%" PRIu64, getpid(), monotonic_ns());
+	fprintf(stream, "\n\n#define SAFEDMA_BUILD_%s\n", text);
+}
+
 static char *source_make(const struct compile_step *step, const struct cache_key *key)
 {
 	const char *data = step->form->data;
-	size_t size = step->form->size, length, skip;
-	char text[CACHE_KEY_TEXT_SIZE];
+	size_t size = step->form->size, length;
+	/* A byte order mark is legal only at the very start. */
+	size_t skip = size >= 3 && !memcmp(data, "\xef\xbb\xbf", 3) ? 3 : 0;
 	char *source = NULL;
 	FILE *stream = open_memstream(&source, &length);
 
 	if (!stream)
 		return NULL;
-	if (key)
-		cache_key_format(key, text);
-	else
-		snprintf(text, sizeof(text), "%d_%llu", getpid(),
-			 (unsigned long long)monotonic_ns());
-	fprintf(stream, "#define SAFEDMA_BUILD_%s\n", text);
-	for (size_t i = 0; i < step->build->define_count; i++) {
-		const char *define = step->build->defines[i];
-		int name = (int)strcspn(define, "=");
-
-		fprintf(stream, "#define %.*s %s\n", name, define,
-			define[name] ? define + name + 1 : "1");
-	}
-	fputs("#line 1 \"", stream);
-	for (const char *name = step->form->name; *name; name++)
-		fputc(strchr("\"\\\n\r", *name) ? '_' : *name, stream);
-	fputs("\"\n", stream);
-	/* A byte order mark is legal only at the very start. */
-	skip = size >= 3 && !memcmp(data, "\xef\xbb\xbf", 3) ? 3 : 0;
+	source_begin(step, stream);
 	fwrite(data + skip, 1, size - skip, stream);
-	fputc('\n', stream);
+	source_end(key, stream);
 	if (!fclose(stream))
 		return source;
 	free(source);
 	return NULL;
+}
+
+/* NVIDIA's compiler says this of every kernel. */
+static void log_drop_noise(char *log)
+{
+	char *line;
+
+	while ((line = strstr(log, "is a kernel, so overriding noinline attribute"))) {
+		const char *next = strchrnul(line, '\n');
+
+		while (line > log && line[-1] != '\n')
+			line--;
+		next += *next == '\n';
+		memmove(line, next, strlen(next) + 1);
+	}
+	if (!log[strspn(log, " \n")])
+		log[0] = '\0';
 }
 
 static char *program_log(const struct backend_program *program)
@@ -109,8 +140,7 @@ static char *program_log(const struct backend_program *program)
 	if (!log)
 		return NULL;
 	cl->clGetProgramBuildInfo(program->handle, id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-	if (!log[strspn(log, " \n")])
-		log[0] = '\0';
+	log_drop_noise(log);
 	return log;
 }
 
@@ -156,6 +186,12 @@ static int source_compile(const struct compile_step *step, const struct cache_ke
 	int ret = source ? options_make(&options, step->build) : error_no_memory();
 
 	ret = ret ?: source_build(step, source, options.text, entry);
+	/* For a kernel with no parameters, NVIDIA writes argument info that it cannot assemble. */
+	if (ret && entry->log && strstr(entry->log, "ptxas")) {
+		opencl_program_free(step->program);
+		cache_entry_clear(entry);
+		ret = source_build(step, source, options.text + strlen(ARGUMENT_INFO), entry);
+	}
 	options_free(&options);
 	free(source);
 	return ret;

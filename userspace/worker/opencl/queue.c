@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "worker/opencl/opencl.h"
 
-/* Some drivers count a fill's bytes in 32 bits. */
-#define MAX_FILL GIB
+#define FILL_PIECE (16 * MIB)
+#define NVIDIA_SAFE_GROUP 256
 
 int opencl_queue_create(struct backend_queue *queue)
 {
@@ -39,10 +39,27 @@ static cl_int argument_set(cl_kernel kernel, cl_uint index, const struct backend
 	return status ?: cl->clSetKernelArg(kernel, index, sizeof(cl_mem), &buffer);
 }
 
-int opencl_queue_launch(struct backend_queue *queue, const struct backend_launch *launch)
+static int kernel_enqueue(struct backend_queue *queue, const struct backend_launch *launch)
 {
 	const size_t global[] = { launch->global[0], launch->global[1], launch->global[2] };
 	const size_t local[] = { launch->local[0], launch->local[1], launch->local[2] };
+	size_t group = local[0] * local[1] * local[2];
+	cl_int status =
+		cl->clEnqueueNDRangeKernel(queue->handle, launch->kernel->handle,
+					   launch->dimensions, NULL, global, local, 0, NULL, NULL);
+
+	if ((status == CL_OUT_OF_RESOURCES || status == CL_INVALID_WORK_GROUP_SIZE) &&
+	    opencl_is_nvidia(&queue->device->info) && group > NVIDIA_SAFE_GROUP) {
+		error_set(EINVAL, "kernel '%s' needs too many registers for work-groups of %zu",
+			  launch->kernel->name, group);
+		error_figures(SAFEDMA_CODE_LOCAL_SIZE, group, NVIDIA_SAFE_GROUP);
+		return error_remedy("use work-groups of %d or fewer", NVIDIA_SAFE_GROUP);
+	}
+	return opencl_check_work(queue->device, status, "launch the kernel");
+}
+
+int opencl_queue_launch(struct backend_queue *queue, const struct backend_launch *launch)
+{
 	cl_mem parts[BACKEND_MAX_PARAMETERS] = { 0 };
 	cl_kernel kernel = launch->kernel->handle;
 	pthread_mutex_t *lock = &opencl_device(queue->device)->launch_lock;
@@ -54,12 +71,7 @@ int opencl_queue_launch(struct backend_queue *queue, const struct backend_launch
 				 "pass it"))
 			ret = error_context("argument %u of kernel '%s'", i + 1,
 					    launch->kernel->name);
-	if (!ret)
-		ret = opencl_check_work(queue->device,
-					cl->clEnqueueNDRangeKernel(queue->handle, kernel,
-								   launch->dimensions, NULL, global,
-								   local, 0, NULL, NULL),
-					"launch the kernel");
+	ret = ret ?: kernel_enqueue(queue, launch);
 	pthread_mutex_unlock(lock);
 	for (uint32_t i = 0; i < launch->argument_count; i++)
 		if (parts[i])
@@ -120,18 +132,41 @@ int opencl_queue_copy(struct backend_queue *queue, const struct backend_copy *co
 	return opencl_check_work(queue->device, status, "copy");
 }
 
-int opencl_queue_fill(struct backend_queue *queue, struct backend_memory *memory, uint64_t offset,
-		      uint64_t size, uint8_t byte)
+static cl_int fill_near(cl_command_queue queue, cl_mem buffer, size_t offset, size_t size,
+			uint8_t byte)
 {
 	/* Drivers write one pattern at a time, so a wide one is much faster. */
 	const uint64_t pattern = byte * 0x0101010101010101ULL;
 	size_t width = (offset | size) % sizeof(pattern) ? 1 : sizeof(pattern);
-	cl_int status = CL_SUCCESS;
 
-	for (uint64_t done = 0; status == CL_SUCCESS && done < size; done += MAX_FILL)
-		status = cl->clEnqueueFillBuffer(queue->handle, memory->handle, &pattern, width,
-						 offset + done, MIN(size - done, MAX_FILL), 0, NULL,
-						 NULL);
+	return cl->clEnqueueFillBuffer(queue, buffer, &pattern, width, offset, size, 0, NULL, NULL);
+}
+
+/* NVIDIA's fill faults in buffers of several GiB, so there a filled piece is copied instead. */
+static cl_int fill_far(struct backend_queue *queue, cl_mem buffer, size_t offset, size_t size,
+		       uint8_t byte)
+{
+	cl_int status;
+	cl_mem piece = cl->clCreateBuffer(opencl_device(queue->device)->context, CL_MEM_READ_WRITE,
+					  FILL_PIECE, NULL, &status);
+
+	if (!piece)
+		return status;
+	status = fill_near(queue->handle, piece, 0, FILL_PIECE, byte);
+	for (size_t done = 0; status == CL_SUCCESS && done < size; done += FILL_PIECE)
+		status = cl->clEnqueueCopyBuffer(queue->handle, piece, buffer, 0, offset + done,
+						 MIN(size - done, FILL_PIECE), 0, NULL, NULL);
+	cl->clReleaseMemObject(piece);
+	return status;
+}
+
+int opencl_queue_fill(struct backend_queue *queue, struct backend_memory *memory, uint64_t offset,
+		      uint64_t size, uint8_t byte)
+{
+	cl_int status = offset + size > INT32_MAX ?
+				fill_far(queue, memory->handle, offset, size, byte) :
+				fill_near(queue->handle, memory->handle, offset, size, byte);
+
 	return opencl_check_work(queue->device, status, "fill");
 }
 
