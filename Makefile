@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 VERSION := 0.1.0
 BUILD ?= build
+# One spelling, however it was given, since the dependency files name their targets by it.
+override BUILD := $(patsubst $(CURDIR)/%,%,$(abspath $(BUILD)))
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
