@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * sim, a card made of software. Its hardware (struct sim) lasts as long as the module, as a real
- * card outlasts its driver, and reaches host memory only through the DMA addresses that it is given.
+ * card outlasts its driver, and reaches host memory only through the DMA addresses that it gets.
  */
 #ifndef SIM_H
 #define SIM_H

@@ -24,7 +24,7 @@
 	.queue_depth = 16,			\
 }
 
-#define DMA_CHANNEL(index) [SIM_CHANNEL_DMA0 + (index)] = {	\
+#define DMA_CHANNEL(index) {					\
 	.name = "dma" #index,					\
 	.kind = SAFEDMA_CHANNEL_ADDRESSED,			\
 	.directions = SAFEDMA_BOTH_WAYS,			\
@@ -33,10 +33,10 @@
 }
 
 const struct safedma_channel_config sim_channels[SIM_NR_CHANNELS] = {
-	DMA_CHANNEL(0),
-	DMA_CHANNEL(1),
-	DMA_CHANNEL(2),
-	DMA_CHANNEL(3),
+	[SIM_CHANNEL_DMA0] = DMA_CHANNEL(0),
+	[SIM_CHANNEL_DMA1] = DMA_CHANNEL(1),
+	[SIM_CHANNEL_DMA2] = DMA_CHANNEL(2),
+	[SIM_CHANNEL_DMA3] = DMA_CHANNEL(3),
 	[SIM_CHANNEL_ALIGNED] = {
 		.name = "aligned",
 		.kind = SAFEDMA_CHANNEL_ADDRESSED,

@@ -48,7 +48,7 @@ struct sim_ioc {
 	struct safedma_result result;
 };
 
-/* An open file has one mapping and one piece at a time. SIM_IOC_BEGIN returns the piece's length. */
+/* An open file has one mapping and one piece at a time. SIM_IOC_BEGIN returns its length. */
 #define SIM_IOC_MAP	_IOWR(SAFEDMA_IOC_TYPE, 0xf0, struct sim_ioc)
 #define SIM_IOC_UNMAP	_IOWR(SAFEDMA_IOC_TYPE, 0xf1, struct sim_ioc)
 #define SIM_IOC_BEGIN	_IOWR(SAFEDMA_IOC_TYPE, 0xf2, struct sim_ioc)

@@ -44,7 +44,7 @@ struct queue_slot {
 
 struct io_queue {
 	struct nvme_card *nvme;
-	bool created;	/* the controller may have the pair; safedma orders the callbacks that use this */
+	bool created;	/* the controller may have the pair; only callbacks use this */
 	struct nvme_sgl_desc (*lists)[CARD_MAX_SEGMENTS];
 	dma_addr_t lists_address;
 	struct delayed_work doorbell;
