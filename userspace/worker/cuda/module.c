@@ -55,7 +55,6 @@ static int ptx_link(struct backend_device *device, const void *image, size_t siz
 	bool wrapped = image_format_detect(image, size) == IMAGE_FORMAT_FATBIN;
 	char log[JIT_LOG_SIZE] = "";
 	CUjit_option options[] = { CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES };
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes a number this way. */
 	void *values[] = { log, (void *)(sizeof(log) - 1) };
 	CUlinkState link = NULL;
 	void *cubin = NULL;

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A libcuda.so.1 for fleets that are not at hand. It follows the documented rules for images,
+ * versions, pools and sticky errors. Work happens when it is queued, and of the kernels it can run
+ * only those that launch.c has in C.
+ */
+#ifndef STANDIN_CUDA_H
+#define STANDIN_CUDA_H
+
+#include <stdatomic.h>
+
+#include "standin/fleet.h"
+#include "worker/cuda/driver.h"
+
+/* cuda.h renames these, but the back end asks for the oldest names that will do. */
+#undef cuDeviceGetUuid
+#undef cuEventElapsedTime
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device);
+CUresult cuEventElapsedTime(float *ms, CUevent start, CUevent end);
+
+#define STANDIN_SHARED_MEMORY (48 * KIB)
+#define STANDIN_MAX_THREADS 1024
+
+struct CUfunc_st {
+	const char *name;
+	struct backend_kernel_info info;
+};
+
+struct CUstream_st {
+	uint64_t busy_until;
+};
+
+extern struct fleet fleet;
+extern _Atomic CUresult sticky_error;
+
+/* What a call that needs a context must fail with, if anything. */
+CUresult context_check(void);
+const struct fleet_card *context_card(void);
+
+/* A real driver of an older version would lack the symbol, so this aborts. */
+void driver_require(unsigned int version, const char *call);
+
+/* Whether the card can reach these bytes: they are its own, or registered. */
+bool memory_reachable(CUdeviceptr start, size_t size);
+
+static inline void *memory_pointer(CUdeviceptr address)
+{
+	return (void *)(uintptr_t)address;
+}
+
+#endif

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The machine that the stand-in drivers pretend to be, as the environment describes it.
+ *
+ *   STANDIN_CARDS          "Quadro P5000:61,RTX A5000:86"; architecture 0 makes an FPGA
+ *   STANDIN_DRIVER         the CUDA version, such as 11.6; 13.0 if unset
+ *   STANDIN_MEMORY_MIB     of each card; 1024 if unset
+ *   STANDIN_JIT_MS         how long compiling PTX takes
+ *   STANDIN_CUDA_FAULTS    any of: stub mismatch forward no-device crash hang exclusive prohibited
+ *                          no-pools pools-lie no-register first-card-lost bad-memory
+ *   STANDIN_OPENCL_FAULTS  any of: no-device crash hang exclusive claims-unified
+ *   STANDIN_FOLDER         Where processes share state. A file there with the name of one of these
+ *                          variables overrides it, so that the machine can change under a running
+ *                          daemon. The file `calls` gets a line for each call worth counting.
+ */
+#ifndef STANDIN_FLEET_H
+#define STANDIN_FLEET_H
+
+#include <stdbool.h>
+
+#include "common/util.h"
+
+#define FLEET_MAX_CARDS 16
+
+struct fleet_card {
+	char name[64];
+	unsigned int architecture;
+	unsigned int pci_bus;
+	uint8_t uuid[16];
+};
+
+struct fleet {
+	struct fleet_card cards[FLEET_MAX_CARDS];
+	unsigned int card_count;
+	unsigned int driver;
+	uint64_t memory;
+	unsigned int jit_ms;
+	char faults[256];
+};
+
+/* Reads the environment, and crashes or hangs if the variable named @faults says so. */
+void fleet_load(struct fleet *fleet, const char *faults);
+bool fleet_has_fault(const struct fleet *fleet, const char *fault);
+
+/* Takes a card for the rest of this process's life. False if another process has it. */
+bool fleet_claim(unsigned int card);
+
+void fleet_record(const char *call);
+
+#endif
