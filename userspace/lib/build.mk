@@ -2,7 +2,8 @@
 ALL_CPPFLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libnl-genl-3.0))
 LIB_LIBS := $(shell pkg-config --libs libnl-genl-3.0)
 include kernels/build.mk
-LIB_OBJECTS := $(call objects,userspace/common userspace/image userspace/lib userspace/lib/*) \
+LIB_OBJECTS := $(call objects,userspace/common userspace/image userspace/protocol) \
+	$(call objects,userspace/lib userspace/lib/*) \
 	$(KERNEL_OBJECTS)
 
 # The project's own programs link this archive, which shows the internal helpers too.

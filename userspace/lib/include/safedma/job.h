@@ -67,7 +67,10 @@ struct safedma_arg {
 };
 
 /* clang-format off */
-#define SAFEDMA_ARG_BUFFER_AT(buffer, offset) { SAFEDMA_ARG_KIND_BUFFER, (buffer), (offset), NULL, 0 }
+/* The kernel keeps to that range, so no more of an unregistered buffer is staged. 0 is the rest. */
+#define SAFEDMA_ARG_BUFFER_RANGE(buffer, offset, bytes) \
+	{ SAFEDMA_ARG_KIND_BUFFER, (buffer), (offset), NULL, (bytes) }
+#define SAFEDMA_ARG_BUFFER_AT(buffer, offset) SAFEDMA_ARG_BUFFER_RANGE(buffer, offset, 0)
 #define SAFEDMA_ARG_BUFFER(buffer) SAFEDMA_ARG_BUFFER_AT(buffer, 0)
 #define SAFEDMA_ARG_LOCAL(bytes) { SAFEDMA_ARG_KIND_LOCAL, NULL, 0, NULL, (bytes) }
 #define SAFEDMA_ARG_BYTES(value, bytes) { SAFEDMA_ARG_KIND_SCALAR, NULL, 0, (value), (bytes) }

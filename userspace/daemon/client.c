@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/client.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/pidfd.h>
+
+#include "daemon/event.h"
+#include "daemon/request.h"
+#include "daemon/settings.h"
+#include "daemon/status.h"
+#include "daemon/worker.h"
+
+#define MAX_CLIENTS_PER_USER 1024
+
+struct client_list clients = TAILQ_HEAD_INITIALIZER(clients);
+
+static void client_free(struct client *client)
+{
+	workers_release_client(client);
+	events_release_client(client);
+	TAILQ_REMOVE(&clients, client, link);
+	loop_remove(&client->messages);
+	loop_remove(&client->exit);
+	fd_close(&client->socket);
+	fd_close(&client->pidfd);
+	free(client);
+	if (settings.is_private)
+		sd_event_exit(loop, 0);
+}
+
+void client_reply(struct client *client, const struct message *reply)
+{
+	client->request.type = 0;
+	if (wire_send(client->socket, reply, WIRE_NO_WAIT))
+		shutdown(client->socket, SHUT_RDWR);
+}
+
+void client_refuse(struct client *client)
+{
+	struct message reply = { .type = MESSAGE_ERROR };
+
+	error_save(&reply.error);
+	client_reply(client, &reply);
+}
+
+bool client_sees(const struct client *client, uid_t uid)
+{
+	return client->peer.uid == uid || client->credentials.uid == credentials_own()->uid;
+}
+
+static int client_greet(struct client *client, const struct message *hello)
+{
+	static const struct message done = { .type = MESSAGE_DONE };
+
+	if (hello->type != MESSAGE_HELLO)
+		return protocol_error("a client must start with its version");
+	if (hello->number != PROTOCOL_VERSION) {
+		protocol_error("the library speaks version %" PRIu64 ", and the daemon %d", hello->number,
+			       PROTOCOL_VERSION);
+		return error_figures(SAFEDMA_CODE_PROTOCOL, hello->number, PROTOCOL_VERSION);
+	}
+	client->greeted = true;
+	client_reply(client, &done);
+	return 0;
+}
+
+/* An error ends the session. */
+static int client_serve(struct client *client, const struct message *message)
+{
+	if (!client->greeted)
+		return client_greet(client, message);
+	if (client->request.type)
+		return protocol_error("a client asked again before it was answered");
+	switch (message->type) {
+	case MESSAGE_LIST:
+	case MESSAGE_OPEN:
+		request_start(client, message);
+		return 0;
+	case MESSAGE_STATUS:
+		status_send(client);
+		return 0;
+	case MESSAGE_SUBSCRIBE:
+		event_subscribe(client);
+		return 0;
+	default:
+		return protocol_error("the daemon takes no message of type %u", message->type);
+	}
+}
+
+static void client_expel(struct client *client)
+{
+	event_failure(SAFEDMA_DAEMON_EVENT_REFUSED, "", client);
+	client_refuse(client);
+	client_free(client);
+}
+
+static int on_message(__maybe_unused sd_event_source *source, int fd, __maybe_unused uint32_t events,
+		      void *context)
+{
+	struct client *client = context;
+	struct message message;
+	int ret = wire_receive(fd, &message, WIRE_NO_WAIT | WIRE_NO_FDS);
+
+	if (!ret)
+		ret = client_serve(client, &message);
+	if (ret == -ECONNRESET)
+		client_free(client);
+	else if (ret && ret != -EAGAIN)
+		client_expel(client);
+	return 0;
+}
+
+static int on_exit_seen(__maybe_unused sd_event_source *source, __maybe_unused int fd,
+			__maybe_unused uint32_t events, void *context)
+{
+	client_free(context);
+	return 0;
+}
+
+static void client_read_command(struct client *client)
+{
+	char path[32];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/comm", client->peer.pid);
+	file = fopen(path, "re");
+	if (!file)
+		return;
+	if (fgets(client->command, sizeof(client->command), file))
+		client->command[strcspn(client->command, "\n")] = '\0';
+	fclose(file);
+}
+
+static int client_check_count(const struct client *client)
+{
+	const struct client *other;
+	unsigned int count = 0;
+
+	TAILQ_FOREACH(other, &clients, link)
+		count += other->peer.uid == client->peer.uid;
+	if (count <= MAX_CLIENTS_PER_USER)
+		return 0;
+	error_set(EDQUOT, "user %u has %d sessions, which is the limit", client->peer.uid,
+		  MAX_CLIENTS_PER_USER);
+	return error_remedy("disconnect some: one session can open many devices");
+}
+
+static int client_admit(struct client *client)
+{
+	socklen_t size = sizeof(client->peer);
+	int ret;
+
+	if (getsockopt(client->socket, SOL_SOCKET, SO_PEERCRED, &client->peer, &size))
+		return error_system(errno, "cannot learn who the client is");
+	client_read_command(client);
+	ret = client_check_count(client) ?:
+	      credentials_for_client(&client->credentials, client->socket, &client->peer);
+	if (!ret)
+		ret = loop_watch(&client->messages, client->socket, PRIORITY_REQUEST, on_message, client);
+	if (ret)
+		return ret;
+
+	/* A forked child may keep the socket open. From another pid namespace there is no pid. */
+	client->pidfd = pidfd_open(client->peer.pid, 0);
+	if (client->pidfd < 0)
+		return 0;
+	return loop_watch(&client->exit, client->pidfd, PRIORITY_END, on_exit_seen, client);
+}
+
+int client_add(int socket)
+{
+	static uint64_t last_id;
+	struct client *client = calloc(1, sizeof(*client));
+	int ret;
+
+	if (!client) {
+		close(socket);
+		return error_no_memory();
+	}
+	client->id = ++last_id;
+	client->socket = socket;
+	client->pidfd = -1;
+	TAILQ_INSERT_TAIL(&clients, client, link);
+	ret = client_admit(client);
+	if (ret)
+		client_expel(client);
+	return ret;
+}
+
+void clients_stop(void)
+{
+	struct client *client, *next;
+
+	for (client = TAILQ_FIRST(&clients); client; client = next) {
+		next = TAILQ_NEXT(client, link);
+		client_free(client);
+	}
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef DAEMON_CLIENT_H
+#define DAEMON_CLIENT_H
+
+#include <sys/queue.h>
+
+#include "daemon/credentials.h"
+#include "daemon/loop.h"
+#include "protocol/wire.h"
+
+/* A LIST or an OPEN that cannot be answered yet. A client has one at a time. */
+struct request {
+	/* 0 for none. */
+	uint32_t type;
+	struct message_open open;
+	/* The devices that have failed it, a bit for each index, and the first one's reason. */
+	uint64_t failed;
+	struct error_record failure;
+	/* The worker that is starting for it. */
+	struct worker *worker;
+};
+
+struct client {
+	TAILQ_ENTRY(client) link;
+	uint64_t id;
+	int socket;
+	int pidfd;
+	sd_event_source *messages;
+	sd_event_source *exit;
+	struct ucred peer;
+	char command[16];
+	/* Its workers'. */
+	struct credentials credentials;
+	bool greeted;
+	struct request request;
+};
+
+TAILQ_HEAD(client_list, client);
+extern struct client_list clients;
+
+/* Takes @socket. One that is refused is told why. */
+int client_add(int socket);
+
+/* Both end its request. A client that does not take its replies is hung up on. */
+void client_reply(struct client *client, const struct message *reply);
+void client_refuse(struct client *client);
+
+/* Whether it may know what that user does. */
+bool client_sees(const struct client *client, uid_t uid);
+
+void clients_stop(void);
+
+#endif

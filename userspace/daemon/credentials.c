@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/credentials.h"
+
+#include <linux/capability.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "daemon/event.h"
+#include "daemon/settings.h"
+
+#define SYSTEM_CACHE_ROOT "/var/cache/safedma"
+#define SWITCH_CAPABILITIES (CAP_TO_MASK(CAP_SETUID) | CAP_TO_MASK(CAP_SETGID) | CAP_TO_MASK(CAP_KILL))
+
+static struct credentials own;
+static bool can_switch;
+
+int credentials_init(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	if (syscall(SYS_capget, &header, held))
+		return error_system(errno, "cannot learn the daemon's capabilities");
+	can_switch = (held[0].effective & SWITCH_CAPABILITIES) == SWITCH_CAPABILITIES;
+	own.uid = geteuid();
+	own.gid = getegid();
+	return 0;
+}
+
+const struct credentials *credentials_own(void)
+{
+	return &own;
+}
+
+/* A user in more groups than a worker can be given keeps the first ones. */
+static int read_groups(struct credentials *credentials, int socket)
+{
+	socklen_t size = NGROUPS_MAX * sizeof(gid_t);
+	gid_t *groups = malloc(size);
+	int ret = 0;
+
+	if (!groups)
+		return error_no_memory();
+	if (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups, &size)) {
+		ret = error_system(errno, "cannot learn a client's groups");
+	} else {
+		credentials->group_count = MIN(size / sizeof(gid_t), PROTOCOL_MAX_GROUPS);
+		memcpy(credentials->groups, groups, credentials->group_count * sizeof(gid_t));
+	}
+	free(groups);
+	return ret;
+}
+
+int credentials_for_client(struct credentials *credentials, int socket, const struct ucred *peer)
+{
+	*credentials = own;
+	if (peer->uid == own.uid || !peer->uid || settings.is_private)
+		return 0;
+	if (!can_switch) {
+		error_set(EPERM, "this daemon runs as user %u, and cannot start workers as user %u",
+			  own.uid, peer->uid);
+		return error_remedy("use the system's daemon, or a private one");
+	}
+	*credentials = (struct credentials){ .uid = peer->uid, .gid = peer->gid };
+	return read_groups(credentials, socket);
+}
+
+bool credentials_equal(const struct credentials *a, const struct credentials *b)
+{
+	return !memcmp(a, b, sizeof(*a));
+}
+
+static __printf(2, 3) bool set_cache(struct message_setup *setup, const char *format, ...)
+{
+	va_list arguments;
+	int length;
+
+	va_start(arguments, format);
+	length = vsnprintf(setup->cache_folder, sizeof(setup->cache_folder), format, arguments);
+	va_end(arguments);
+	if ((size_t)length >= sizeof(setup->cache_folder))
+		setup->cache_folder[0] = '\0';
+	return setup->cache_folder[0];
+}
+
+static const char *variable(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+static void set_usual_cache(struct message_setup *setup)
+{
+	if (variable("SAFEDMA_CACHE_DIR"))
+		set_cache(setup, "%s", variable("SAFEDMA_CACHE_DIR"));
+	else if (variable("XDG_CACHE_HOME"))
+		set_cache(setup, "%s/safedma", variable("XDG_CACHE_HOME"));
+	else if (variable("HOME"))
+		set_cache(setup, "%s/.cache/safedma", variable("HOME"));
+}
+
+/* A folder that is there already counts only if it is that user's own. */
+static bool make_user_folder(const char *path, const struct credentials *user)
+{
+	struct stat status;
+
+	if (!mkdir(path, 0700))
+		return !lchown(path, user->uid, user->gid);
+	if (errno != EEXIST || lstat(path, &status))
+		return false;
+	errno = EPERM;
+	return S_ISDIR(status.st_mode) && status.st_uid == user->uid;
+}
+
+void credentials_set_up(struct message_setup *setup, const struct credentials *credentials)
+{
+	const char *root = settings.cache_root;
+
+	setup->credentials = *credentials;
+	if (credentials->uid != own.uid) {
+		setup->flags |= SETUP_SWITCH_USER;
+		root = root ?: SYSTEM_CACHE_ROOT;
+	}
+	if (!root) {
+		set_usual_cache(setup);
+		return;
+	}
+	mkdir(root, 0755);
+	errno = ENAMETOOLONG;
+	if (set_cache(setup, "%s/%u", root, credentials->uid) &&
+	    make_user_folder(setup->cache_folder, credentials))
+		return;
+	error_system(errno, "user %u gets no compile cache under %s", credentials->uid, root);
+	event_log_error();
+	setup->cache_folder[0] = '\0';
+}

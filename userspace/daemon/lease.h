@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A client's hold on a worker: a socket whose closing ends the worker, on which the client asks
+ * for its deadlines to be watched, and is told why the worker was lost.
+ */
+#ifndef DAEMON_LEASE_H
+#define DAEMON_LEASE_H
+
+#include "daemon/worker.h"
+
+/* Hands a spare over, and answers the client's request. On failure the worker ends. */
+__must_check int lease_grant(struct worker *worker, struct client *client, const char *passed_over);
+
+/* Whether the client has closed it, though the event loop has not come to that yet. */
+bool lease_is_given_up(const struct worker *worker);
+
+/* The worker has been killed. Its verdict is told when it has gone, or very soon in any case. */
+void lease_condemn(struct worker *worker);
+
+/* Tells the verdict, if there is one. */
+void lease_close(struct worker *worker);
+
+#endif

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: MIT
+/* safedmad, the supervisor. It loads no driver: it starts, watches and replaces those who do. */
+#include <signal.h>
+#include <sys/resource.h>
+#include <systemd/sd-daemon.h>
+
+#include "common/spawn.h"
+#include "daemon/client.h"
+#include "daemon/driver.h"
+#include "daemon/event.h"
+#include "daemon/listener.h"
+#include "daemon/process.h"
+#include "daemon/request.h"
+#include "daemon/settings.h"
+#include "daemon/status.h"
+#include "daemon/worker.h"
+
+static int start_loop(void)
+{
+	sigset_t signals;
+	int ret;
+
+	signal(SIGPIPE, SIG_IGN);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGCHLD);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	ret = sd_event_new(&loop);
+	if (ret >= 0)
+		ret = sd_event_add_signal(loop, NULL, SIGINT, NULL, NULL);
+	if (ret >= 0)
+		ret = sd_event_add_signal(loop, NULL, SIGTERM, NULL, NULL);
+	return ret < 0 ? error_system(-ret, "cannot make an event loop") : 0;
+}
+
+/* Each client and each worker takes several descriptors. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static int daemon_start(void)
+{
+	int ret = spawn_find("lib/safedma/safedma-worker", settings.worker_path) ?: start_loop();
+
+	raise_file_limit();
+	status_init();
+	if (!ret)
+		ret = credentials_init() ?: requests_init();
+	if (!ret)
+		ret = settings.is_private ? client_add(SPAWN_PARENT_FD) : listener_start();
+	if (ret)
+		return ret;
+	drivers_refresh();
+	sd_notify(true, "READY=1");
+	return 0;
+}
+
+static void daemon_stop(void)
+{
+	listener_stop();
+	clients_stop();
+	workers_stop();
+	drivers_stop();
+	processes_stop();
+	requests_stop();
+	sd_event_unref(loop);
+}
+
+int main(int argc, char **argv)
+{
+	int ret = settings_parse(argc, argv);
+
+	if (ret >= 0)
+		return ret;
+	ret = daemon_start();
+	if (!ret) {
+		ret = sd_event_loop(loop);
+		if (ret < 0)
+			error_system(-ret, "the event loop failed");
+	}
+	if (ret < 0)
+		event_log_error();
+	daemon_stop();
+	return ret < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/spare.h"
+
+#include "daemon/event.h"
+#include "daemon/settings.h"
+
+#define MAX_SPARES_PER_DEVICE 4
+/* A driver's start-up holds locks that the new client's first calls need too. */
+#define SPARE_DELAY_NS (100 * NS_PER_MS)
+
+static bool is_spare(const struct worker *worker, const struct device *device)
+{
+	return worker->device == device && !worker->client && worker->state != SAFEDMA_WORKER_ENDING &&
+	       process_is_alive(worker->process);
+}
+
+struct worker *spare_find(const struct device *device, const struct credentials *credentials)
+{
+	struct worker *worker;
+
+	TAILQ_FOREACH(worker, &workers, link) {
+		if (is_spare(worker, device) && credentials_equal(&worker->credentials, credentials))
+			break;
+	}
+	return worker;
+}
+
+static void spares_make_room(const struct device *device)
+{
+	struct worker *worker, *oldest = NULL;
+	unsigned int count = 0;
+
+	TAILQ_FOREACH(worker, &workers, link) {
+		if (is_spare(worker, device) && !count++)
+			oldest = worker;
+	}
+	if (count >= MAX_SPARES_PER_DEVICE)
+		worker_end(oldest);
+}
+
+static void spare_start(struct device *device, const struct credentials *credentials)
+{
+	struct worker *worker;
+
+	if (device_is_exclusive(device) || device->broken_ns || spare_find(device, credentials))
+		return;
+	spares_make_room(device);
+	if (worker_start(&worker, device, credentials))
+		event_log_error();
+}
+
+static int on_spare_due(__maybe_unused sd_event_source *source, __maybe_unused uint64_t usec,
+			void *context)
+{
+	struct device *device = context;
+
+	spare_start(device, &device->spare_credentials);
+	return 0;
+}
+
+/* An accelerator may allow one process without saying so, and a spare would lock others out. */
+static bool wants_spares(const struct device *device)
+{
+	return settings.keep_spares && device->info.kind != BACKEND_DEVICE_ACCELERATOR;
+}
+
+void spare_schedule(struct device *device, const struct credentials *credentials, bool after_loss)
+{
+	if (!wants_spares(device) || (settings.is_private && !after_loss))
+		return;
+	if (after_loss) {
+		spare_start(device, credentials);
+	} else if (device->spare_timer || !loop_add_timer(&device->spare_timer, on_spare_due, device)) {
+		device->spare_credentials = *credentials;
+		loop_arm_timer(device->spare_timer, monotonic_ns() + SPARE_DELAY_NS);
+	}
+}
+
+void spares_start_first(void)
+{
+	static bool started;
+	struct device *best = device_best(0);
+
+	if (started || !best || settings.is_private || !wants_spares(best))
+		return;
+	started = true;
+	spare_start(best, credentials_own());
+}

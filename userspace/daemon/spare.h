@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Workers that are started ahead, to hide a driver's start-up. A worker takes on its user before
+ * it loads the driver, so a spare suits only clients of the same credentials.
+ */
+#ifndef DAEMON_SPARE_H
+#define DAEMON_SPARE_H
+
+#include "daemon/worker.h"
+
+/* One that nobody has claimed, ready or still starting; or NULL. */
+struct worker *spare_find(const struct device *device, const struct credentials *credentials);
+
+/* A private daemon wants one only @after_loss: most of them never need a second worker. */
+void spare_schedule(struct device *device, const struct credentials *credentials, bool after_loss);
+
+/* For the best device, once. */
+void spares_start_first(void);
+
+#endif

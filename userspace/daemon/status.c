@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/status.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "daemon/account.h"
+#include "daemon/listener.h"
+#include "daemon/settings.h"
+#include "protocol/memfd.h"
+
+/* Tables must be written in their order. */
+struct writer {
+	struct message reply;
+	FILE *stream;
+	char *bytes;
+	size_t size;
+};
+
+static uint64_t started_ns;
+
+void status_init(void)
+{
+	started_ns = monotonic_ns();
+}
+
+static void writer_open(struct writer *writer)
+{
+	*writer = (struct writer){ .reply = { .type = MESSAGE_SNAPSHOT, .snapshot = { { { 0 } } } } };
+	writer->stream = open_memstream(&writer->bytes, &writer->size);
+}
+
+static void writer_add(struct writer *writer, unsigned int table, const void *record, size_t size)
+{
+	writer->reply.snapshot.tables[table].count++;
+	writer->reply.snapshot.tables[table].record_size = size;
+	if (writer->stream)
+		fwrite(record, size, 1, writer->stream);
+}
+
+/* False without memory. The bytes end in a NUL, so that they are never empty. */
+static bool writer_close(struct writer *writer)
+{
+	bool whole = writer->stream && !ferror(writer->stream);
+
+	return writer->stream && !fclose(writer->stream) && whole;
+}
+
+static void writer_send(struct writer *writer, bool whole, struct client *client)
+{
+	int ret = whole ? memfd_from_bytes(writer->bytes, writer->size + 1, &writer->reply.fds[0]) :
+			  error_no_memory();
+
+	free(writer->bytes);
+	if (ret) {
+		client_refuse(client);
+		return;
+	}
+	writer->reply.fd_count = 1;
+	client_reply(client, &writer->reply);
+	wire_release(&writer->reply);
+}
+
+static void add_devices(struct writer *writer, enum backend_type type)
+{
+	struct safedma_device_info info;
+	const struct device *device;
+
+	for (size_t i = 0; (device = device_at(i)); i++) {
+		if (device->info.type != type)
+			continue;
+		device_describe(device, &info);
+		writer_add(writer, LIST_TABLE_DEVICES, &info, sizeof(info));
+	}
+}
+
+void status_send_list(struct client *client)
+{
+	struct safedma_driver_info info;
+	const struct driver *driver;
+	struct writer writer;
+
+	writer_open(&writer);
+	add_devices(&writer, BACKEND_CUDA);
+	add_devices(&writer, BACKEND_OPENCL);
+	for (size_t i = 0; (driver = driver_at(i)); i++) {
+		driver_describe(driver, &info);
+		writer_add(&writer, LIST_TABLE_DRIVERS, &info, sizeof(info));
+	}
+	writer_send(&writer, writer_close(&writer), client);
+}
+
+static void add_client(struct writer *writer, const struct client *client)
+{
+	struct safedma_status_client record = { .size = sizeof(record),
+						.pid = client->peer.pid,
+						.id = client->id,
+						.uid = client->peer.uid };
+
+	TEXT_COPY(record.command, client->command);
+	writer_add(writer, STATUS_TABLE_CLIENTS, &record, sizeof(record));
+}
+
+static uid_t worker_uid(const struct worker *worker)
+{
+	return worker->has_user ? worker->uid : worker->credentials.uid;
+}
+
+static void add_worker(struct writer *writer, const struct worker *worker)
+{
+	struct safedma_status_worker record = { .size = sizeof(record),
+						.pid = process_pid(worker->process),
+						.id = worker->id,
+						.client_id = worker->client ? worker->client->id : 0,
+						.state = worker->state,
+						.uid = worker_uid(worker) };
+
+	for (size_t i = 0; worker->shared && i < SAFEDMA_MAX_QUEUES; i++) {
+		uint64_t completed = atomic_load(&worker->shared->queues[i].completed);
+
+		record.jobs_done += completed;
+		record.jobs_queued += atomic_load(&worker->shared->queues[i].submitted) - completed;
+	}
+	if (worker->shared)
+		record.staged_bytes = atomic_load(&worker->shared->staged_bytes);
+	TEXT_COPY(record.device, worker->device->name);
+	writer_add(writer, STATUS_TABLE_WORKERS, &record, sizeof(record));
+}
+
+static void add_buffers(struct writer *writer, const struct worker *worker)
+{
+	for (size_t i = 0; i < worker->charge_count; i++) {
+		const struct charge *charge = &worker->charges[i];
+		const struct safedma_status_buffer record = { .size = sizeof(record),
+							      .kind = charge->kind,
+							      .flags = charge->flags,
+							      .id = charge->id,
+							      .worker_id = worker->id,
+							      .bytes = charge->bytes };
+
+		if (charge->bytes)
+			writer_add(writer, STATUS_TABLE_BUFFERS, &record, sizeof(record));
+	}
+}
+
+static void describe_daemon(struct safedma_status_daemon *daemon, const struct message_snapshot *layout)
+{
+	*daemon = (struct safedma_status_daemon){
+		.size = sizeof(*daemon),
+		.pid = getpid(),
+		.flags = settings.is_private ? SAFEDMA_DAEMON_PRIVATE : 0,
+		.uptime_ns = monotonic_ns() - started_ns,
+		.max_workers = settings.max_workers,
+		.max_memory_bytes = settings.max_memory,
+		.protocol = PROTOCOL_VERSION,
+		.client_count = layout->tables[STATUS_TABLE_CLIENTS].count,
+		.worker_count = layout->tables[STATUS_TABLE_WORKERS].count,
+		.buffer_count = layout->tables[STATUS_TABLE_BUFFERS].count,
+		.version = SAFEDMA_VERSION,
+	};
+	workers_count(daemon);
+	TEXT_COPY(daemon->socket, listener_path());
+}
+
+void status_send(struct client *client)
+{
+	struct safedma_status_daemon daemon = { 0 };
+	const struct client *other;
+	const struct worker *worker;
+	struct writer writer;
+	bool whole;
+
+	/* The first record holds the counts, so it is filled in last. */
+	writer_open(&writer);
+	writer_add(&writer, STATUS_TABLE_DAEMON, &daemon, sizeof(daemon));
+	TAILQ_FOREACH(other, &clients, link) {
+		if (client_sees(client, other->peer.uid))
+			add_client(&writer, other);
+	}
+	TAILQ_FOREACH(worker, &workers, link) {
+		if (client_sees(client, worker_uid(worker)))
+			add_worker(&writer, worker);
+	}
+	TAILQ_FOREACH(worker, &workers, link) {
+		if (client_sees(client, worker_uid(worker)))
+			add_buffers(&writer, worker);
+	}
+	describe_daemon(&daemon, &writer.reply.snapshot);
+	whole = writer_close(&writer);
+	if (whole)
+		memcpy(writer.bytes, &daemon, sizeof(daemon));
+	writer_send(&writer, whole, client);
+}

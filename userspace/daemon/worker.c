@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/worker.h"
+
+#include "daemon/account.h"
+#include "daemon/event.h"
+#include "daemon/lease.h"
+#include "daemon/request.h"
+#include "daemon/spare.h"
+
+struct worker_list workers = TAILQ_HEAD_INITIALIZER(workers);
+static uint64_t workers_started, workers_lost;
+
+static void worker_free(struct worker *worker)
+{
+	lease_close(worker);
+	account_release(worker);
+	TAILQ_REMOVE(&workers, worker, link);
+	free(worker);
+}
+
+void worker_end(struct worker *worker)
+{
+	if (worker->state == SAFEDMA_WORKER_ENDING)
+		return;
+	if (worker->state == SAFEDMA_WORKER_SERVING && !worker->verdict.errnum)
+		event_note(SAFEDMA_DAEMON_EVENT_WORKER_ENDED, worker->device->name, worker->client,
+			   "the client has finished with its worker");
+	if (worker->client && worker->client->request.worker == worker)
+		worker->client->request.worker = NULL;
+	worker->client = NULL;
+	worker->state = SAFEDMA_WORKER_ENDING;
+	account_release(worker);
+	if (worker->process) {
+		process_kill(worker->process);
+		process_watch(worker->process, true);
+	}
+	requests_advance();
+}
+
+void worker_lose(struct worker *worker, enum safedma_daemon_event_type event)
+{
+	error_save(&worker->verdict);
+	event_failure(event, worker->device->name, worker->client);
+	workers_lost++;
+	worker->device->workers_lost++;
+	worker_end(worker);
+	lease_condemn(worker);
+	spare_schedule(worker->device, &worker->credentials, true);
+}
+
+static bool device_has_other_worker(const struct worker *own)
+{
+	const struct worker *worker;
+
+	TAILQ_FOREACH(worker, &workers, link) {
+		if (worker != own && (worker->device == own->device || worker->device == own->device->twin))
+			return true;
+	}
+	return false;
+}
+
+/* With the reason as this thread's error. Not every reason is the device's fault. */
+static void worker_fail_start(struct worker *worker)
+{
+	struct device *device = worker->device;
+	int status = error_context("%s cannot be used", device->name);
+	bool lacks_rights = worker->credentials.uid != credentials_own()->uid &&
+			    (status == -EACCES || status == -EPERM || status == -ENOENT || status == -ENODEV);
+	bool try_again = false;
+
+	if (status == -EBUSY) {
+		/* An FPGA says that it allows one process only by refusing the second. */
+		try_again = !device_is_exclusive(device) && device_has_other_worker(worker);
+		device->info.flags |= BACKEND_DEVICE_EXCLUSIVE;
+	} else if (status != -ENOMEM && !lacks_rights) {
+		device_mark_broken(device);
+	}
+	if (worker->client && !try_again)
+		request_note_failure(worker->client, device);
+	worker_end(worker);
+}
+
+static void worker_take_last_word(struct worker *worker, const struct error_record *error)
+{
+	struct error_record record = *error;
+
+	record.errnum = EIO;
+	error_restore(&record);
+	error_context("the worker on %s was lost", worker->device->name);
+	error_figures(SAFEDMA_CODE_WORKER_LOST, 0, 0);
+	worker_lose(worker, SAFEDMA_DAEMON_EVENT_WORKER_LOST);
+}
+
+static void worker_charge(struct worker *worker, const struct message_buffer *buffer)
+{
+	struct message reply = { .type = MESSAGE_DONE };
+
+	if (account_charge(worker, buffer)) {
+		event_failure(SAFEDMA_DAEMON_EVENT_REFUSED, worker->device->name, worker->client);
+		reply.type = MESSAGE_ERROR;
+		error_save(&reply.error);
+	}
+	process_send(worker->process, &reply);
+}
+
+static int on_worker_message(void *owner, const struct message *message)
+{
+	struct worker *worker = owner;
+	bool starting = worker->state == SAFEDMA_WORKER_STARTING;
+	bool serving = worker->state == SAFEDMA_WORKER_SERVING;
+
+	if (starting && message->type == MESSAGE_DONE) {
+		worker->state = SAFEDMA_WORKER_SPARE;
+		process_watch(worker->process, false);
+		device_mark_working(worker->device);
+		requests_advance();
+	} else if (starting && message->type == MESSAGE_ERROR) {
+		error_restore(&message->error);
+		worker_fail_start(worker);
+	} else if (serving && message->type == MESSAGE_CHARGE) {
+		worker_charge(worker, &message->buffer);
+	} else if (serving && message->type == MESSAGE_ERROR) {
+		worker_take_last_word(worker, &message->error);
+	} else if (worker->state != SAFEDMA_WORKER_ENDING) {
+		return protocol_error("a worker spoke out of turn");
+	}
+	return 0;
+}
+
+static void on_worker_ended(void *owner)
+{
+	struct worker *worker = owner;
+	struct error_record how;
+
+	error_save(&how);
+	worker->process = NULL;
+	if (worker->state == SAFEDMA_WORKER_STARTING) {
+		error_set(how.errnum, "its driver, as it opened the device, %s", how.message);
+		error_remedy("look for the driver's faults in the kernel's log (dmesg)");
+		worker_fail_start(worker);
+	} else if (worker->state == SAFEDMA_WORKER_SERVING && !lease_is_given_up(worker)) {
+		error_set(EIO, "the worker on %s %s", worker->device->name, how.message);
+		error_remedy("check the kernel's indices against the sizes of its buffers, and the host's free memory");
+		error_figures(SAFEDMA_CODE_WORKER_LOST, 0, 0);
+		worker_lose(worker, SAFEDMA_DAEMON_EVENT_WORKER_LOST);
+	}
+	worker_end(worker);
+	worker_free(worker);
+	requests_advance();
+}
+
+int worker_start(struct worker **out, struct device *device, const struct credentials *credentials)
+{
+	static const struct process_ops ops = { on_worker_message, on_worker_ended };
+	const struct message start = { .type = MESSAGE_START, .number = device->info.ordinal };
+	struct worker *worker = calloc(1, sizeof(*worker));
+
+	if (!worker)
+		return error_no_memory();
+	worker->process = driver_take_process(device->driver);
+	if (!worker->process && process_start(&worker->process, &device->driver->spec, credentials)) {
+		free(worker);
+		return error_context("cannot start a worker for %s", device->name);
+	}
+	worker->id = ++workers_started;
+	worker->state = SAFEDMA_WORKER_STARTING;
+	worker->device = device;
+	worker->credentials = *credentials;
+	worker->lease = -1;
+	TAILQ_INSERT_TAIL(&workers, worker, link);
+	process_own(worker->process, &ops, worker);
+	process_watch(worker->process, true);
+	process_send(worker->process, &start);
+	*out = worker;
+	return 0;
+}
+
+void worker_claim(struct worker *worker, struct client *client)
+{
+	static uint64_t grants;
+
+	worker->client = client;
+	worker->has_user = true;
+	worker->uid = client->peer.uid;
+	worker->device->last_grant = ++grants;
+	client->request.worker = worker;
+}
+
+unsigned int workers_in_use(const struct device *device)
+{
+	const struct worker *worker;
+	unsigned int count = 0;
+
+	TAILQ_FOREACH(worker, &workers, link)
+		count += worker->device == device && worker_is_in_use(worker);
+	return count;
+}
+
+void workers_release_client(const struct client *client)
+{
+	struct worker *worker;
+
+	TAILQ_FOREACH(worker, &workers, link) {
+		if (worker->client != client)
+			continue;
+		worker_end(worker);
+		lease_close(worker);
+	}
+}
+
+void workers_count(struct safedma_status_daemon *daemon)
+{
+	daemon->workers_started = workers_started;
+	daemon->workers_lost = workers_lost;
+}
+
+void workers_stop(void)
+{
+	struct worker *worker, *next;
+
+	for (worker = TAILQ_FIRST(&workers); worker; worker = next) {
+		next = TAILQ_NEXT(worker, link);
+		process_kill(worker->process);
+		worker_free(worker);
+	}
+}

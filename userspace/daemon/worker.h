@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A worker starts, is a spare once it has passed its self-test, serves one client, and ends. It is
+ * never handed on: whatever one client's code did to it, the next does not inherit.
+ */
+#ifndef DAEMON_WORKER_H
+#define DAEMON_WORKER_H
+
+#include "daemon/client.h"
+#include "daemon/device.h"
+#include "protocol/queues.h"
+
+struct worker {
+	TAILQ_ENTRY(worker) link;
+	uint64_t id;
+	enum safedma_worker_state state;
+	struct device *device;
+	struct credentials credentials;
+	struct process *process;
+	/* Whom it serves or is starting for; the user stays on while it ends. */
+	struct client *client;
+	bool has_user;
+	uid_t uid;
+
+	/* lease.c's. */
+	int lease;
+	sd_event_source *lease_messages;
+	sd_event_source *timer;
+	struct shared_queues *shared;
+	/* Why it is lost, to be told once it has stopped. */
+	struct error_record verdict;
+
+	/* account.c's: its buffers, by handle. */
+	struct charge *charges;
+	size_t charge_count;
+	uint64_t charged_bytes;
+};
+
+TAILQ_HEAD(worker_list, worker);
+extern struct worker_list workers;
+
+__must_check int worker_start(struct worker **worker, struct device *device,
+			      const struct credentials *credentials);
+
+/* Keeps it for the client's request. */
+void worker_claim(struct worker *worker, struct client *client);
+
+static inline bool worker_is_in_use(const struct worker *worker)
+{
+	return worker->client && worker->state != SAFEDMA_WORKER_ENDING;
+}
+
+/* Neither frees it. The second tells its client why, which is this thread's error. */
+void worker_end(struct worker *worker);
+void worker_lose(struct worker *worker, enum safedma_daemon_event_type event);
+
+unsigned int workers_in_use(const struct device *device);
+void workers_release_client(const struct client *client);
+void workers_count(struct safedma_status_daemon *daemon);
+void workers_stop(void);
+
+#endif

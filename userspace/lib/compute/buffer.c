@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: MIT
+#include "lib/compute/buffer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/sized.h"
+#include "lib/compute/lease.h"
+#include "lib/compute/queue.h"
+
+#define BUFFER_MAX_BYTES (1ULL << 48)
+#define LOST_BUFFERS_NAMED 16
+/* Smaller buffers are not worth a look at /proc. */
+#define HOST_CHECK_MIN_BYTES (64 * MIB)
+
+static void buffer_destroy(struct safedma_buffer *buffer)
+{
+	memfd_unmap(&buffer->map);
+	fd_close(&buffer->fd);
+	free(buffer);
+}
+
+/* Tells the present worker of it. With @rows it is pitched, and its bytes are those of one row. */
+static int buffer_announce(struct safedma_buffer *buffer, uint64_t rows)
+{
+	struct message message = {
+		.type = MESSAGE_BUFFER_NEW,
+		.fds = { buffer->fd },
+		.fd_count = buffer->fd >= 0,
+		.buffer = { .kind = buffer->is_chunks ? SAFEDMA_BUFFER_STAGED : buffer->kind,
+			    .flags = buffer->flags & SAFEDMA_BUFFER_IS_REGION,
+			    .id = buffer->id,
+			    .bytes = buffer->bytes,
+			    .rows = rows },
+	};
+	int ret = lease_call(buffer->device, &message, MESSAGE_BUFFER);
+
+	if (ret)
+		return ret;
+	buffer->generation = buffer->device->lease.generation;
+	buffer->handle = message.buffer.handle;
+	buffer->flags = message.buffer.flags;
+	if (rows) {
+		buffer->pitch = message.buffer.pitch;
+		buffer->bytes = message.buffer.bytes;
+	}
+	memset(buffer->last_use, 0, sizeof(buffer->last_use));
+	return 0;
+}
+
+/* Shared memory has no accounting at mmap(), so asking for too much would wake the OOM killer. */
+static int check_host_memory(uint64_t bytes)
+{
+	FILE *file = bytes >= HOST_CHECK_MIN_BYTES ? fopen("/proc/meminfo", "re") : NULL;
+	uint64_t available = 0;
+	char line[128];
+
+	if (!file)
+		return 0;
+	while (fgets(line, sizeof(line), file)) {
+		if (strstr(line, "MemAvailable:") || strstr(line, "SwapFree:"))
+			available += strtoull(strchr(line, ':') + 1, NULL, 10) * KIB;
+	}
+	fclose(file);
+	if (!available || bytes <= available)
+		return 0;
+	error_set(ENOMEM, "a shared buffer of %" PRIu64 " bytes is more than the %" PRIu64 " that the host has available",
+		  bytes, available);
+	error_remedy("free some memory, or work on less data at a time");
+	return error_figures(0, bytes, available);
+}
+
+static int buffer_fill_shared(struct safedma_buffer *buffer)
+{
+	uint64_t size = roundup(buffer->bytes, (uint64_t)getpagesize());
+	int ret = check_host_memory(size) ?: memfd_new_shared("safedma-buffer", size, &buffer->fd) ?:
+		  memfd_map(&buffer->map, buffer->fd, MEMFD_SHARED) ?:
+		  memfd_populate(&buffer->map, true);
+
+	buffer->data = buffer->map.data;
+	return ret;
+}
+
+static int buffer_check_size(uint64_t bytes, uint64_t rows)
+{
+	if (bytes && rows && bytes <= BUFFER_MAX_BYTES / rows)
+		return 0;
+	if (rows == 1)
+		error_set(EINVAL, "a buffer cannot have %" PRIu64 " bytes", bytes);
+	else
+		error_set(EINVAL, "a buffer cannot have %" PRIu64 " rows of %" PRIu64 " bytes", rows, bytes);
+	return error_remedy("ask for 1 to %llu bytes", BUFFER_MAX_BYTES);
+}
+
+static int buffer_new(struct safedma_device *device, const struct safedma_buffer *model,
+		      uint64_t rows, struct safedma_buffer **out)
+{
+	struct safedma_buffer *buffer;
+	int ret = buffer_check_size(model->bytes, rows ?: 1) ?: lease_ensure(device);
+
+	if (ret)
+		return ret;
+	buffer = malloc(sizeof(*buffer));
+	if (!buffer)
+		return error_no_memory();
+	*buffer = *model;
+	buffer->device = device;
+	buffer->id = device->last_buffer_id + 1;
+	buffer->fd = -1;
+	if (buffer->kind == SAFEDMA_BUFFER_SHARED)
+		ret = buffer_fill_shared(buffer);
+	if (!ret && buffer->kind != SAFEDMA_BUFFER_STAGED)
+		ret = buffer_announce(buffer, rows);
+	if (ret) {
+		buffer_destroy(buffer);
+		return ret;
+	}
+	device->last_buffer_id++;
+	LIST_INSERT_HEAD(&device->buffers, buffer, link);
+	*out = buffer;
+	return 0;
+}
+
+int safedma_buffer_new_shared(struct safedma_device *device, uint64_t bytes,
+			      struct safedma_buffer **buffer)
+{
+	const struct safedma_buffer model = { .kind = SAFEDMA_BUFFER_SHARED, .bytes = bytes };
+
+	return buffer_new(device, &model, 0, buffer);
+}
+
+int buffer_new_chunks(struct safedma_device *device, uint64_t bytes, struct safedma_buffer **buffer)
+{
+	const struct safedma_buffer model = { .kind = SAFEDMA_BUFFER_SHARED,
+					      .bytes = bytes,
+					      .is_chunks = true };
+
+	return buffer_new(device, &model, 0, buffer);
+}
+
+int safedma_buffer_new_staged(struct safedma_device *device, void *data, uint64_t bytes,
+			      struct safedma_buffer **buffer)
+{
+	const struct safedma_buffer model = { .kind = SAFEDMA_BUFFER_STAGED,
+					      .bytes = bytes,
+					      .data = data };
+
+	if (!data) {
+		error_set(EINVAL, "a staged buffer cannot lie at NULL");
+		return error_remedy("pass the memory that it is to stand for");
+	}
+	return buffer_new(device, &model, 0, buffer);
+}
+
+int safedma_buffer_new_resident(struct safedma_device *device, uint64_t bytes,
+				struct safedma_buffer **buffer)
+{
+	const struct safedma_buffer model = { .kind = SAFEDMA_BUFFER_RESIDENT, .bytes = bytes };
+
+	return buffer_new(device, &model, 0, buffer);
+}
+
+int safedma_buffer_new_pitched(struct safedma_device *device, uint64_t row_bytes, uint64_t rows,
+			       struct safedma_buffer **buffer)
+{
+	const struct safedma_buffer model = { .kind = SAFEDMA_BUFFER_RESIDENT, .bytes = row_bytes };
+
+	return buffer_check_size(row_bytes, rows) ?: buffer_new(device, &model, rows, buffer);
+}
+
+void buffer_wait_idle(struct safedma_buffer *buffer)
+{
+	for (size_t i = 0; i < SAFEDMA_MAX_QUEUES; i++) {
+		if (lease_is_current(buffer->device, buffer->generation))
+			queue_reach(&buffer->device->queues[i], buffer->last_use[i], SAFEDMA_FOREVER);
+	}
+}
+
+static void buffer_withdraw(struct safedma_buffer *buffer)
+{
+	struct message message = { .type = MESSAGE_BUFFER_FREE, .number = buffer->handle };
+
+	/* If this fails the worker has gone, and the buffer with it. */
+	buffer_wait_idle(buffer);
+	if (lease_is_current(buffer->device, buffer->generation) &&
+	    !lease_call(buffer->device, &message, MESSAGE_DONE))
+		buffer->generation = 0;
+}
+
+void safedma_buffer_free(struct safedma_buffer *buffer)
+{
+	if (!buffer)
+		return;
+	if (!session_is_inherited(buffer->device->session))
+		buffer_withdraw(buffer);
+	LIST_REMOVE(buffer, link);
+	buffer_destroy(buffer);
+}
+
+void buffers_free_all(struct safedma_device *device)
+{
+	struct safedma_buffer *buffer, *next;
+
+	for (buffer = LIST_FIRST(&device->buffers); buffer; buffer = next) {
+		next = LIST_NEXT(buffer, link);
+		buffer_destroy(buffer);
+	}
+}
+
+void buffers_report_lost(struct safedma_device *device)
+{
+	char list[LOST_BUFFERS_NAMED * 24] = "";
+	struct safedma_buffer *buffer;
+	struct error_record record;
+	size_t count = 0, used;
+
+	LIST_FOREACH(buffer, &device->buffers, link) {
+		if (buffer->kind != SAFEDMA_BUFFER_RESIDENT || buffer->flags & SAFEDMA_BUFFER_IS_LOST)
+			continue;
+		buffer->flags |= SAFEDMA_BUFFER_IS_LOST;
+		used = strlen(list);
+		if (++count <= LOST_BUFFERS_NAMED)
+			snprintf(list + used, sizeof(list) - used, "%s%" PRIu64, used ? ", " : "",
+				 buffer->id);
+	}
+	if (!count)
+		return;
+	error_save(&record);
+	used = strlen(record.message);
+	snprintf(record.message + used, sizeof(record.message) - used,
+		 "; lost with it: resident buffer%s %s%s", count > 1 ? "s" : "", list,
+		 count > LOST_BUFFERS_NAMED ? " and more" : "");
+	error_restore(&record);
+}
+
+int buffer_prepare(struct safedma_buffer *buffer)
+{
+	if (lease_is_current(buffer->device, buffer->generation))
+		return 0;
+	if (buffer->kind == SAFEDMA_BUFFER_SHARED)
+		return buffer_announce(buffer, 0);
+	error_set(ESTALE, "resident buffer %" PRIu64 " went with its worker: %s", buffer->id,
+		  buffer->device->lease.loss.message);
+	error_remedy("free it, make another and fill that again");
+	return error_figures(SAFEDMA_CODE_BUFFER_LOST, 0, 0);
+}
+
+int buffer_check_range(const struct safedma_buffer *buffer, const struct safedma_device *device,
+		       uint64_t offset, uint64_t bytes)
+{
+	uint64_t end;
+
+	if (!buffer || buffer->device != device) {
+		error_set(EINVAL, buffer ? "the buffer belongs to another open device than this %s" :
+					   "a job on %s was given no buffer",
+			  device->info.name);
+		return error_remedy("use a buffer that was made on the queue's device");
+	}
+	if (__builtin_add_overflow(offset, bytes, &end))
+		end = UINT64_MAX;
+	if (end <= buffer->bytes)
+		return 0;
+	error_set(ERANGE, "%" PRIu64 " bytes at offset %" PRIu64 " do not fit buffer %" PRIu64 ", which has %" PRIu64,
+		  bytes, offset, buffer->id, buffer->bytes);
+	error_remedy("keep the range within the buffer, or make a larger one");
+	return error_figures(SAFEDMA_CODE_BUFFER_RANGE, end, buffer->bytes);
+}
+
+void *safedma_buffer_data(const struct safedma_buffer *buffer)
+{
+	return buffer->data;
+}
+
+uint64_t safedma_buffer_size(const struct safedma_buffer *buffer)
+{
+	return buffer->bytes;
+}
+
+uint64_t safedma_buffer_pitch(const struct safedma_buffer *buffer)
+{
+	return buffer->pitch;
+}
+
+int safedma_buffer_get_info(const struct safedma_buffer *buffer, struct safedma_buffer_info *out)
+{
+	const struct shared_queues *shared = buffer->device->lease.shared;
+	struct safedma_buffer_info info = { .kind = buffer->kind,
+					    .flags = buffer->flags,
+					    .id = buffer->id,
+					    .bytes = buffer->bytes,
+					    .pitch = buffer->pitch };
+
+	if (buffer->kind == SAFEDMA_BUFFER_RESIDENT && shared && atomic_load(&shared->lost))
+		info.flags |= SAFEDMA_BUFFER_IS_LOST;
+	return sized_export(out, &info, sizeof(info), "safedma_buffer_info");
+}
+
+int safedma_device_get_memory(struct safedma_device *device, struct safedma_memory_info *info)
+{
+	struct message message = { .type = MESSAGE_MEMORY_GET };
+	const struct safedma_buffer *buffer;
+	int ret = lease_ensure(device) ?: lease_call(device, &message, MESSAGE_MEMORY);
+
+	if (ret)
+		return ret;
+	message.memory.staged_bytes = device->staged_bytes;
+	LIST_FOREACH(buffer, &device->buffers, link) {
+		if (buffer->kind == SAFEDMA_BUFFER_SHARED && !buffer->is_chunks)
+			message.memory.shared_bytes += buffer->bytes;
+		if (buffer->kind == SAFEDMA_BUFFER_RESIDENT && !(buffer->flags & SAFEDMA_BUFFER_IS_LOST))
+			message.memory.resident_bytes += buffer->bytes;
+	}
+	return sized_export(info, &message.memory, sizeof(message.memory), "safedma_memory_info");
+}

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: MIT
+#include <stdio.h>
+#include <string.h>
+#include <sys/eventfd.h>
+
+#include "common/sized.h"
+#include "lib/compute/buffer.h"
+#include "lib/compute/kernel.h"
+#include "lib/compute/lease.h"
+#include "lib/compute/program.h"
+#include "lib/compute/queue.h"
+
+/* The way to a device that can run a program. */
+struct search {
+	struct safedma_program *program;
+	struct message_open request;
+	struct message_grant grant;
+	/* The first device that could not, and why. */
+	struct safedma_device_info unfit;
+	struct error_record reason;
+};
+
+/* Returns 0 with a worker that fits, 1 after one that does not, or an error. */
+static int search_try(struct search *search, struct safedma_device *device)
+{
+	int ret = lease_acquire(device, &search->request, &search->grant);
+
+	if (ret || !search->program)
+		return ret;
+	ret = program_check_fit(search->program, device);
+	if (ret != -ENOEXEC)
+		return ret;
+	if (!search->unfit.backend) {
+		search->unfit = device->info;
+		error_save(&search->reason);
+	}
+	lease_release(device);
+	return 1;
+}
+
+static int search_run(struct search *search, struct safedma_device *device)
+{
+	struct message_open *request = &search->request;
+	int ret;
+
+	while ((ret = search_try(search, device)) > 0) {
+		if (!request->name[0])
+			request->skip |= 1ULL << search->grant.index;
+		else if (device->info.backend == SAFEDMA_BACKEND_CUDA &&
+			 program_suits(search->program, SAFEDMA_BACKEND_OPENCL))
+			request->flags |= OPEN_TWIN;
+		else
+			break;
+	}
+	if (ret > 0 || (ret == -ENODEV && search->unfit.backend))
+		return error_restore(&search->reason);
+	return ret;
+}
+
+static void search_explain(const struct search *search, struct safedma_device *device)
+{
+	const struct safedma_device_info *info = &device->info, *unfit = &search->unfit;
+	bool to_cpu = info->type == SAFEDMA_DEVICE_CPU;
+
+	device->changed_backend = unfit->backend == SAFEDMA_BACKEND_CUDA &&
+				  info->backend == SAFEDMA_BACKEND_OPENCL && !to_cpu;
+	if (device->changed_backend || (to_cpu && unfit->backend && unfit->type != info->type))
+		snprintf(device->notice, sizeof(device->notice),
+			 "using %s (%s), since %s cannot run the program: %.800s", info->name,
+			 to_cpu ? "a CPU" : "through OpenCL", unfit->name, search->reason.message);
+	else if (search->grant.passed_over[0])
+		snprintf(device->notice, sizeof(device->notice), "using %s (a CPU), since %s",
+			 info->name, search->grant.passed_over);
+}
+
+static int device_find(struct safedma_device *device, const char *name,
+		       struct safedma_program *program)
+{
+	struct search search = { .program = program };
+	int ret = program ? program_freeze(program) : 0;
+
+	if (ret)
+		return ret;
+	if (name && (!*name || strlen(name) >= sizeof(search.request.name))) {
+		error_set(ENODEV, "there is no device '%s'", name);
+		error_remedy("name one that 'safedma devices' lists, such as cuda:0 or opencl:0");
+		return error_figures(SAFEDMA_CODE_NO_DEVICE, 0, 0);
+	}
+	if (name)
+		memcpy(search.request.name, name, strlen(name));
+	if (!name && program && !program_suits(program, SAFEDMA_BACKEND_CUDA))
+		search.request.flags |= OPEN_NO_CUDA;
+	if (!name && program && !program_suits(program, SAFEDMA_BACKEND_OPENCL))
+		search.request.flags |= OPEN_NO_OPENCL;
+	ret = search_run(&search, device);
+	if (!ret)
+		search_explain(&search, device);
+	return ret;
+}
+
+int safedma_device_open(struct safedma_session *session, const char *name,
+			struct safedma_program *program, struct safedma_device **out)
+{
+	struct safedma_device *device = calloc(1, sizeof(*device));
+	int ret;
+
+	if (!device)
+		return error_no_memory();
+	device->session = session_get(session);
+	device->lease.worker = device->lease.supervisor = device->poll_fd = -1;
+	for (unsigned int i = 0; i < SAFEDMA_MAX_QUEUES; i++)
+		queue_init(&device->queues[i], device, i);
+	device->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	device->notify_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (device->wake_fd < 0 || device->notify_fd < 0)
+		ret = error_system(errno, "cannot make an eventfd");
+	else
+		ret = device_find(device, name, program);
+	if (ret)
+		safedma_device_close(device);
+	else
+		*out = device;
+	return ret;
+}
+
+void safedma_device_close(struct safedma_device *device)
+{
+	if (!device)
+		return;
+	for (size_t i = 0; i < SAFEDMA_MAX_QUEUES; i++)
+		queue_forget(&device->queues[i]);
+	lease_release(device);
+	jobs_free_all(device);
+	kernels_free_all(device);
+	buffers_free_all(device);
+	fd_close(&device->poll_fd);
+	fd_close(&device->notify_fd);
+	fd_close(&device->wake_fd);
+	session_put(device->session);
+	free(device);
+}
+
+const char *safedma_device_name(const struct safedma_device *device)
+{
+	return device->info.name;
+}
+
+int safedma_device_get_info(const struct safedma_device *device, struct safedma_device_info *info)
+{
+	return sized_export(info, &device->info, sizeof(device->info), "safedma_device_info");
+}
+
+const char *safedma_device_notice(const struct safedma_device *device)
+{
+	return device->notice;
+}

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: MIT
+#include "lib/compute/lease.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include "lib/compute/buffer.h"
+#include "lib/compute/queue.h"
+
+uint64_t deadline_publish(struct shared_deadline *deadline, uint64_t timeout_ns)
+{
+	uint64_t at_ns = timeout_ns ? deadline_after(timeout_ns) : 0;
+
+	if (at_ns == SAFEDMA_FOREVER)
+		at_ns = 0;
+	if (at_ns || atomic_load_explicit(&deadline->at_ns, memory_order_relaxed)) {
+		atomic_store_explicit(&deadline->timeout_ns, timeout_ns, memory_order_relaxed);
+		atomic_store(&deadline->at_ns, at_ns);
+	}
+	return at_ns;
+}
+
+void lease_watch(struct safedma_device *device, uint64_t at_ns)
+{
+	static const struct message watch = { .type = MESSAGE_WATCH };
+	struct lease *lease = &device->lease;
+
+	if (!at_ns || at_ns >= atomic_load(&lease->shared->watch_ns))
+		return;
+	/* A full socket holds a WATCH already, and a closed one shows at the next wait. */
+	atomic_store(&lease->shared->watch_ns, at_ns);
+	wire_send(lease->supervisor, &watch, WIRE_NO_WAIT);
+}
+
+void lease_release(struct safedma_device *device)
+{
+	struct lease *lease = &device->lease;
+
+	if (device->poll_fd >= 0 && lease->supervisor >= 0 && !session_is_inherited(device->session))
+		epoll_ctl(device->poll_fd, EPOLL_CTL_DEL, lease->supervisor, NULL);
+	session_hang_up(device->session, &lease->supervisor);
+	session_hang_up(device->session, &lease->worker);
+	shared_queues_unmap(lease->shared);
+	lease->shared = NULL;
+}
+
+/* With the cause as this thread's error. */
+static int lease_lose(struct safedma_device *device)
+{
+	buffers_report_lost(device);
+	error_save(&device->lease.loss);
+	for (size_t i = 0; i < SAFEDMA_MAX_QUEUES; i++)
+		queue_abandon(&device->queues[i], &device->lease.loss);
+	lease_release(device);
+	eventfd_write(device->notify_fd, 1);
+	return error_restore(&device->lease.loss);
+}
+
+/* Only the supervisor knows why a worker has gone, and it always says. */
+static int lease_await_verdict(struct safedma_device *device)
+{
+	struct message verdict;
+
+	if (wire_receive(device->lease.supervisor, &verdict, WIRE_NO_FDS) ||
+	    verdict.type != MESSAGE_ERROR)
+		session_error_disconnected();
+	else
+		error_restore(&verdict.error);
+	return lease_lose(device);
+}
+
+void lease_refresh(struct safedma_device *device)
+{
+	if (device->lease.shared && atomic_load(&device->lease.shared->lost))
+		lease_await_verdict(device);
+}
+
+int lease_wait(struct safedma_device *device, int fd, uint64_t until_ns)
+{
+	struct pollfd fds[] = { { .fd = fd, .events = POLLIN },
+				{ .fd = device->lease.supervisor, .events = POLLIN } };
+	int ready;
+
+	do {
+		uint64_t now = monotonic_ns(), left = until_ns > now ? until_ns - now : 0;
+		struct timespec timeout = { (time_t)(left / NS_PER_S), (long)(left % NS_PER_S) };
+
+		ready = ppoll(fds, ARRAY_SIZE(fds), until_ns == SAFEDMA_FOREVER ? NULL : &timeout, NULL);
+	} while (ready < 0 && errno == EINTR);
+
+	if (ready < 0) {
+		error_system(errno, "cannot wait for the worker");
+		return lease_lose(device);
+	}
+	if (fds[0].revents)
+		return 0;
+	return ready ? lease_await_verdict(device) : -EAGAIN;
+}
+
+int lease_send(struct safedma_device *device, const struct message *message)
+{
+	int ret = wire_send(device->lease.worker, message, 0);
+
+	return ret == -ECONNRESET ? lease_await_verdict(device) : ret;
+}
+
+int lease_receive(struct safedma_device *device, struct message *message, uint64_t until_ns)
+{
+	int ret = lease_wait(device, device->lease.worker, until_ns);
+
+	if (ret)
+		return ret;
+	ret = wire_receive(device->lease.worker, message, 0);
+	return ret == -ECONNRESET ? lease_await_verdict(device) : ret;
+}
+
+int lease_call(struct safedma_device *device, struct message *message, enum message_type reply_type)
+{
+	return lease_send(device, message) ?: lease_receive(device, message, SAFEDMA_FOREVER) ?:
+	       wire_expect(message, reply_type);
+}
+
+static int lease_enable_polling(struct safedma_device *device)
+{
+	struct epoll_event readable = { .events = EPOLLIN };
+
+	if (epoll_ctl(device->poll_fd, EPOLL_CTL_ADD, device->lease.supervisor, &readable))
+		return error_system(errno, "cannot watch the worker");
+	atomic_store(&device->lease.shared->notify, 1);
+	return 0;
+}
+
+static int lease_attach(struct safedma_device *device)
+{
+	struct message attach = { .type = MESSAGE_ATTACH, .fd_count = ATTACH_FD_COUNT };
+
+	attach.fds[ATTACH_FD_WAKE] = device->wake_fd;
+	attach.fds[ATTACH_FD_NOTIFY] = device->notify_fd;
+	atomic_store(&device->lease.shared->staged_bytes, device->staged_bytes);
+	return (device->poll_fd >= 0 ? lease_enable_polling(device) : 0) ?:
+	       lease_call(device, &attach, MESSAGE_DONE);
+}
+
+int lease_acquire(struct safedma_device *device, const struct message_open *request,
+		  struct message_grant *grant)
+{
+	struct message message = { .type = MESSAGE_OPEN, .open = *request };
+	struct lease *lease = &device->lease;
+	int ret = session_call(device->session, &message, MESSAGE_GRANT);
+
+	if (ret)
+		return ret;
+	*grant = message.grant;
+	device->info = grant->info;
+	device->limits = grant->limits;
+	device->spin_ns = spin_budget_ns(device->info.type == SAFEDMA_DEVICE_CPU);
+	lease->generation++;
+	lease->worker = wire_take_fd(&message, GRANT_FD_WORKER);
+	lease->supervisor = wire_take_fd(&message, GRANT_FD_LEASE);
+	ret = shared_queues_map(message.fds[GRANT_FD_QUEUES], &lease->shared) ?: lease_attach(device);
+	wire_release(&message);
+	if (ret)
+		lease_release(device);
+	return ret;
+}
+
+static int lease_renew(struct safedma_device *device)
+{
+	struct message_open request = { 0 };
+	struct message_grant grant;
+
+	memcpy(request.name, device->info.name, sizeof(request.name));
+	return lease_acquire(device, &request, &grant);
+}
+
+int lease_ensure(struct safedma_device *device)
+{
+	int ret = session_check_owner(device->session);
+
+	if (ret)
+		return ret;
+	lease_refresh(device);
+	return device->lease.shared ? 0 : lease_renew(device);
+}
+
+int safedma_device_fd(struct safedma_device *device)
+{
+	struct epoll_event readable = { .events = EPOLLIN };
+	int ret = session_check_owner(device->session);
+
+	if (ret || device->poll_fd >= 0)
+		return ret ?: device->poll_fd;
+	device->poll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (device->poll_fd < 0 ||
+	    epoll_ctl(device->poll_fd, EPOLL_CTL_ADD, device->notify_fd, &readable))
+		ret = error_system(errno, "cannot make a descriptor to poll");
+	else if (device->lease.shared)
+		ret = lease_enable_polling(device);
+	if (ret) {
+		fd_close(&device->poll_fd);
+		return ret;
+	}
+	/* Jobs may have ended before anybody was told. */
+	eventfd_write(device->notify_fd, 1);
+	return device->poll_fd;
+}
+
+void safedma_device_acknowledge(struct safedma_device *device)
+{
+	eventfd_t count;
+
+	if (session_is_inherited(device->session))
+		return;
+	if (device->lease.shared && lease_wait(device, -1, 0) == -EAGAIN)
+		lease_refresh(device);
+	eventfd_read(device->notify_fd, &count);
+}

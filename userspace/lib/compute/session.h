@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef LIB_COMPUTE_SESSION_H
+#define LIB_COMPUTE_SESSION_H
+
+#include "protocol/wire.h"
+
+struct safedma_session *session_get(struct safedma_session *session);
+void session_put(struct safedma_session *session);
+
+/* True in a child of the process that connected. It costs no system call. */
+bool session_is_inherited(const struct safedma_session *session);
+__must_check int session_check_owner(const struct safedma_session *session);
+
+/* Sends @message to the supervisor and replaces it with the reply. */
+__must_check int session_call(struct safedma_session *session, struct message *message,
+			      enum message_type reply_type);
+
+/* Closes a socket so that its peer sees it even while a forked child has a copy. */
+void session_hang_up(const struct safedma_session *session, int *socket);
+
+int session_error_disconnected(void);
+
+#endif

@@ -1,0 +1,222 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The messages between the library, the supervisor and a worker. Each is one packet on a
+ * SOCK_SEQPACKET socket: a type, a zero word, and a body whose size the type fixes. Whatever has
+ * no bound travels as a sealed memfd. Documentation/daemon.md tells who says what.
+ */
+#ifndef PROTOCOL_MESSAGE_H
+#define PROTOCOL_MESSAGE_H
+
+#include <safedma/compute.h>
+
+#include "common/backend_info.h"
+#include "common/error.h"
+
+#define PROTOCOL_VERSION 1
+
+#define PROTOCOL_MAX_DEVICES 64
+#define PROTOCOL_MAX_BUFFERS 65536
+#define PROTOCOL_MAX_PROGRAMS 4096
+#define PROTOCOL_MAX_KERNELS 65536
+#define PROTOCOL_MAX_FOLDERS 32
+#define PROTOCOL_MAX_GROUPS 256
+#define PROTOCOL_MAX_FDS (1 + PROTOCOL_MAX_FOLDERS)
+#define PROTOCOL_MAX_TABLES 4
+
+enum message_type {
+	/* HELLO and ERROR keep their layout in every version, so that a mismatch can be told. */
+	MESSAGE_HELLO = 1,
+	MESSAGE_ERROR = 2, /* perhaps with a log */
+	MESSAGE_DONE = 3,
+
+	/* A session: the library and the supervisor. */
+	MESSAGE_LIST = 4,
+	MESSAGE_STATUS = 5,
+	MESSAGE_SNAPSHOT = 6, /* with its tables */
+	MESSAGE_SUBSCRIBE = 7,
+	MESSAGE_STREAM = 8, /* with a socket that carries EVENTs */
+	MESSAGE_EVENT = 9,
+	MESSAGE_OPEN = 10,
+	MESSAGE_GRANT = 11, /* with enum grant_fd */
+
+	/* A lease: the same two, about one worker. An ERROR comes back when the worker is lost. */
+	MESSAGE_WATCH = 12,
+
+	/* The library and its worker. */
+	MESSAGE_ATTACH = 13, /* with enum attach_fd */
+	MESSAGE_QUEUE_START = 14,
+	MESSAGE_BUFFER_NEW = 15, /* with the memfd of a shared one */
+	MESSAGE_BUFFER = 16,
+	MESSAGE_BUFFER_PINNED = 17,
+	MESSAGE_BUFFER_FREE = 18,
+	MESSAGE_MEMORY_GET = 19,
+	MESSAGE_MEMORY = 20,
+	MESSAGE_FIT = 21, /* with a bundle, then its include folders */
+	MESSAGE_BUILD = 22, /* the same */
+	MESSAGE_PROGRESS = 23,
+	MESSAGE_PROGRAM = 24, /* perhaps with a log */
+	MESSAGE_KERNEL_FIND = 25,
+	MESSAGE_KERNEL = 26,
+
+	/* The supervisor and a worker. An ERROR that nobody asked for is the worker's last word. */
+	MESSAGE_SETUP = 27,
+	MESSAGE_PROBE = 28,
+	MESSAGE_DEVICE = 29,
+	MESSAGE_START = 30,
+	MESSAGE_SERVE = 31, /* with enum serve_fd */
+	MESSAGE_CHARGE = 32,
+
+	MESSAGE_TYPE_END,
+};
+
+enum grant_fd { GRANT_FD_WORKER, GRANT_FD_LEASE, GRANT_FD_QUEUES, GRANT_FD_COUNT };
+enum attach_fd { ATTACH_FD_WAKE, ATTACH_FD_NOTIFY, ATTACH_FD_COUNT };
+enum serve_fd { SERVE_FD_CLIENT, SERVE_FD_QUEUES, SERVE_FD_COUNT };
+
+enum list_table { LIST_TABLE_DEVICES, LIST_TABLE_DRIVERS };
+enum status_table {
+	STATUS_TABLE_DAEMON,
+	STATUS_TABLE_CLIENTS,
+	STATUS_TABLE_WORKERS,
+	STATUS_TABLE_BUFFERS,
+};
+
+/* Arrays of public structs, one after another. */
+struct message_snapshot {
+	struct {
+		uint32_t count;
+		uint32_t record_size;
+	} tables[PROTOCOL_MAX_TABLES];
+};
+
+enum open_flags {
+	/* The device that is the named one's hardware under the other back end. */
+	OPEN_TWIN = 1 << 0,
+	/* Without a name: the program has nothing for that back end. */
+	OPEN_NO_CUDA = 1 << 1,
+	OPEN_NO_OPENCL = 1 << 2,
+	OPEN_KNOWN_FLAGS = (1 << 3) - 1,
+};
+
+struct message_open {
+	uint64_t flags; /* enum open_flags */
+	/* A bit for each grant's index that has been tried. */
+	uint64_t skip;
+	char name[32];
+};
+
+struct launch_limits {
+	uint64_t max_groups[3];
+	uint32_t max_local[3];
+	uint32_t offset_alignment;
+	uint32_t backend; /* enum safedma_backend */
+	uint32_t reserved;
+};
+
+struct message_grant {
+	uint32_t index;
+	uint32_t reserved;
+	struct launch_limits limits;
+	struct safedma_device_info info;
+	/* Why a CPU was chosen though there is a GPU. */
+	char passed_over[512];
+};
+
+/* As a CHARGE, it tells the supervisor what the handle now stands for: nothing, with 0 bytes. */
+struct message_buffer {
+	uint32_t handle;
+	uint32_t kind; /* enum safedma_buffer_kind */
+	uint64_t flags; /* enum safedma_buffer_flags */
+	uint64_t id;
+	/* To ask for a pitched buffer: the bytes of a row, and the rows. */
+	uint64_t bytes;
+	uint64_t rows;
+	uint64_t pitch;
+};
+
+struct message_program {
+	uint32_t handle;
+	uint32_t form; /* enum safedma_form */
+	uint64_t flags; /* enum safedma_compile_flags */
+	char image[256];
+	char notice[512];
+};
+
+struct message_kernel_find {
+	uint32_t program;
+	char name[1020];
+};
+
+struct message_kernel {
+	uint32_t handle;
+	uint32_t reserved;
+	struct backend_kernel_info info;
+};
+
+struct credentials {
+	uint32_t uid;
+	uint32_t gid;
+	uint32_t group_count;
+	uint32_t groups[PROTOCOL_MAX_GROUPS];
+};
+
+enum setup_flags {
+	SETUP_CONFINE = 1 << 0,
+	SETUP_SWITCH_USER = 1 << 1,
+};
+
+struct message_setup {
+	uint32_t version;
+	uint32_t flags; /* enum setup_flags */
+	struct backend_driver driver;
+	struct credentials credentials;
+	char cache_folder[1024];
+};
+
+struct message {
+	/* Not on the wire. A received message owns them until they are taken. */
+	int fds[PROTOCOL_MAX_FDS];
+	uint32_t fd_count;
+
+	uint32_t type; /* enum message_type */
+	uint32_t zero;
+	union {
+		/* HELLO's version, START's ordinal, a queue's index or a buffer's handle. */
+		uint64_t number;
+		struct error_record error;
+		struct message_snapshot snapshot;
+		struct safedma_daemon_event event;
+		struct message_open open;
+		struct message_grant grant;
+		struct message_buffer buffer;
+		struct safedma_memory_info memory;
+		char step[256];
+		struct message_program program;
+		struct message_kernel_find kernel_find;
+		struct message_kernel kernel;
+		struct message_setup setup;
+		struct backend_device_info device;
+	};
+};
+
+#define MESSAGE_MAX_BYTES (sizeof(struct message) - offsetof(struct message, type))
+
+/* The bytes on the wire, from @message->type on. */
+size_t message_wire_size(const struct message *message);
+
+/*
+ * Fills @message, except for its descriptors, from a packet that came with @fd_count of them. After
+ * it every string is terminated and every count is within its array. It does no I/O.
+ */
+__must_check int message_parse(struct message *message, const void *bytes, size_t size,
+			       size_t fd_count);
+
+static inline enum safedma_backend backend_public(enum backend_type type)
+{
+	return type == BACKEND_CUDA ? SAFEDMA_BACKEND_CUDA : SAFEDMA_BACKEND_OPENCL;
+}
+
+/* Starts an EPROTO error. */
+int protocol_error(const char *format, ...) __printf(1, 2);
+
+#endif
