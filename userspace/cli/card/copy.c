@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: MIT
+/* safedma card read, safedma card write */
+#include <safedma/card.h>
+
+#include <getopt.h>
+#include <inttypes.h>
+
+#include "cli/command.h"
+#include "cli/input.h"
+#include "cli/number.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "common/deadline.h"
+#include "common/error.h"
+#include "lib/card/code.h"
+
+/* One-shot transfers of this size need no memlock allowance, and fit the default bounce pool. */
+#define CHUNK_BYTES (4 * MIB)
+#define ANY_CHANNEL UINT64_MAX
+
+struct copy {
+	const char *card_name;
+	const char *path;
+	uint32_t direction;
+	uint64_t offset;
+	uint64_t length;
+	uint64_t channel_index;
+	uint64_t window;
+	uint64_t deadline;
+
+	struct safedma_card *card;
+	struct safedma_channel *channel;
+	struct safedma_channel_info limits;
+	void *chunk;
+	uint64_t moved;
+	bool bounced;
+};
+
+static __must_check int copy_option_take(struct copy *copy, int answer)
+{
+	uint64_t timeout_ns = 0;
+	int ret;
+
+	switch (answer) {
+	case 'o':
+		return number_parse_size(optarg, "--offset", &copy->offset);
+	case 'l':
+		return number_parse_size(optarg, "--length", &copy->length);
+	case 'c':
+		return number_parse_unsigned(optarg, "--channel", 0, UINT32_MAX,
+					     &copy->channel_index);
+	case 'w':
+		return number_parse_unsigned(optarg, "--window", 0, UINT32_MAX, &copy->window);
+	default:
+		ret = number_parse_seconds(optarg, "--timeout", &timeout_ns);
+		copy->deadline = deadline_after(timeout_ns);
+		return ret;
+	}
+}
+
+static __must_check int copy_parse(struct copy *copy, uint32_t direction, int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "length", required_argument, NULL, 'l' },
+		{ "offset", required_argument, NULL, 'o' },
+		{ "channel", required_argument, NULL, 'c' },
+		{ "window", required_argument, NULL, 'w' },
+		{ "timeout", required_argument, NULL, 't' },
+		{ 0 },
+	};
+	const bool reads = direction == SAFEDMA_FROM_CARD;
+	bool has_length = false;
+	int answer;
+
+	*copy = (struct copy){
+		.direction = direction,
+		.channel_index = ANY_CHANNEL,
+		.deadline = SAFEDMA_FOREVER,
+		.limits.size = sizeof(copy->limits),
+	};
+	while ((answer = getopt_long(argc, argv, ":", reads ? options : options + 1, NULL)) != -1) {
+		if (answer == '?' || answer == ':')
+			return command_bad_option(answer, argv);
+		if (copy_option_take(copy, answer))
+			return command_bad_value();
+		has_length |= answer == 'l';
+	}
+	if (argc - optind != 2)
+		return command_usage("name one card and one file");
+	if (reads && !has_length)
+		return command_usage("say with --length how many bytes to read");
+	copy->card_name = argv[optind];
+	copy->path = argv[optind + 1];
+	return EXIT_DONE;
+}
+
+static __must_check int copy_open(struct copy *copy)
+{
+	uint32_t index = copy->channel_index;
+	int ret = safedma_card_open(copy->card_name, &copy->card);
+
+	if (!ret && copy->channel_index == ANY_CHANNEL &&
+	    safedma_card_find_channel(copy->card, SAFEDMA_KIND(SAFEDMA_CHANNEL_ADDRESSED),
+				      copy->direction, &index))
+		ret = safedma_card_find_channel(copy->card, UINT32_MAX, copy->direction, &index);
+	ret = ret ?: safedma_card_get_channel(copy->card, index, &copy->limits);
+	if (ret)
+		return ret;
+	copy->chunk = valloc(CHUNK_BYTES);
+	if (!copy->chunk)
+		return error_no_memory();
+	return safedma_channel_claim(
+		copy->card, index, copy->channel_index == ANY_CHANNEL ? SAFEDMA_CLAIM_ALIKE : 0,
+		MIN(deadline_left(copy->deadline), SAFEDMA_CLAIM_WAIT_NS), &copy->channel);
+}
+
+static void copy_close(struct copy *copy)
+{
+	safedma_channel_release(copy->channel);
+	safedma_card_close(copy->card);
+	free(copy->chunk);
+}
+
+/* The module checks each chunk. This checks the whole, so that a bad end changes nothing. */
+static __must_check int copy_check(const struct copy *copy)
+{
+	struct safedma_window_info window = { .size = sizeof(window) };
+	uint64_t end;
+	int ret;
+
+	if (!copy->length)
+		return code_refuse(SAFEDMA_CODE_ZERO_LENGTH, EINVAL, 0, 0);
+	if (copy->length % copy->limits.alignment)
+		return code_refuse(SAFEDMA_CODE_LENGTH_ALIGNMENT, EINVAL, copy->length,
+				   copy->limits.alignment);
+	if (copy->limits.kind != SAFEDMA_CHANNEL_ADDRESSED)
+		return 0;
+	if (__builtin_add_overflow(copy->offset, copy->length, &end))
+		return code_refuse(SAFEDMA_CODE_RANGE_WRAPS, EOVERFLOW, copy->length, 0);
+	ret = safedma_card_get_window(copy->card, copy->window, &window);
+	if (!ret && end > window.bytes)
+		return code_refuse(SAFEDMA_CODE_PAST_WINDOW, ERANGE, end, window.bytes);
+	return ret;
+}
+
+static uint64_t copy_chunk_timeout(const struct copy *copy)
+{
+	if (copy->deadline == SAFEDMA_FOREVER)
+		return 0;
+	return MIN(deadline_left(copy->deadline) ?: 1, SAFEDMA_MAX_ONESHOT_MS * NS_PER_MS);
+}
+
+/* A stream may give fewer than @bytes, so *@moved says how many. */
+static __must_check int copy_chunk(struct copy *copy, size_t bytes, size_t *moved)
+{
+	const bool advances = copy->limits.kind == SAFEDMA_CHANNEL_ADDRESSED;
+	struct safedma_oneshot oneshot = {
+		.size = sizeof(oneshot),
+		.direction = copy->direction,
+		.data = copy->chunk,
+		.bytes = bytes,
+		.card_offset = copy->offset + (advances ? copy->moved : 0),
+		.window = copy->window,
+		.timeout_ns = copy_chunk_timeout(copy),
+	};
+	int ret;
+
+	*moved = 0;
+	if (!deadline_left(copy->deadline)) {
+		error_set(ETIMEDOUT, "the timeout passed");
+		return error_remedy("give a longer --timeout");
+	}
+	ret = safedma_channel_oneshot(copy->channel, &oneshot);
+	if (oneshot.properties & SAFEDMA_BOUNCED && !copy->bounced) {
+		copy->bounced = true;
+		command_note(
+			"%s cannot reach this memory, so the CPU copies the data through bounce buffers; an IOMMU would avoid that",
+			copy->card_name);
+	}
+	*moved = oneshot.moved;
+	copy->moved += oneshot.moved;
+	progress_advance(oneshot.moved);
+	return ret;
+}
+
+static int copy_explain(const struct copy *copy)
+{
+	const char *verb = copy->direction == SAFEDMA_TO_CARD ? "write" : "read";
+
+	if (!copy->moved)
+		return error_context("cannot %s %s", verb, copy->card_name);
+	return error_context("cannot %s %s beyond the first %" PRIu64 " bytes", verb,
+			     copy->card_name, copy->moved);
+}
+
+static __must_check int copy_to_card(struct copy *copy, struct input *input)
+{
+	size_t got, moved;
+	int ret = 0;
+
+	copy->length = input->size;
+	if (input->sized)
+		ret = copy_check(copy);
+	progress_start(input->sized ? input->size : 0, "writing %s", copy->card_name);
+	while (!ret) {
+		ret = input_read(input, copy->chunk, CHUNK_BYTES, &got);
+		if (ret || (!got && copy->moved))
+			return ret;
+		ret = copy_chunk(copy, got, &moved);
+	}
+	return copy_explain(copy);
+}
+
+static int card_write_run(int argc, char **argv)
+{
+	struct input input = { 0 };
+	struct copy copy;
+	int ret = copy_parse(&copy, SAFEDMA_TO_CARD, argc, argv);
+
+	if (ret)
+		return ret;
+	ret = input_open(&input, copy.path) ?: copy_open(&copy) ?: copy_to_card(&copy, &input);
+	copy_close(&copy);
+	input_close(&input);
+	return command_finish(ret);
+}
+
+static __must_check int copy_from_card(struct copy *copy, struct output *output)
+{
+	size_t moved;
+	int ret;
+
+	if (copy_check(copy))
+		return copy_explain(copy);
+	ret = output_reserve(output, copy->length);
+	progress_start(copy->length, "reading %s", copy->card_name);
+	while (!ret && copy->moved < copy->length) {
+		if (copy_chunk(copy, MIN(CHUNK_BYTES, copy->length - copy->moved), &moved))
+			return copy_explain(copy);
+		ret = output_write(output, copy->chunk, moved);
+	}
+	return ret ?: output_commit(output);
+}
+
+static int card_read_run(int argc, char **argv)
+{
+	struct output output = { 0 };
+	struct copy copy;
+	int ret = copy_parse(&copy, SAFEDMA_FROM_CARD, argc, argv);
+
+	if (ret)
+		return ret;
+	ret = output_open(&output, copy.path) ?: copy_open(&copy) ?: copy_from_card(&copy, &output);
+	copy_close(&copy);
+	output_close(&output);
+	return command_finish(ret);
+}
+
+#define COPY_HELP                                                                  \
+	"  --offset N         where in the card's window to start; 0 by default\n" \
+	"  --window N         as 'safedma card info' lists it; 0 by default\n"     \
+	"  --channel N        by default the first free one that suits\n"          \
+	"  --timeout SECONDS  for the whole command, the wait for a busy channel included\n"
+
+static const struct command card_write = {
+	.name = "card write",
+	.synopsis = "cardN FILE [--offset N] [OPTION...]",
+	.summary = "Write a file, or standard input (-), to a card",
+	.help = COPY_HELP,
+	.run = card_write_run,
+};
+COMMAND_REGISTER(card_write);
+
+static const struct command card_read = {
+	.name = "card read",
+	.synopsis = "cardN FILE --length N [--offset N] [OPTION...]",
+	.summary = "Read from a card into a file, or to standard output (-)",
+	.help = "  --length N         how many bytes; K, M and G may follow a size\n" COPY_HELP,
+	.run = card_read_run,
+};
+COMMAND_REGISTER(card_read);

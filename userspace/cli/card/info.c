@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: MIT
+/* safedma card list, safedma card info */
+#include <safedma/card.h>
+
+#include <getopt.h>
+
+#include "cli/command.h"
+#include "cli/number.h"
+#include "cli/report.h"
+#include "cli/status/gather.h"
+#include "cli/table.h"
+#include "cli/text.h"
+#include "common/error.h"
+#include "lib/card/node.h"
+
+static const char *reach_text(const json_t *card)
+{
+	if (report_flag(card, "may_bounce"))
+		return "may bounce";
+	return report_flag(card, "iommu") ? "IOMMU" : "direct";
+}
+
+static __must_check int list_print(const json_t *cards)
+{
+	struct table table = {
+		.headings = { "CARD", "NAME", "BUS DEVICE", "STATE", "CHANNELS", "ADDRESSES" },
+	};
+	const json_t *card;
+	size_t i;
+
+	if (!json_array_size(cards))
+		command_note("there are no cards; one that is missing needs its driver loaded");
+	json_array_foreach(cards, i, card) {
+		table_add(&table, "%s", report_text_or_dash(card, "card"));
+		table_add(&table, "%s", report_text_or_dash(card, "name"));
+		table_add(&table, "%s", report_text(card, "device"));
+		table_add(&table, "%s", report_text(card, "state"));
+		table_add(&table, "%llu", report_number(card, "channels"));
+		table_add(&table, "%llu-bit, %s", report_number(card, "dma_bits"),
+			  reach_text(card));
+	}
+	return table_print(&table, "");
+}
+
+static int card_list_run(int argc, char **argv)
+{
+	json_t *report;
+	bool json = false;
+	int ret = report_options_parse(argc, argv, &json);
+
+	if (ret)
+		return ret;
+	report = json_pack("{si}", "version", REPORT_VERSION);
+	ret = report ? status_gather_module(report) : error_no_memory();
+	if (!ret && json_is_null(json_object_get(report, "module")))
+		ret = node_no_module();
+	if (!ret)
+		ret = json ? text_print_json(json_incref(report), false) :
+			     list_print(json_object_get(report, "cards"));
+	json_decref(report);
+	return command_finish(ret);
+}
+
+static __must_check int channel_add(json_t *channels, struct safedma_card *card, uint32_t index)
+{
+	struct safedma_channel_info info = { .size = sizeof(info) };
+	int ret = safedma_card_get_channel(card, index, &info);
+
+	/* clang-format off */
+	return ret ?: report_append(channels, json_pack("{si so ss sb sb ss sb sI sI sI sI sI so}",
+		"index", index,
+		"name", report_text_or_null(info.name),
+		"kind", safedma_channel_kind_name(info.kind),
+		"to_card", !!(info.directions & SAFEDMA_TO_CARD),
+		"from_card", !!(info.directions & SAFEDMA_FROM_CARD),
+		"tier", info.properties & SAFEDMA_CHANNEL_ENGINE ? "engine" : "library",
+		"busy", !!(info.properties & SAFEDMA_CHANNEL_BUSY),
+		"alignment", (json_int_t)info.alignment,
+		"queue_depth", (json_int_t)info.queue_depth,
+		"max_piece_bytes", (json_int_t)info.max_piece_bytes,
+		"max_segments", (json_int_t)info.max_segments,
+		"max_segment_bytes", (json_int_t)info.max_segment_bytes,
+		"boundary", info.boundary ? json_integer((json_int_t)info.boundary) : json_null()));
+	/* clang-format on */
+}
+
+static __must_check int window_add(json_t *windows, struct safedma_card *card, uint32_t index)
+{
+	struct safedma_window_info info = { .size = sizeof(info) };
+	int ret = safedma_card_get_window(card, index, &info);
+
+	/* clang-format off */
+	return ret ?: report_append(windows, json_pack("{si so sI sb sb}",
+		"index", index,
+		"name", report_text_or_null(info.name),
+		"bytes", (json_int_t)MIN(info.bytes, INT64_MAX),
+		"to_card", !!(info.directions & SAFEDMA_TO_CARD),
+		"from_card", !!(info.directions & SAFEDMA_FROM_CARD)));
+	/* clang-format on */
+}
+
+static __must_check int info_gather(struct safedma_card *card, json_t **report)
+{
+	struct safedma_card_info info = { .size = sizeof(info) };
+	int ret = safedma_card_get_info(card, &info);
+
+	if (ret)
+		return ret;
+	/* clang-format off */
+	*report = json_pack("{si so so so ss sb sb si so sI s[] s[]}",
+		"version", REPORT_VERSION,
+		"card", json_sprintf("card%u", info.index),
+		"name", text_json(info.name),
+		"device", text_json(info.device),
+		"state", safedma_card_state_name(info.state),
+		"iommu", !!(info.properties & SAFEDMA_CARD_IOMMU),
+		"may_bounce", !!(info.properties & SAFEDMA_CARD_MAY_BOUNCE),
+		"dma_bits", info.dma_bits,
+		"numa_node", info.numa_node < 0 ? json_null() : json_integer(info.numa_node),
+		"drain_ms", (json_int_t)(info.drain_ns / NS_PER_MS),
+		"channels", "windows");
+	/* clang-format on */
+	if (!*report)
+		return error_no_memory();
+	for (uint32_t i = 0; !ret && i < info.channel_count; i++)
+		ret = channel_add(json_object_get(*report, "channels"), card, i);
+	for (uint32_t i = 0; !ret && i < info.window_count; i++)
+		ret = window_add(json_object_get(*report, "windows"), card, i);
+	return ret;
+}
+
+static const char *ways_text(const json_t *object)
+{
+	if (!report_flag(object, "to_card"))
+		return "read";
+	return report_flag(object, "from_card") ? "read, write" : "write";
+}
+
+static __must_check int channels_print(const json_t *channels)
+{
+	struct table table = {
+		.headings = { "CHANNEL", "NAME", "KIND", "WAYS", "TIER", "STATE", "ALIGNMENT",
+			      "DEPTH", "PIECE", "SEGMENTS" },
+	};
+	const json_t *channel;
+	size_t i;
+
+	json_array_foreach(channels, i, channel) {
+		table_add(&table, "%zu", i);
+		table_add(&table, "%s", report_text_or_dash(channel, "name"));
+		table_add(&table, "%s", report_text(channel, "kind"));
+		table_add(&table, "%s", ways_text(channel));
+		table_add(&table, "%s", report_text(channel, "tier"));
+		table_add(&table, "%s", report_flag(channel, "busy") ? "busy" : "free");
+		table_add(&table, "%llu", report_number(channel, "alignment"));
+		table_add(&table, "%llu", report_number(channel, "queue_depth"));
+		table_add(&table, "%s",
+			  number_format_size(report_number(channel, "max_piece_bytes")).text);
+		table_add(&table, "%llu of %s", report_number(channel, "max_segments"),
+			  number_format_size(report_number(channel, "max_segment_bytes")).text);
+	}
+	return table_print(&table, "  ");
+}
+
+static __must_check int windows_print(const json_t *windows)
+{
+	struct table table = { .headings = { "WINDOW", "NAME", "WAYS", "BYTES" } };
+	const json_t *window;
+	size_t i;
+
+	json_array_foreach(windows, i, window) {
+		table_add(&table, "%zu", i);
+		table_add(&table, "%s", report_text_or_dash(window, "name"));
+		table_add(&table, "%s", ways_text(window));
+		table_add(&table, "%llu", report_number(window, "bytes"));
+	}
+	return table_print(&table, "  ");
+}
+
+static __must_check int info_print(const json_t *card)
+{
+	char line[256];
+
+	snprintf(line, sizeof(line), "%s: %s at %s, %s; %llu-bit addresses, %s; drains for %llu ms",
+		 report_text(card, "card"), report_text(card, "name"), report_text(card, "device"),
+		 report_text(card, "state"), report_number(card, "dma_bits"), reach_text(card),
+		 report_number(card, "drain_ms"));
+	text_print_line(stdout, "", line);
+	return channels_print(json_object_get(card, "channels")) ?:
+		       windows_print(json_object_get(card, "windows"));
+}
+
+static int card_info_run(int argc, char **argv)
+{
+	static const struct option options[] = { { "json", no_argument, NULL, 'j' }, { 0 } };
+	struct safedma_card *card;
+	json_t *report = NULL;
+	bool json = false;
+	int ret;
+
+	while ((ret = getopt_long(argc, argv, ":", options, NULL)) != -1) {
+		if (ret != 'j')
+			return command_bad_option(ret, argv);
+		json = true;
+	}
+	if (argc - optind != 1)
+		return command_usage("name one card");
+	ret = safedma_card_open(argv[optind], &card) ?: info_gather(card, &report);
+	if (!ret)
+		ret = json ? text_print_json(json_incref(report), false) : info_print(report);
+	json_decref(report);
+	safedma_card_close(card);
+	return command_finish(ret);
+}
+
+static const struct command card_list = {
+	.name = "card list",
+	.synopsis = "[--json]",
+	.summary = "List the cards, and the quarantines that have outlived their drivers",
+	.help = REPORT_HELP,
+	.run = card_list_run,
+};
+COMMAND_REGISTER(card_list);
+
+static const struct command card_info = {
+	.name = "card info",
+	.synopsis = "cardN [--json]",
+	.summary = "Show a card's channels, windows and limits",
+	.help = REPORT_HELP,
+	.run = card_info_run,
+};
+COMMAND_REGISTER(card_info);

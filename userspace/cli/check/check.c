@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: MIT
+/* safedma card check */
+#include "cli/check/trial.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#include "cli/command.h"
+#include "cli/report.h"
+#include "cli/text.h"
+#include "common/error.h"
+
+struct run {
+	bool json;
+	bool confirmed;
+	struct trial trial;
+	/* The card's count when the channel's checks began. */
+	uint64_t stray_completions;
+	json_t *lines;
+	unsigned int passed;
+	unsigned int failed;
+	unsigned int skipped;
+};
+
+/* Before any transfer has been ended early, each completion must be for a piece that is held. */
+static int check_single_completions(struct trial *trial)
+{
+	const struct safedma_card_counters counters = trial_counters(trial);
+	const uint64_t strays = counters.stray_completions -
+				container_of(trial, struct run, trial)->stray_completions;
+
+	if (!counters.size)
+		return trial_say(trial, VERDICT_SKIPPED, "the card's counters cannot be read here");
+	if (strays)
+		return error_set(EIO, "%" PRIu64 " completions were repeated, or for no piece",
+				 strays);
+	return trial_say(trial, VERDICT_PASSED, "one for each piece");
+}
+
+/* The first one alone runs on a channel that is like an earlier one. */
+static const struct check checks[] = {
+	{ "round-trip", check_round_trip },
+	{ "odd-sizes", check_odd_sizes },
+	{ "guard-bytes", check_guard_bytes },
+	{ "limits", check_limits },
+	{ "window", check_window },
+	{ "queue", check_queue },
+	{ "completions", check_single_completions },
+	{ "after-completion", check_completion },
+	{ "cancel", check_cancel },
+	{ "deadline", check_deadline },
+	{ "kill", check_kill },
+	{ "recovery", check_round_trip },
+};
+
+static __must_check int run_record(struct run *run, uint32_t channel, const char *name, int outcome)
+{
+	const char *verdict = outcome < 0 ? "failed" : outcome ? "skipped" : "passed";
+	const char *detail = outcome < 0 ? safedma_error_message() : run->trial.detail;
+	char prefix[64];
+
+	run->failed += outcome < 0;
+	run->passed += outcome == VERDICT_PASSED;
+	run->skipped += outcome == VERDICT_SKIPPED;
+	if (run->json)
+		return report_append(run->lines,
+				     json_pack("{si ss ss so}", "channel", channel, "name", name,
+					       "result", verdict, "detail", text_json(detail)));
+	snprintf(prefix, sizeof(prefix), "%-8s channel %-2u %-17s",
+		 outcome < 0 ? "FAILED" : verdict, channel, name);
+	text_print_line(stdout, prefix, detail);
+	fflush(stdout);
+	return 0;
+}
+
+static __must_check int run_checks(struct run *run, uint32_t channel, size_t count)
+{
+	struct trial *trial = &run->trial;
+	int outcome = trial_begin(trial, channel);
+	int ret = 0;
+
+	if (!outcome && (!trial->reader || !trial->span))
+		outcome = trial_say(trial, VERDICT_SKIPPED, "what it sends cannot be read back");
+	if (outcome)
+		return run_record(run, channel, "all", outcome);
+	run->stray_completions = trial_counters(trial).stray_completions;
+	/* Each check builds on the card's state after the last, so a failure ends the channel's. */
+	for (size_t i = 0; !ret && outcome >= 0 && i < count; i++) {
+		outcome = checks[i].run(trial);
+		ret = run_record(run, channel, checks[i].name, outcome);
+		if (!i && outcome == VERDICT_SKIPPED)
+			break;
+	}
+	return ret;
+}
+
+static bool channels_are_alike(struct safedma_channel_info a, struct safedma_channel_info b)
+{
+	a.properties &= SAFEDMA_CHANNEL_ENGINE;
+	b.properties &= SAFEDMA_CHANNEL_ENGINE;
+	return !memcmp(&a, &b, offsetof(struct safedma_channel_info, name));
+}
+
+static __must_check int run_channel(struct run *run, struct safedma_channel_info *channels,
+				    uint32_t index)
+{
+	size_t count = ARRAY_SIZE(checks);
+	int ret;
+
+	channels[index].size = sizeof(*channels);
+	ret = safedma_card_get_channel(run->trial.card, index, &channels[index]);
+	if (ret)
+		return ret;
+	if (!(channels[index].properties & SAFEDMA_CHANNEL_ENGINE))
+		return run_record(run, index, "all",
+				  trial_say(&run->trial, VERDICT_SKIPPED,
+					    "only its driver's own node can use it"));
+	for (uint32_t earlier = 0; earlier < index; earlier++) {
+		if (channels_are_alike(channels[earlier], channels[index]))
+			count = 1;
+	}
+	ret = run_checks(run, index, count);
+	trial_end(&run->trial);
+	return ret;
+}
+
+static __must_check int run_summarize(const struct run *run, const struct safedma_card_info *card)
+{
+	int ret = 0;
+
+	/* clang-format off */
+	if (run->json)
+		ret = text_print_json(json_pack("{si so so so si si si sO}",
+			"version", REPORT_VERSION,
+			"card", json_sprintf("card%u", card->index),
+			"name", text_json(card->name),
+			"device", text_json(card->device),
+			"passed", run->passed,
+			"failed", run->failed,
+			"skipped", run->skipped,
+			"checks", run->lines), false);
+	else
+		printf("%u passed, %u failed, %u skipped\n", run->passed, run->failed, run->skipped);
+	/* clang-format on */
+	fflush(stdout);
+	if (ret || (run->passed && !run->failed))
+		return ret;
+	if (!run->failed) {
+		error_set(EOPNOTSUPP, "nothing could be checked on card%u", card->index);
+		return error_remedy(
+			"it needs a channel with a submit() that moves data from the card");
+	}
+	error_set(EIO, "card%u failed %u of its checks", card->index, run->failed);
+	return error_remedy(
+		"mend the driver or the card: safedma's promises rest on stop() and completions telling the truth");
+}
+
+static __must_check int run_confirm(const struct safedma_card_info *card)
+{
+	char answer[16] = "";
+
+	command_note(
+		"this overwrites the memory of card%u (%s at %s), and takes data from its streams",
+		card->index, card->name, card->device);
+	fputs("Go on? [y/N] ", stderr);
+	if (!fgets(answer, sizeof(answer), stdin) || !isatty(STDIN_FILENO))
+		fputc('\n', stderr);
+	answer[strcspn(answer, "\r\n")] = '\0';
+	if (!strcasecmp(answer, "y") || !strcasecmp(answer, "yes"))
+		return 0;
+	error_set(ECANCELED, "nothing was checked, and the card is untouched");
+	return error_remedy("answer y, or pass --yes");
+}
+
+static __must_check int run_card(struct run *run)
+{
+	struct safedma_card_info card = { .size = sizeof(card) };
+	struct safedma_channel_info *channels;
+	int ret = safedma_card_get_info(run->trial.card, &card);
+
+	if (!ret && !run->confirmed)
+		ret = run_confirm(&card);
+	if (ret)
+		return ret;
+	run->lines = json_array();
+	channels = calloc(card.channel_count, sizeof(*channels));
+	if (!channels)
+		return error_no_memory();
+	for (uint32_t i = 0; !ret && i < card.channel_count; i++)
+		ret = run_channel(run, channels, i);
+	free(channels);
+	return ret ?: run_summarize(run, &card);
+}
+
+static int card_check_run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "yes", no_argument, NULL, 'y' },
+		{ "json", no_argument, NULL, 'j' },
+		{ 0 },
+	};
+	struct run run = { 0 };
+	int ret;
+
+	while ((ret = getopt_long(argc, argv, ":y", options, NULL)) != -1) {
+		if (ret == 'y')
+			run.confirmed = true;
+		else if (ret == 'j')
+			run.json = true;
+		else
+			return command_bad_option(ret, argv);
+	}
+	if (argc - optind != 1)
+		return command_usage("name one card");
+	ret = trial_open(&run.trial, argv[optind]) ?: run_card(&run);
+	trial_close(&run.trial);
+	json_decref(run.lines);
+	return command_finish(ret);
+}
+
+static const struct command card_check = {
+	.name = "card check",
+	.synopsis = "cardN [--yes] [--json]",
+	.summary = "Test that a card and its driver keep safedma's rules; overwrites card memory",
+	.help = "  --yes              do not ask first\n" REPORT_HELP,
+	.run = card_check_run,
+};
+COMMAND_REGISTER(card_check);
