@@ -7,6 +7,7 @@
 #include <sys/pidfd.h>
 
 #include "daemon/event.h"
+#include "daemon/module.h"
 #include "daemon/request.h"
 #include "daemon/settings.h"
 #include "daemon/status.h"
@@ -82,6 +83,7 @@ static int client_serve(struct client *client, const struct message *message)
 		status_send(client);
 		return 0;
 	case MESSAGE_SUBSCRIBE:
+		module_listen();
 		event_subscribe(client);
 		return 0;
 	default:

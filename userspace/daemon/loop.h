@@ -8,7 +8,6 @@
 #include "common/util.h"
 
 /* What ends things is seen before a request that may need the room. */
-#define PRIORITY_MESSAGE (-2)
 #define PRIORITY_END (-1)
 #define PRIORITY_REQUEST 0
 

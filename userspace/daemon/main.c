@@ -9,6 +9,7 @@
 #include "daemon/driver.h"
 #include "daemon/event.h"
 #include "daemon/listener.h"
+#include "daemon/module.h"
 #include "daemon/process.h"
 #include "daemon/request.h"
 #include "daemon/settings.h"
@@ -58,6 +59,8 @@ static int daemon_start(void)
 	if (ret)
 		return ret;
 	drivers_refresh();
+	if (!settings.is_private)
+		module_start();
 	sd_notify(true, "READY=1");
 	return 0;
 }
@@ -65,6 +68,7 @@ static int daemon_start(void)
 static void daemon_stop(void)
 {
 	listener_stop();
+	module_stop();
 	clients_stop();
 	workers_stop();
 	drivers_stop();

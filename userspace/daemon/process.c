@@ -6,6 +6,7 @@
 #include <sys/queue.h>
 #include <sys/wait.h>
 
+#include "common/deadline.h"
 #include "common/spawn.h"
 #include "daemon/credentials.h"
 #include "daemon/loop.h"
@@ -222,7 +223,7 @@ void process_send(struct process *process, const struct message *message)
 /* False if the wait ran out first. */
 static bool await_any_child(uint64_t until_ns)
 {
-	uint64_t now = monotonic_ns(), left = until_ns > now ? until_ns - now : 0;
+	uint64_t left = deadline_left(until_ns);
 	const struct timespec timeout = { (time_t)(left / NS_PER_S), (long)(left % NS_PER_S) };
 	sigset_t child;
 

@@ -6,6 +6,7 @@
 
 #include "daemon/account.h"
 #include "daemon/listener.h"
+#include "daemon/module.h"
 #include "daemon/settings.h"
 #include "protocol/memfd.h"
 
@@ -148,7 +149,8 @@ static void describe_daemon(struct safedma_status_daemon *daemon, const struct m
 	*daemon = (struct safedma_status_daemon){
 		.size = sizeof(*daemon),
 		.pid = getpid(),
-		.flags = settings.is_private ? SAFEDMA_DAEMON_PRIVATE : 0,
+		.flags = (settings.is_private ? SAFEDMA_DAEMON_PRIVATE : 0) |
+ (module_listen() ? SAFEDMA_DAEMON_HEARS_MODULE : 0),
 		.uptime_ns = monotonic_ns() - started_ns,
 		.max_workers = settings.max_workers,
 		.max_memory_bytes = settings.max_memory,

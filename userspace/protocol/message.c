@@ -28,7 +28,7 @@ static const struct shape {
 	[MESSAGE_QUEUE_START] = { BODY(number), 0, 0 },
 	[MESSAGE_BUFFER_NEW] = { BODY(buffer), 0, 1 },
 	[MESSAGE_BUFFER] = { BODY(buffer), 0, 0 },
-	[MESSAGE_BUFFER_PINNED] = { BODY(number), 0, 0 },
+	[MESSAGE_BUFFER_PINNED] = { BODY(buffer), 0, 0 },
 	[MESSAGE_BUFFER_FREE] = { BODY(number), 0, 0 },
 	[MESSAGE_MEMORY] = { BODY(memory), 0, 0 },
 	[MESSAGE_FIT] = { 0, 1, PROTOCOL_MAX_FDS },
@@ -108,9 +108,9 @@ static bool body_is_sound(const struct message *message)
 		return message->number < SAFEDMA_MAX_QUEUES;
 	case MESSAGE_BUFFER_NEW:
 	case MESSAGE_BUFFER:
+	case MESSAGE_BUFFER_PINNED:
 	case MESSAGE_CHARGE:
 		return buffer_is_sound(&message->buffer);
-	case MESSAGE_BUFFER_PINNED:
 	case MESSAGE_BUFFER_FREE:
 		return message->number < PROTOCOL_MAX_BUFFERS;
 	case MESSAGE_PROGRESS:

@@ -136,11 +136,11 @@ static int refuse_handle(uint64_t handle)
 
 int buffers_mark_pinned(struct message *message)
 {
-	struct buffer *buffer = buffers[message->number];
+	struct buffer *buffer = buffers[message->buffer.handle];
 
 	if (!buffer)
-		return refuse_handle(message->number);
-	buffer->facts.flags |= SAFEDMA_BUFFER_IS_REGION;
+		return refuse_handle(message->buffer.handle);
+	buffer->facts.flags = message->buffer.flags;
 	message->type = MESSAGE_DONE;
 	return charge(&buffer->facts, buffer->facts.bytes);
 }

@@ -2,11 +2,13 @@
 #include "lib/compute/buffer.h"
 
 #include <inttypes.h>
+#include <safedma/region.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "common/sized.h"
 #include "lib/compute/lease.h"
+#include "lib/compute/pin.h"
 #include "lib/compute/queue.h"
 
 #define BUFFER_MAX_BYTES (1ULL << 48)
@@ -16,6 +18,7 @@
 
 static void buffer_destroy(struct safedma_buffer *buffer)
 {
+	safedma_region_free(buffer->region);
 	memfd_unmap(&buffer->map);
 	fd_close(&buffer->fd);
 	free(buffer);
@@ -79,6 +82,8 @@ static int buffer_fill_shared(struct safedma_buffer *buffer)
 		  memfd_populate(&buffer->map, true);
 
 	buffer->data = buffer->map.data;
+	if (!ret && !buffer->is_chunks)
+		pin_if_possible(buffer);
 	return ret;
 }
 

@@ -84,7 +84,7 @@ int lease_wait(struct safedma_device *device, int fd, uint64_t until_ns)
 	int ready;
 
 	do {
-		uint64_t now = monotonic_ns(), left = until_ns > now ? until_ns - now : 0;
+		uint64_t left = deadline_left(until_ns);
 		struct timespec timeout = { (time_t)(left / NS_PER_S), (long)(left % NS_PER_S) };
 
 		ready = ppoll(fds, ARRAY_SIZE(fds), until_ns == SAFEDMA_FOREVER ? NULL : &timeout, NULL);

@@ -79,6 +79,7 @@ struct safedma_buffer {
 	int fd;
 	struct memfd_map map;
 	struct safedma_region *region;
+	bool region_is_lent;
 	bool is_chunks;
 };
 

@@ -2,10 +2,12 @@
 #include "lib/compute/queue.h"
 
 #include <inttypes.h>
+#include <safedma/transfer.h>
 #include <string.h>
 #include <sys/eventfd.h>
 
 #include "lib/compute/buffer.h"
+#include "lib/compute/gate.h"
 #include "lib/compute/kernel.h"
 #include "lib/compute/lease.h"
 
@@ -61,6 +63,12 @@ static bool queue_note_failure(struct safedma_queue *queue, uint64_t epoch,
 	return true;
 }
 
+static void pending_clear(const struct safedma_queue *queue, struct pending_job *pending)
+{
+	gate_free(pending->gate, session_is_inherited(queue->device->session));
+	*pending = (struct pending_job){ 0 };
+}
+
 static void queue_collect_one(struct safedma_queue *queue, struct shared_queue *shared)
 {
 	uint64_t number = ++queue->collected;
@@ -68,7 +76,8 @@ static void queue_collect_one(struct safedma_queue *queue, struct shared_queue *
 	struct pending_job *pending = &queue->pending[slot];
 
 	if (atomic_load_explicit(&shared->failed[slot], memory_order_relaxed) == number) {
-		bool first = queue_note_failure(queue, pending->epoch, &shared->error);
+		bool first = queue_note_failure(queue, pending->epoch,
+ gate_failure(pending->gate) ?: &shared->error);
 
 		job_fail(pending->handle, &queue->failure, first);
 	} else if (pending->handle) {
@@ -76,7 +85,7 @@ static void queue_collect_one(struct safedma_queue *queue, struct shared_queue *
 		if (queue->flags & SAFEDMA_QUEUE_TIMED)
 			pending->handle->device_ns = atomic_load(&shared->device_ns[slot]);
 	}
-	*pending = (struct pending_job){ 0 };
+	pending_clear(queue, pending);
 }
 
 static void queue_collect(struct safedma_queue *queue)
@@ -103,7 +112,7 @@ void queue_abandon(struct safedma_queue *queue, const struct error_record *cause
 void queue_forget(struct safedma_queue *queue)
 {
 	while (queue->collected < queue->submitted)
-		queue->pending[++queue->collected % QUEUE_SLOTS] = (struct pending_job){ 0 };
+		pending_clear(queue, &queue->pending[++queue->collected % QUEUE_SLOTS]);
 	queue->submitted = queue->collected = 0;
 }
 
@@ -339,6 +348,28 @@ int safedma_queue_after(struct safedma_queue *queue, struct safedma_job *job)
 	queue_reach(queue, queue->submitted, SAFEDMA_FOREVER);
 	error_of_dependent(&error, job_error(job));
 	queue_note_failure(queue, queue->epoch, &error);
+	return 0;
+}
+
+int safedma_queue_after_transfer(struct safedma_queue *queue, struct safedma_transfer *transfer)
+{
+	struct submission submission;
+	struct gate *gate;
+	int ret = queue_make_room(queue);
+
+	if (ret || queue_has_failed(queue) || !safedma_transfer_wait(transfer, 0))
+		return ret;
+	gate = gate_new(transfer);
+	if (!gate)
+		return error_no_memory();
+	submission_init(&submission, COMMAND_GATE);
+	ret = queue_append(queue, &submission, NULL);
+	if (ret) {
+		gate_free(gate, false);
+		return ret;
+	}
+	queue->pending[queue->submitted % QUEUE_SLOTS].gate = gate;
+	gate_start(gate, queue_shared(queue), queue->submitted % QUEUE_SLOTS);
 	return 0;
 }
 

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/* Shared buffers as the module's regions. */
+#ifndef LIB_COMPUTE_PIN_H
+#define LIB_COMPUTE_PIN_H
+
+#include "lib/compute/objects.h"
+
+/* Pins a new shared buffer if the module is there and the allowance permits. It cannot fail. */
+void pin_if_possible(struct safedma_buffer *buffer);
+
+#endif
