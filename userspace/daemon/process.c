@@ -169,7 +169,7 @@ int process_start(struct process **out, const struct backend_driver *driver,
 		  const struct credentials *credentials)
 {
 	struct message message = { .type = MESSAGE_SETUP,
-				   .setup = { .version = PROTOCOL_VERSION, .driver = *driver } };
+				   .setup = { .version = PROTOCOL_VERSION, .driver = *driver, .cache_limit = settings.cache_limit } };
 	char *const argv[] = { settings.worker_path, NULL };
 	struct process *process = calloc(1, sizeof(*process));
 	int ret;

@@ -2,11 +2,9 @@
 #include "daemon/settings.h"
 
 #include <getopt.h>
-#include <safedma/session.h>
 #include <stdio.h>
 
 #include "cli/number.h"
-#include "common/error.h"
 #include "daemon/event.h"
 
 #define EXIT_USAGE 2
@@ -23,6 +21,7 @@ static const char usage[] =
 	"\n"
 	"  --socket PATH             listen here (" SAFEDMA_SYSTEM_SOCKET "), unless socket-activated\n"
 	"  --cache FOLDER            keep each user's compile cache under this folder\n"
+	"  --cache-limit BYTES       of each user's compile cache\n"
 	"  --max-workers COUNT       for each user (64); 0 for no limit\n"
 	"  --max-memory BYTES        of buffers, for each user; 0, the default, for no limit\n"
 	"  --driver-timeout SECONDS  give up on a driver that makes no progress for this long (10)\n"
@@ -32,6 +31,7 @@ static const char usage[] =
 static const struct option options[] = {
 	{ "socket", required_argument, NULL, 's' },
 	{ "cache", required_argument, NULL, 'c' },
+	{ "cache-limit", required_argument, NULL, 'l' },
 	{ "max-workers", required_argument, NULL, 'w' },
 	{ "max-memory", required_argument, NULL, 'm' },
 	{ "driver-timeout", required_argument, NULL, 't' },
@@ -51,6 +51,8 @@ static int settings_take(int option, const char *value)
 	case 'c':
 		settings.cache_root = value;
 		return 0;
+	case 'l':
+		return number_parse_size(value, "--cache-limit", &settings.cache_limit);
 	case 'w':
 		return number_parse_unsigned(value, "--max-workers", 0, UINT32_MAX, &settings.max_workers);
 	case 'm':

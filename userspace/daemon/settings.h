@@ -14,6 +14,8 @@ struct settings {
 	const char *socket;
 	/* Holds a folder for each user; NULL where the daemon's own user has the usual one. */
 	const char *cache_root;
+	/* Of each of those, in bytes; 0 for the default. */
+	uint64_t cache_limit;
 	/* For each user; 0 is no limit. */
 	uint64_t max_workers;
 	uint64_t max_memory;

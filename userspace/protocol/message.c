@@ -74,7 +74,7 @@ static bool grant_is_sound(const struct message_grant *grant)
 
 static bool buffer_is_sound(const struct message_buffer *buffer)
 {
-	return buffer->handle < PROTOCOL_MAX_BUFFERS && buffer->kind >= SAFEDMA_BUFFER_SHARED &&
+	return TERMINATED(buffer->notice) && buffer->handle < PROTOCOL_MAX_BUFFERS && buffer->kind >= SAFEDMA_BUFFER_SHARED &&
 	       buffer->kind <= SAFEDMA_BUFFER_RESIDENT &&
 	       !(buffer->flags & ~(SAFEDMA_BUFFER_IS_REGION | SAFEDMA_BUFFER_IS_UNREGISTERED));
 }

@@ -7,6 +7,7 @@
 #ifndef PROTOCOL_MESSAGE_H
 #define PROTOCOL_MESSAGE_H
 
+#include <linux/safedma.h>
 #include <safedma/compute.h>
 
 #include "common/backend_info.h"
@@ -132,6 +133,7 @@ struct message_buffer {
 	uint64_t bytes;
 	uint64_t rows;
 	uint64_t pitch;
+	char notice[160];
 };
 
 struct message_program {
@@ -170,6 +172,9 @@ struct message_setup {
 	uint32_t flags; /* enum setup_flags */
 	struct backend_driver driver;
 	struct credentials credentials;
+	uint32_t reserved;
+	/* In bytes; 0 for the default. */
+	uint64_t cache_limit;
 	char cache_folder[1024];
 };
 

@@ -72,6 +72,7 @@ static int buffer_share(struct worker *worker, struct buffer *buffer, int fd)
 	if (!backend_memory_mirror_reason(buffer->memory))
 		return 0;
 	buffer->facts.flags |= SAFEDMA_BUFFER_IS_UNREGISTERED;
+	TEXT_COPY(buffer->facts.notice, backend_memory_mirror_reason(buffer->memory));
 	return charge(&buffer->facts, map->size);
 }
 

@@ -42,11 +42,7 @@ static int issue_launch(const struct worker *worker, struct backend_queue *queue
 	launch.kernel = kernel->backend;
 	memcpy(launch.global, command->launch.global, sizeof(launch.global));
 	memcpy(launch.local, command->launch.local, sizeof(launch.local));
-
-	pthread_mutex_lock(&kernel->lock);
-	ret = backend_queue_launch(queue, &launch);
-	pthread_mutex_unlock(&kernel->lock);
-	return ret;
+	return backend_queue_launch(queue, &launch);
 }
 
 static int translate_place(struct backend_place *out, const struct command_place *place)

@@ -84,6 +84,7 @@ static int order_read(struct order *order, struct worker *worker, const struct m
 		.defines = bundle->defines,
 		.define_count = bundle->define_count,
 		.cache_folder = worker->setup.cache_folder[0] ? worker->setup.cache_folder : NULL,
+		.cache_limit = worker->setup.cache_limit,
 		.compiling = announce_compile,
 		.context = worker,
 	};
@@ -162,7 +163,6 @@ static int kernel_handle(struct backend_kernel *found, const char *name)
 	if (!kernel)
 		return error_no_memory();
 	kernel->backend = found;
-	pthread_mutex_init(&kernel->lock, NULL);
 	memcpy(kernel->name, name, strlen(name) + 1);
 	kernels[kernel_count] = kernel;
 	return (int)kernel_count++;

@@ -7,16 +7,12 @@
 #ifndef WORKER_WORKER_H
 #define WORKER_WORKER_H
 
-#include <pthread.h>
-
 #include "protocol/queues.h"
 #include "protocol/wire.h"
 #include "worker/backend.h"
 
 struct worker_kernel {
 	struct backend_kernel *backend;
-	/* OpenCL keeps a launch's arguments in its kernel. */
-	pthread_mutex_t lock;
 	char name[];
 };
 

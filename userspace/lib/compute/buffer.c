@@ -44,6 +44,7 @@ static int buffer_announce(struct safedma_buffer *buffer, uint64_t rows)
 	buffer->generation = buffer->device->lease.generation;
 	buffer->handle = message.buffer.handle;
 	buffer->flags = message.buffer.flags;
+	TEXT_COPY(buffer->notice, message.buffer.notice);
 	if (rows) {
 		buffer->pitch = message.buffer.pitch;
 		buffer->bytes = message.buffer.bytes;
@@ -296,6 +297,7 @@ int safedma_buffer_get_info(const struct safedma_buffer *buffer, struct safedma_
 					    .bytes = buffer->bytes,
 					    .pitch = buffer->pitch };
 
+	TEXT_COPY(info.notice, buffer->notice);
 	if (buffer->kind == SAFEDMA_BUFFER_RESIDENT && shared && atomic_load(&shared->lost))
 		info.flags |= SAFEDMA_BUFFER_IS_LOST;
 	return sized_export(out, &info, sizeof(info), "safedma_buffer_info");

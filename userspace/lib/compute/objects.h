@@ -81,6 +81,7 @@ struct safedma_buffer {
 	struct safedma_region *region;
 	bool region_is_lent;
 	bool is_chunks;
+	char notice[sizeof(((struct message_buffer *)NULL)->notice)];
 };
 
 /* A program as one device has compiled it. */

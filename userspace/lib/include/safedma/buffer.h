@@ -37,6 +37,8 @@ struct safedma_buffer_info {
 	uint64_t id;
 	uint64_t bytes;
 	uint64_t pitch;
+	/* What the driver stages of an unregistered buffer, and why; otherwise empty. */
+	char notice[160];
 };
 
 /* Page-aligned and zeroed. Leave the bytes that an unfinished job uses alone. */
