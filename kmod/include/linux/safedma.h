@@ -49,8 +49,8 @@ struct safedma_segment {
  * @nr_segments: at least 1
  * @segments: in order; each obeys the channel's limits
  *
- * The piece and its segments stay valid until the driver completes or ends it, or until stop() or
- * reset() returns.
+ * The piece and its segments are valid throughout the call that hands them out, and after it until
+ * the driver completes or ends the piece or the channel's stop() returns.
  */
 struct safedma_piece {
 	u64 ticket;
@@ -66,7 +66,7 @@ struct safedma_piece {
 
 /**
  * struct safedma_limits - what one DMA engine can take; 0 means no limit, or the default given
- * @alignment: of addresses, card offsets and lengths; a power of two up to PAGE_SIZE
+ * @alignment: of addresses, card offsets and lengths; a power of two up to 4096
  * @max_segment_bytes: the longest segment
  * @boundary: no segment crosses a multiple of this power of two
  * @max_segments: in one piece; default 256, at most 65536
@@ -91,7 +91,7 @@ struct safedma_limits {
  * @submit: NULL for the library tier. Starts @piece and returns 0, or returns an errno with the
  *	hardware untouched. It may sleep briefly, but must not wait for the piece or touch user
  *	memory. Never runs beside another submit() or a stop() of this channel, or beside reset().
- *	The completion may come before it returns, and @piece is invalid from then on.
+ *	The completion may come before it returns.
  */
 struct safedma_channel_config {
 	const char *name;
@@ -117,17 +117,18 @@ struct safedma_window_config {
  * struct safedma_card_ops - how a card is made quiet, in the order in which safedma tries
  * @stop: required. Returns 0 only when the channel will touch no memory again until its next
  *	piece. Whatever it returns, the driver forgets the channel's pieces; completions for them
- *	are ignored. It is called on idle channels too, at unbind and suspend.
+ *	are ignored. It is called on idle channels too: at unbind, at suspend, before a reset, and
+ *	on a stream whose owner or ring has gone.
  * @reset: optional. Returns 0 only when the whole card will touch no memory again. The driver
  *	forgets all pieces. On a quarantined card it may be called from within registration.
  * @function_reset: optional. The bus's own reset, in place of the PCI function reset.
- * @restore: optional. Makes a quiet card work again after any reset, and on resume.
+ * @restore: optional. Makes a quiet, published card work again after any reset, and on resume.
  * @present: optional. False only if the card is physically gone. The default asks PCI.
  *
  * All run in process context and may sleep, but must end by themselves, also when every register
  * reads as all ones. They must not touch user memory, take the device lock, or take a lock that
- * is held around a call into safedma. Stops of different channels may run at once, and present()
- * at any time; the others run alone. None is called after safedma_card_withdraw() has returned.
+ * is held around a sleeping call into safedma. Stops of different channels may run at once, and
+ * present() beside them; the others run alone. None runs after safedma_card_withdraw() returns.
  */
 struct safedma_card_ops {
 	int (*stop)(void *driver_data, unsigned int channel);
@@ -172,6 +173,9 @@ struct safedma_card *__must_check
 devm_safedma_card_register(struct device *dev, const struct safedma_card_config *config,
 			   void *driver_data);
 
+/* For a size that is learnt from the running card. Only before publishing. */
+int __must_check safedma_window_set_size(struct safedma_card *card, unsigned int window, u64 size);
+
 /* Makes the node and lets transfers start. */
 int __must_check devm_safedma_card_publish(struct safedma_card *card);
 
@@ -195,7 +199,8 @@ void *__must_check safedma_descriptors_alloc(struct safedma_card *card, size_t s
 /*
  * The card has finished with a piece, and touches its memory no more. @error is 0 or a negative
  * errno; @bytes is how many moved. Any context, hard interrupts too. A late or repeated ticket is
- * reported and does no harm.
+ * reported and does no harm. In the library tier it is optional, and safedma_end() still follows;
+ * it lets a piece drain after its owner has gone.
  */
 void safedma_complete(struct safedma_card *card, u64 ticket, int error, size_t bytes);
 

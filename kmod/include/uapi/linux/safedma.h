@@ -83,6 +83,7 @@ enum safedma_code {
 	SAFEDMA_CODE_MAX_REGIONS = 52,
 	SAFEDMA_CODE_MAX_MAPPINGS = 53,
 	SAFEDMA_CODE_MAX_TRANSFERS = 54,
+	SAFEDMA_CODE_MAX_ONESHOTS = 55,
 
 	/* Mapping */
 	SAFEDMA_CODE_NARROW_MASK = 60,		/* ENOSPC; bits that RAM needs; the card's bits */
@@ -365,7 +366,7 @@ struct safedma_ioc_channel {
 };
 
 /* As a timeout: none. */
-#define SAFEDMA_FOREVER		0xffffffffU
+#define SAFEDMA_FOREVER_MS	0xffffffffU
 
 /**
  * struct safedma_transfer_spec - one transfer on a mapping

@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A mapping is made once and serves many transfers, so neither mapping nor unmapping syncs: each
+ * transfer syncs its own bytes. Otherwise unmapping a bounced range would copy stale bytes over
+ * what the CPU has written since.
+ *
+ * Runs are cut to what the DMA API takes and mapped in batches. A channel's limits are applied
+ * later, to the DMA addresses, since only those show what an IOMMU merged or a bounce moved.
+ */
+#include <linux/dma-mapping.h>
+#include <linux/sched/signal.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+
+#include "bus.h"
+#include "card.h"
+#include "mapping.h"
+#include "trace.h"
+
+#define MAPPING_ATTRS (DMA_ATTR_SKIP_CPU_SYNC | DMA_ATTR_NO_WARN)
+#define TABLE_GFP (GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
+
+/* The DMA API cannot be preempted, so one call gets this much at most. */
+#define BATCH_ENTRIES 4096
+#define BATCH_BYTES SZ_256M
+
+static enum dma_data_direction dma_direction(unsigned int directions)
+{
+	if (directions == SAFEDMA_BOTH_WAYS)
+		return DMA_BIDIRECTIONAL;
+	return directions == SAFEDMA_TO_CARD ? DMA_TO_DEVICE : DMA_FROM_DEVICE;
+}
+
+/* Cuts the region into entries that end on page boundaries. With no @entries, only counts. */
+static size_t entries_cut(const struct safedma_region *region, unsigned long max_pages,
+			  struct scatterlist *entries)
+{
+	unsigned int offset = region->page_offset;
+	u64 left = region->length;
+	size_t count = 0;
+
+	for (unsigned long i = 0; i < region->nr_runs; i++) {
+		const struct safedma_run run = region->runs[i];
+
+		for (unsigned long done = 0; done < run.pages; done += max_pages) {
+			const unsigned long pages = min(run.pages - done, max_pages);
+			const u32 length = min_t(u64, (pages << PAGE_SHIFT) - offset, left);
+
+			if (entries)
+				sg_set_page(&entries[count], pfn_to_page(run.pfn + done), length,
+					    offset);
+			count++;
+			left -= length;
+			offset = 0;
+		}
+		if (i % BATCH_ENTRIES == BATCH_ENTRIES - 1)
+			cond_resched();
+	}
+	return count;
+}
+
+/* Ends a batch that starts at @first, and returns its number of entries. */
+static unsigned int batch_close(struct scatterlist *first, size_t available)
+{
+	unsigned int count = 0;
+	u64 bytes = 0;
+
+	available = min_t(size_t, available, BATCH_ENTRIES);
+	while (count < available && bytes < BATCH_BYTES)
+		bytes += first[count++].length;
+	sg_mark_end(&first[count - 1]);
+	return count;
+}
+
+static void span_add(struct safedma_mapping *mapping, dma_addr_t address, u32 length)
+{
+	struct safedma_span *span = &mapping->spans[mapping->nr_spans++];
+
+	span->address = address;
+	span[1].offset = span->offset + length;
+}
+
+/*
+ * The mapped segments hold the entries' bytes in order, but an IOMMU may have merged them. A sync
+ * works on one physical range, so where syncs are needed each entry keeps a span of its own.
+ */
+static void batch_index(struct safedma_mapping *mapping, struct scatterlist *batch, int segments)
+{
+	const struct safedma_card *card = mapping->card;
+	struct scatterlist *entry = batch;
+
+	for (int i = 0; i < segments; i++) {
+		dma_addr_t address = sg_dma_address(&batch[i]);
+		const dma_addr_t end = address + sg_dma_len(&batch[i]);
+		const bool syncs = safedma_bus_needs_sync(card, address);
+
+		if (!syncs)
+			span_add(mapping, address, sg_dma_len(&batch[i]));
+		mapping->needs_sync |= syncs;
+		for (; address != end; address += entry++->length) {
+			if (!syncs)
+				continue;
+			mapping->bounced |= safedma_bus_bounced(card, address, sg_phys(entry));
+			span_add(mapping, address, entry->length);
+		}
+	}
+}
+
+static void mapping_unmap(struct safedma_mapping *mapping)
+{
+	lockdep_assert_held(&mapping->card->dma_lock);
+	for (size_t done = 0; done < mapping->nr_mapped;) {
+		struct scatterlist *batch = &mapping->entries[done];
+		const int count = sg_nents(batch);
+
+		dma_unmap_sg_attrs(mapping->card->parent, batch, count,
+				   dma_direction(mapping->directions), MAPPING_ATTRS);
+		done += count;
+		cond_resched();
+	}
+	mapping->nr_mapped = 0;
+}
+
+static int mapping_map(struct safedma_mapping *mapping, struct safedma_result *result)
+{
+	const struct safedma_card *card = mapping->card;
+
+	mapping->spans[0].offset = 0;
+	while (mapping->nr_mapped < mapping->nr_entries) {
+		struct scatterlist *batch = &mapping->entries[mapping->nr_mapped];
+		const int count = batch_close(batch, mapping->nr_entries - mapping->nr_mapped);
+		int segments;
+
+		if (fatal_signal_pending(current))
+			return safedma_fail(result, SAFEDMA_CODE_INTERRUPTED);
+		segments = dma_map_sg_attrs(card->parent, batch, count,
+					    dma_direction(mapping->directions), MAPPING_ATTRS);
+		if (!segments)
+			return safedma_fail_with(result,
+						 card->properties & SAFEDMA_CARD_MAY_BOUNCE ?
+							 SAFEDMA_CODE_BOUNCE_FULL :
+							 SAFEDMA_CODE_ADDRESSES_FULL,
+						 mapping->region->length,
+						 mapping->spans[mapping->nr_spans].offset);
+		mapping->nr_mapped += count;
+		batch_index(mapping, batch, segments);
+		cond_resched();
+	}
+	return 0;
+}
+
+static int mapping_build(struct safedma_mapping *mapping, struct safedma_result *result)
+{
+	struct safedma_card *card = mapping->card;
+	unsigned long max_pages;
+	int ret;
+
+	lockdep_assert_held_read(&card->dma_lock);
+	if (card->dma_revoked)
+		return safedma_fail(result, SAFEDMA_CODE_CARD_GONE);
+	ret = safedma_bus_check_reach(card, result);
+	if (ret)
+		return ret;
+
+	max_pages = clamp_t(size_t, safedma_bus_max_mapping(card), PAGE_SIZE, BATCH_BYTES) >>
+		    PAGE_SHIFT;
+	mapping->nr_entries = entries_cut(mapping->region, max_pages, NULL);
+	mapping->entries = kvcalloc(mapping->nr_entries, sizeof(*mapping->entries), TABLE_GFP);
+	mapping->spans = kvmalloc_array(mapping->nr_entries + 1, sizeof(*mapping->spans), TABLE_GFP);
+	if (!mapping->entries || !mapping->spans)
+		return safedma_fail(result, SAFEDMA_CODE_NO_MEMORY);
+	entries_cut(mapping->region, max_pages, mapping->entries);
+
+	/* Listed before it is mapped, so that unbind also finds a mapping that failed halfway. */
+	mutex_lock(&card->lists_lock);
+	list_add(&mapping->node, &card->mappings);
+	mutex_unlock(&card->lists_lock);
+	return mapping_map(mapping, result);
+}
+
+static void mapping_free(struct kref *refs)
+{
+	struct safedma_mapping *mapping = container_of(refs, struct safedma_mapping, refs);
+	struct safedma_region *region = mapping->region;
+	struct safedma_card *card = mapping->card;
+
+	trace_safedma_unmap(card->index, region->length, mapping->nr_spans, mapping->bounced);
+	down_read(&card->dma_lock);
+	mapping_unmap(mapping);
+	mutex_lock(&card->lists_lock);
+	list_del(&mapping->node);
+	mutex_unlock(&card->lists_lock);
+	up_read(&card->dma_lock);
+
+	if (region->account)
+		safedma_account_credit(region->account, SAFEDMA_QUOTA_MAPPINGS, 1);
+	safedma_region_put_later(region);
+	safedma_card_put(card);
+	kvfree(mapping->spans);
+	kvfree(mapping->entries);
+	kfree(mapping);
+}
+
+void safedma_mapping_put(struct safedma_mapping *mapping)
+{
+	kref_put(&mapping->refs, mapping_free);
+}
+
+void safedma_mapping_put_now(struct safedma_mapping *mapping)
+{
+	struct safedma_region *region = mapping->region;
+
+	kref_get(&region->refs);
+	safedma_mapping_put(mapping);
+	safedma_region_put(region);
+}
+
+void safedma_mapping_report_bounce(const struct safedma_mapping *mapping, u64 bytes)
+{
+	struct safedma_origin origin;
+
+	safedma_origin_capture(&origin);
+	safedma_event_send(SAFEDMA_EVENT_TYPE_BOUNCED, mapping->card, SAFEDMA_NO_CHANNEL, &origin,
+			   &(struct safedma_result){ .asked = bytes });
+}
+
+struct safedma_mapping *safedma_mapping_create(struct safedma_card *card,
+					       struct safedma_region *region,
+					       unsigned int directions,
+					       struct safedma_result *result)
+{
+	struct safedma_mapping *mapping;
+	int ret = safedma_check_directions(directions, region->directions, result);
+
+	if (ret)
+		return ERR_PTR(ret);
+	mapping = kzalloc(sizeof(*mapping), GFP_KERNEL_ACCOUNT);
+	if (!mapping)
+		return ERR_PTR(safedma_fail(result, SAFEDMA_CODE_NO_MEMORY));
+	if (region->account &&
+	    safedma_account_charge(region->account, SAFEDMA_QUOTA_MAPPINGS, 1, result)) {
+		kfree(mapping);
+		return ERR_PTR(safedma_errno(result));
+	}
+	kref_init(&mapping->refs);
+	INIT_LIST_HEAD(&mapping->node);
+	kref_get(&region->refs);
+	mapping->region = region;
+	mapping->card = safedma_card_get(card);
+	mapping->directions = directions;
+
+	down_read(&card->dma_lock);
+	ret = mapping_build(mapping, result);
+	up_read(&card->dma_lock);
+	if (ret) {
+		safedma_mapping_put(mapping);
+		return ERR_PTR(ret);
+	}
+	trace_safedma_map(card->index, region->length, mapping->nr_spans, mapping->bounced);
+	if (mapping->bounced && region->account)
+		safedma_mapping_report_bounce(mapping, region->length);
+	return mapping;
+}
+
+bool safedma_mapping_sync(const struct safedma_mapping *mapping, u64 offset, u32 length,
+			  unsigned int direction, enum safedma_sync side)
+{
+	const struct safedma_span *span;
+	struct safedma_card *card = mapping->card;
+
+	if (!mapping->needs_sync)
+		return true;
+	span = safedma_span_find(mapping->spans, mapping->nr_spans, offset);
+	down_read(&card->dma_lock);
+	for (; length && mapping->nr_mapped; span++) {
+		const dma_addr_t address = span->address + (offset - span->offset);
+		const u32 step = min_t(u64, length, span[1].offset - offset);
+
+		if (side == SAFEDMA_SYNC_FOR_CARD)
+			dma_sync_single_for_device(card->parent, address, step,
+						   dma_direction(direction));
+		else
+			dma_sync_single_for_cpu(card->parent, address, step,
+						dma_direction(direction));
+		offset += step;
+		length -= step;
+	}
+	up_read(&card->dma_lock);
+	return !length;
+}
+
+u64 safedma_mapping_revoke_all(struct safedma_card *card)
+{
+	struct safedma_mapping *mapping;
+	u64 leaked = 0;
+
+	lockdep_assert_held_write(&card->ladder_lock);
+	/* The list changes only with this lock held for reading. */
+	down_write(&card->dma_lock);
+	card->dma_revoked = true;
+	list_for_each_entry(mapping, &card->mappings, node) {
+		/* Unmapping would hand the bounce slots, which the card may still write, to others. */
+		if (mapping->quarantined && mapping->bounced) {
+			leaked += mapping->region->length;
+			mapping->nr_mapped = 0;
+		}
+		mapping_unmap(mapping);
+	}
+	up_write(&card->dma_lock);
+	return leaked;
+}

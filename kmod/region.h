@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A pinned range of user memory. */
+#ifndef SAFEDMA_REGION_H
+#define SAFEDMA_REGION_H
+
+#include <linux/kref.h>
+#include <linux/mm.h>
+#include <linux/workqueue.h>
+
+#include "account.h"
+
+/* Physically contiguous pages, in 8 bytes: an array that grows by doubling stays within 16 a run. */
+struct safedma_run {
+	u64 pfn : 44;
+	u64 pages : 20;
+};
+
+struct safedma_region {
+	struct kref refs;
+	u64 length;
+	/* Where the first byte lies in the first page. */
+	unsigned int page_offset;
+	unsigned int directions;
+	/* A card was given leave to write, so release must dirty the pages. */
+	bool written;
+
+	struct safedma_run *runs;
+	unsigned long nr_runs;
+	unsigned long nr_pages;
+
+	/* Who was charged. A one-shot pin has none of these; CAP_IPC_LOCK leaves out the user. */
+	struct safedma_account *account;
+	struct mm_struct *mm;
+	struct user_struct *user;
+	unsigned long charged_pages;
+
+	struct work_struct release_work;
+};
+
+/* All that can be checked of a user range without touching it. @flags: SAFEDMA_WHOLE_PAGES. */
+int __must_check safedma_region_check(u64 address, u64 length, u64 flags,
+				      struct safedma_result *result);
+
+/* Pins a checked range of the caller's: registered to @account, or one-shot if that is NULL. */
+struct safedma_region *__must_check safedma_region_pin(u64 address, u64 length,
+						       unsigned int directions,
+						       struct safedma_account *account,
+						       struct safedma_result *result);
+
+/* If this is the last reference, the pages are unpinned and credited before it returns. */
+void safedma_region_put(struct safedma_region *region);
+
+/* For paths that others wait for: dirtying takes page locks, which a FUSE server can hold. */
+void safedma_region_put_later(struct safedma_region *region);
+
+u64 safedma_region_total_count(void);
+u64 safedma_region_total_bytes(void);
+
+#endif

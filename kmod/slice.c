@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/sizes.h>
+
+#include "card.h"
+#include "slice.h"
+
+#define SLICE_BYTES SZ_4M
+/* The bounce pool is small, and the whole machine shares it. */
+#define BOUNCED_SLICE_BYTES SZ_512K
+
+int safedma_slicer_check(const struct safedma_slicer *slicer, u64 flags,
+			 struct safedma_result *result)
+{
+	return safedma_region_check(slicer->address, slicer->rest.length, flags, result) ?:
+	       safedma_channel_check(slicer->channel, &slicer->rest, slicer->address, result);
+}
+
+struct safedma_mapping *safedma_slicer_next(struct safedma_slicer *slicer,
+					    struct safedma_range *range,
+					    struct safedma_result *result)
+{
+	struct safedma_card *card = slicer->channel->card;
+	struct safedma_range *rest = &slicer->rest;
+	const u64 size = card->properties & SAFEDMA_CARD_MAY_BOUNCE ? BOUNCED_SLICE_BYTES :
+								      SLICE_BYTES;
+	const u64 address = slicer->address + rest->offset;
+	/* Slices end on page boundaries, and a transfer that fits one slice is never cut. */
+	const u64 length = rest->length <= size ? rest->length : size - offset_in_page(address);
+	struct safedma_region *region =
+		safedma_region_pin(address, length, rest->direction, NULL, result);
+	struct safedma_mapping *mapping;
+
+	if (IS_ERR(region)) {
+		if (result->error == EFAULT)
+			safedma_fail_with(result, result->code, rest->offset + rest->length,
+					  rest->offset + result->allowed);
+		return ERR_CAST(region);
+	}
+	mapping = safedma_mapping_create(card, region, rest->direction, result);
+	safedma_region_put(region);
+	if (IS_ERR(mapping))
+		return mapping;
+	if (mapping->bounced && !slicer->bounced)
+		safedma_mapping_report_bounce(mapping, rest->length);
+	slicer->bounced |= mapping->bounced;
+
+	*range = *rest;
+	range->offset = 0;
+	range->length = length;
+	safedma_channel_advance(slicer->channel, rest, length);
+	return mapping;
+}
