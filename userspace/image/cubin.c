@@ -60,6 +60,17 @@ static unsigned int cuinfo_toolkit(const struct elf_file *elf)
 	return toolkit_decode(note.toolkit);
 }
 
+static bool holds_code(const struct elf_file *elf)
+{
+	struct elf_section section;
+
+	for (size_t i = 0; elf_section_get(elf, i, &section); i++) {
+		if (section.header.sh_flags & SHF_EXECINSTR)
+			return true;
+	}
+	return false;
+}
+
 bool cubin_detect(struct bytes whole)
 {
 	uint16_t machine;
@@ -78,8 +89,8 @@ int cubin_read(struct bytes whole, struct image *image)
 	if (ret)
 		return ret;
 	if (!cubin_detect(whole) || !elf.section_count)
-		return image_refuse("a cubin holds no CUDA code");
-	*image = (struct image){ .kind = IMAGE_CUBIN };
+		return image_refuse("a cubin is not a CUDA ELF file with sections");
+	*image = (struct image){ .kind = IMAGE_CUBIN, .empty = !holds_code(&elf) };
 	if (elf.header.e_ident[EI_ABIVERSION] < ABI_8) {
 		image->arch = elf.header.e_flags & 0xff;
 		image->toolkit = toolkit_decode(elf.header.e_version);

@@ -110,6 +110,7 @@ static int payload_check(struct bytes payload, struct image *image)
 	if (image->kind == IMAGE_CUBIN && inner.arch != image->arch)
 		return image_refuse("a fatbin's entry for sm_%u holds a cubin for sm_%u",
 				    image->arch, inner.arch);
+	image->empty = inner.empty;
 	image->toolkit = inner.toolkit ?: image->toolkit;
 	return 0;
 }

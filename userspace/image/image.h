@@ -48,6 +48,8 @@ struct image {
 	unsigned int ptx_version;
 	unsigned int toolkit;
 	enum image_compression compression;
+	/* A cubin with no code, such as nvcc's link step adds to each executable. */
+	bool empty;
 	/* Images of one unit are forms of the same code. Each fatbin in a file is a unit. */
 	size_t unit;
 	/* Its place in the file, with its entry's header if it is in a fatbin. */
