@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+/* The checks of safedma doctor, and what they find. */
+#ifndef CLI_DOCTOR_DOCTOR_H
+#define CLI_DOCTOR_DOCTOR_H
+
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "common/util.h"
+
+enum finding_level {
+	FINDING_OK,
+	/* Something is absent that many machines do without. */
+	FINDING_NOTE,
+	/* Work gets done, but more slowly or less safely than it could. */
+	FINDING_WARNING,
+	FINDING_FAILURE,
+};
+
+struct doctor {
+	json_t *findings;
+	unsigned int failures;
+	bool out_of_memory;
+};
+
+/* @check is a fixed word for scripts. Each finding that is not FINDING_OK needs a remedy next. */
+void doctor_find(struct doctor *doctor, enum finding_level level, const char *check,
+		 const char *format, ...) __printf(4, 5);
+void doctor_advise(struct doctor *doctor, const char *format, ...) __printf(2, 3);
+
+/* Both in one, from the thread's error. */
+void doctor_find_error(struct doctor *doctor, enum finding_level level, const char *check);
+
+/* The module, its nodes, memlock and each card. */
+void doctor_check_module(struct doctor *doctor);
+
+/* The daemon, each driver and each device. */
+void doctor_check_compute(struct doctor *doctor);
+
+#endif

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: MIT
+/* safedma warm */
+#include "cli/command.h"
+#include "cli/fleet.h"
+#include "cli/job.h"
+#include "cli/program_file.h"
+#include "cli/text.h"
+#include "common/error.h"
+
+static const char *outcome_name(const struct safedma_compile_report *report)
+{
+	if (report->flags & SAFEDMA_COMPILE_JIT)
+		return "compiled";
+	return report->flags & SAFEDMA_COMPILE_CACHED ? "already in the cache" : "needs no compile";
+}
+
+static int warm_one(struct safedma_session *session, const struct job_options *options,
+		    struct safedma_program *program)
+{
+	struct safedma_compile_report report = { .size = sizeof(report) };
+	struct safedma_device *device;
+	char line[512];
+	int ret = job_device_open_in(session, options, program, &device, &report);
+
+	if (ret)
+		return ret;
+	snprintf(line, sizeof(line), "%s: %s: %s", safedma_device_name(device), report.image,
+		 outcome_name(&report));
+	text_print_line(stdout, "", line);
+	fflush(stdout);
+	safedma_device_close(device);
+	return 0;
+}
+
+/* A job that names no device may land on any that can run it, so each of those is warmed. */
+static int warm_all(struct safedma_session *session, struct job_options options,
+		    struct safedma_program *program)
+{
+	struct fleet fleet;
+	int status = command_finish(fleet_get(&fleet, session));
+	size_t tried = 0;
+
+	for (size_t i = 0; i < fleet.device_count; i++) {
+		int ret;
+
+		if (fleet.devices[i].health != SAFEDMA_HEALTH_OK)
+			continue;
+		options.device = fleet.devices[i].name;
+		ret = warm_one(session, &options, program);
+		if (ret && safedma_error_code() == SAFEDMA_CODE_NO_IMAGE) {
+			command_note("%s is passed over: %s", options.device,
+				     safedma_error_message());
+			continue;
+		}
+		tried++;
+		if (ret)
+			status = command_finish(ret);
+	}
+	fleet_free(&fleet);
+	if (tried || status)
+		return status;
+	/* The library knows best why nothing can run it. */
+	options.device = NULL;
+	return command_finish(warm_one(session, &options, program));
+}
+
+static int warm(struct safedma_program *program, int argc, char **argv)
+{
+	static const struct option long_options[] = { JOB_LONG_OPTIONS, {} };
+	struct safedma_session *session = NULL;
+	struct job_options options = {};
+	int answer, status;
+
+	while ((answer = getopt_long(argc, argv, ":" PROGRAM_FILE_OPTIONS, long_options, NULL)) !=
+	       -1) {
+		if (answer == 'I' || answer == 'D')
+			status = program_file_option_take(program, answer);
+		else
+			status = job_option_take(&options, answer, argv);
+		if (status)
+			return status;
+	}
+	if (argc - optind != 1)
+		return command_usage("name one program file");
+	status = command_finish(program_file_add(program, argv[optind]) ?:
+					safedma_connect(NULL, &session));
+	if (status)
+		return status;
+	if (options.device)
+		status = command_finish(warm_one(session, &options, program));
+	else
+		status = warm_all(session, options, program);
+	safedma_disconnect(session);
+	return status;
+}
+
+static int warm_run(int argc, char **argv)
+{
+	struct safedma_program *program = NULL;
+	int status = command_finish(safedma_program_new(&program)) ?: warm(program, argc, argv);
+
+	safedma_program_free(program);
+	return status;
+}
+
+static const struct command warm_command = {
+	.name = "warm",
+	.synopsis = "FILE [-I DIR] [-D NAME=VALUE] [--device NAME] [--timeout SECONDS]",
+	.summary = "Compile a program into the cache ahead of its first job",
+	.help = PROGRAM_FILE_HELP
+	"  --device NAME      only this device; by default each that can run the program\n"
+	"  --timeout SECONDS  stop a compile that takes longer\n",
+	.run = warm_run,
+};
+COMMAND_REGISTER(warm_command);
