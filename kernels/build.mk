@@ -11,6 +11,8 @@ nvcc_targets = $(foreach virtual,$(patsubst sm_%,compute_%,$(firstword $(1))), \
 	-arch=$(virtual) $(addprefix -code=,$(1) $(virtual)))
 
 KERNEL_OBJECTS := $(patsubst %.cl,$(BUILD)/obj/%.o,$(wildcard kernels/*.cl))
+# The command links this one itself: the library has no use for it.
+BENCH_KERNEL_OBJECT := $(BUILD)/obj/kernels/bench.o
 
 $(BUILD)/obj/kernels/%.source: kernels/%.cl kernels/flatten.awk $(wildcard kernels/*.h)
 	$(call say,GEN,$@)mkdir -p $(@D) && awk -f kernels/flatten.awk $< >$@

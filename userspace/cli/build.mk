@@ -2,6 +2,14 @@
 CLI_LIBS := $(shell pkg-config --libs jansson libpng)
 
 $(BUILD)/bin/safedma: $(call objects,userspace/cli userspace/cli/*) $(LIB_ARCHIVE)
-	$(call link,$(CLI_LIBS) $(LIB_LIBS) -lm)
+	$(call link,$(CLI_LIBS) $(LIB_LIBS) -lm -ldl)
 
 USERSPACE += $(BUILD)/bin/safedma
+
+$(BUILD)/bin/safedma: $(BENCH_KERNEL_OBJECT)
+
+# The parts that unit tests link.
+cli_objects = $(patsubst %,$(BUILD)/obj/userspace/cli/%.o,$(1))
+$(BUILD)/tests/unit/test_number: $(call cli_objects,number)
+$(BUILD)/tests/unit/test_launch_arguments: $(call cli_objects,number launch/argument)
+$(BUILD)/tests/unit/test_files: $(call cli_objects,number input output)

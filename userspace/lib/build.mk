@@ -4,7 +4,7 @@ LIB_LIBS := $(shell pkg-config --libs libnl-genl-3.0)
 include kernels/build.mk
 LIB_OBJECTS := $(call objects,userspace/common userspace/image userspace/protocol) \
 	$(call objects,userspace/lib userspace/lib/*) \
-	$(KERNEL_OBJECTS)
+	$(filter-out $(BENCH_KERNEL_OBJECT),$(KERNEL_OBJECTS))
 
 # The project's own programs link this archive, which shows the internal helpers too.
 LIB_ARCHIVE := $(BUILD)/obj/libsafedma.a

@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: MIT
+/* safedma bench */
+#include <fnmatch.h>
+#include <string.h>
+
+#include "cli/bench/engine.h"
+#include "cli/bench/first.h"
+#include "cli/command.h"
+#include "cli/number.h"
+#include "cli/progress.h"
+#include "cli/report.h"
+#include "cli/table.h"
+#include "cli/text.h"
+#include "common/error.h"
+
+#define DEFAULT_SAMPLES 9
+#define QUICK_SAMPLES 3
+#define MAX_SAMPLES 10000
+
+extern const struct bench_row *const __start_bench_rows[], *const __stop_bench_rows[];
+
+struct run {
+	struct bench bench;
+	/* Names, or shell patterns for them; none for all. */
+	char *const *patterns;
+	bool json;
+	bool list;
+	/* What the search for a device gave, once it is done. */
+	bool searched;
+	bool found;
+	struct error_record search_error;
+};
+
+static size_t rows_count(void)
+{
+	return __stop_bench_rows - __start_bench_rows;
+}
+
+static int row_compare(const void *left, const void *right)
+{
+	return strcmp((*(const struct bench_row *const *)left)->name,
+		      (*(const struct bench_row *const *)right)->name);
+}
+
+static bool row_is_wanted(const struct run *run, const struct bench_row *row)
+{
+	for (char *const *pattern = run->patterns; *pattern; pattern++) {
+		if (!fnmatch(*pattern, row->name, 0))
+			return true;
+	}
+	return !*run->patterns;
+}
+
+static int patterns_check(char *const *patterns)
+{
+	for (; *patterns; patterns++) {
+		size_t i = 0;
+
+		while (i < rows_count() && fnmatch(*patterns, __start_bench_rows[i]->name, 0))
+			i++;
+		if (i == rows_count())
+			return command_usage("there is no row '%s'; --list shows them", *patterns);
+	}
+	return EXIT_DONE;
+}
+
+static int device_search(struct bench *bench)
+{
+	struct safedma_device *device;
+	int ret = safedma_connect(NULL, &bench->session);
+
+	if (!ret)
+		ret = safedma_device_open(bench->session, bench->options.device, NULL, &device);
+	if (ret)
+		return ret;
+	if (*safedma_device_notice(device))
+		command_note("%s", safedma_device_notice(device));
+	bench->device.size = sizeof(bench->device);
+	ret = safedma_device_get_info(device, &bench->device);
+	safedma_device_close(device);
+	return ret;
+}
+
+static int device_ready(struct run *run)
+{
+	struct bench *bench = &run->bench;
+	bool requested = *run->patterns || bench->options.device;
+
+	if (!run->searched) {
+		run->searched = true;
+		run->found = !device_search(bench);
+		error_save(&run->search_error);
+	}
+	if (!run->found && requested)
+		return error_restore(&run->search_error);
+	if (!run->found)
+		return bench_skip("%s", run->search_error.message);
+	if (!requested && bench->device.type != SAFEDMA_DEVICE_GPU)
+		return bench_skip("there is no GPU; name the row, or pass --device %s",
+				  bench->device.name);
+	return 0;
+}
+
+static int row_run(struct run *run, const struct bench_row *row)
+{
+	const char *asked = run->bench.options.device;
+	int ret = row->needs_device ? device_ready(run) : 0;
+
+	if (!ret) {
+		run->bench.row = row;
+		run->bench.options.device = run->found ? run->bench.device.name : asked;
+		progress_start(0, "measuring %s", row->name);
+		ret = row->run(&run->bench);
+		progress_stop();
+		run->bench.options.device = asked;
+	}
+	if (ret == BENCH_SKIPPED)
+		command_note("skipped %s: %s", row->name, safedma_error_message());
+	return command_finish(ret < 0 ? error_context("%s", row->name) : 0);
+}
+
+static double real_of(const json_t *result, const char *key)
+{
+	return json_number_value(json_object_get(result, key));
+}
+
+static void figure_add(struct table *table, double value, double spread)
+{
+	table_add(table, "%.*f (%.1f%%)", value < 1000 ? 2 + (value < 10) : 0, value, 100 * spread);
+}
+
+static int results_print(const json_t *results)
+{
+	struct table table = {
+		.headings = { "ROW", "OURS (SPREAD)", "PEER (SPREAD)", "UNIT", "RATIO", "TARGET",
+			      "AGAINST" },
+	};
+	const json_t *result;
+	size_t i;
+
+	json_array_foreach(results, i, result) {
+		bool higher = !strcmp(report_text(result, "better"), "higher");
+
+		table_add(&table, "%s", report_text(result, "name"));
+		figure_add(&table, real_of(result, "ours"), real_of(result, "ours_spread"));
+		figure_add(&table, real_of(result, "peer"), real_of(result, "peer_spread"));
+		table_add(&table, "%s", report_text(result, "unit"));
+		table_add(&table, "%.3f", real_of(result, "ratio"));
+		if (real_of(result, "target") > 0)
+			table_add(&table, "%s %.3g %s",
+				  higher ? ">=" : "<=", real_of(result, "target"),
+				  report_flag(result, "met") ? "met" : "MISSED");
+		else
+			table_add(&table, "-");
+		table_add(&table, "%s", report_text(result, "against"));
+	}
+	return table_print(&table, "");
+}
+
+static int rows_run(struct run *run, const struct bench_row *const *rows)
+{
+	json_auto_t *results = json_array();
+	struct bench *bench = &run->bench;
+	int status = EXIT_DONE;
+
+	bench->results = results;
+	for (size_t i = 0; i < rows_count(); i++) {
+		if (row_is_wanted(run, rows[i]) && row_run(run, rows[i]))
+			status = EXIT_FAILED;
+	}
+	engine_close(bench->ours);
+	engine_close(bench->peer);
+	safedma_disconnect(bench->session);
+	if (run->json)
+		return command_finish(text_print_json(json_incref(results), false)) ?: status;
+	if (run->found && json_array_size(results)) {
+		printf("%s: ", bench->device.name);
+		text_print_line(stdout, "", bench->device.model);
+	}
+	return command_finish(results_print(results)) ?: status;
+}
+
+static int rows_list(const struct run *run, const struct bench_row *const *rows)
+{
+	struct table table = { .headings = { "ROW", "WORK" } };
+
+	for (size_t i = 0; i < rows_count(); i++) {
+		if (!row_is_wanted(run, rows[i]))
+			continue;
+		table_add(&table, "%s", rows[i]->name);
+		table_add(&table, "%s", rows[i]->summary);
+	}
+	return command_finish(table_print(&table, ""));
+}
+
+static int option_take(struct run *run, int answer, char *const *argv)
+{
+	uint64_t samples;
+
+	switch (answer) {
+	case 'j':
+		run->json = true;
+		return EXIT_DONE;
+	case 'l':
+		run->list = true;
+		return EXIT_DONE;
+	case 'q':
+		run->bench.quick = true;
+		return EXIT_DONE;
+	case 's':
+		if (number_parse_unsigned(optarg, "--samples", 1, MAX_SAMPLES, &samples))
+			return command_bad_value();
+		run->bench.samples = samples;
+		return EXIT_DONE;
+	default:
+		return job_option_take(&run->bench.options, answer, argv);
+	}
+}
+
+static int bench_run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "json", no_argument, NULL, 'j' },
+		{ "list", no_argument, NULL, 'l' },
+		{ "quick", no_argument, NULL, 'q' },
+		{ "samples", required_argument, NULL, 's' },
+		JOB_LONG_OPTIONS,
+		{},
+	};
+	const struct bench_row **rows;
+	struct run run = {};
+	int answer, status;
+
+	if (first_result_is_child(argc, argv))
+		return command_finish(first_result_child(argv));
+	while ((answer = getopt_long(argc, argv, ":", options, NULL)) != -1) {
+		if (option_take(&run, answer, argv))
+			return EXIT_USAGE;
+	}
+	run.patterns = argv + optind;
+	if (patterns_check(run.patterns))
+		return EXIT_USAGE;
+	if (!run.bench.samples)
+		run.bench.samples = run.bench.quick ? QUICK_SAMPLES : DEFAULT_SAMPLES;
+	rows = calloc(rows_count(), sizeof(const struct bench_row *));
+	if (!rows)
+		return command_finish(error_no_memory());
+	memcpy(rows, __start_bench_rows, rows_count() * sizeof(const struct bench_row *));
+	qsort(rows, rows_count(), sizeof(const struct bench_row *), row_compare);
+	status = run.list ? rows_list(&run, rows) : rows_run(&run, rows);
+	free(rows);
+	return status;
+}
+
+static const struct command bench_command = {
+	.name = "bench",
+	.synopsis = "[ROW...] [--list] [--quick] [--samples N] [--device NAME] [--json]",
+	.summary = "Measure safedma beside the fastest other ways",
+	.help = "ROW is a name or a pattern such as 'vadd*'. With none, all run that this machine can.\n\n"
+		"  --list             list the rows\n"
+		"  --quick            a 64th of each size: shows that the rows work, not their speed\n"
+		"  --samples N        take the median of N; the default is 9\n" JOB_HELP
+			REPORT_HELP,
+	.run = bench_run,
+};
+COMMAND_REGISTER(bench_command);

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * How a row joins safedma bench. A row describes itself, registers with BENCH_REGISTER(), sets up
+ * its two sides in run(), and hands them to bench_compare().
+ */
+#ifndef CLI_BENCH_BENCH_H
+#define CLI_BENCH_BENCH_H
+
+#include <jansson.h>
+#include <safedma/compute.h>
+
+#include "cli/job.h"
+
+enum bench_unit {
+	/* The time for one of the sample's operations. */
+	BENCH_MS,
+	BENCH_US,
+	/* The sample's bytes, or its operations, over its time. */
+	BENCH_GB_PER_S,
+	BENCH_PER_S,
+};
+
+struct bench;
+
+struct bench_row {
+	const char *name;
+	const char *summary;
+	enum bench_unit unit;
+	/* For ours / peer: the most for a time, the least for a rate; 0 for none. */
+	double target;
+	/* Where there is no GPU, such a row runs only on request. */
+	bool needs_device;
+	/* Returns 0, a negative errno, or bench_skip(). */
+	int (*run)(struct bench *bench);
+};
+
+#define BENCH_REGISTER(definition)                              \
+	static const struct bench_row *const definition##_entry \
+		__attribute__((used, section("bench_rows"))) = &(definition)
+
+struct bench {
+	const struct bench_row *row;
+	bool quick;
+	unsigned int samples;
+	/* For a row that needs a device: which, and the way to it. */
+	struct job_options options;
+	struct safedma_session *session;
+	struct safedma_device_info device;
+	/* The rest is not for rows. */
+	json_t *results;
+	struct engine *ours;
+	struct engine *peer;
+};
+
+#define BENCH_SKIPPED 1
+
+/* Says why this machine cannot run the row. Returns BENCH_SKIPPED. */
+__must_check int bench_skip(const char *format, ...) __printf(1, 2);
+
+/* @full, a size or a count, or a 64th of it under --quick. */
+uint64_t bench_scale(const struct bench *bench, uint64_t full);
+
+/* Only work() is timed, and the other two may be NULL. */
+struct bench_side {
+	/* Of a peer: how it does the work. */
+	const char *name;
+	void *context;
+	/* For a @checked sample, prepare() spoils the old result and finish() checks the new one. */
+	int (*prepare)(void *context, bool checked);
+	int (*work)(void *context);
+	int (*finish)(void *context, bool checked);
+};
+
+/*
+ * Runs the sides in turn, and records the row. The first is ours, and the best of the others is the
+ * peer. @amount is the bytes or operations in one call of work().
+ */
+__must_check int bench_compare(struct bench *bench, const struct bench_side *sides, size_t count,
+			       uint64_t amount);
+
+/* The error for a check that failed. */
+__must_check int bench_wrong_result(uint64_t offset);
+
+#endif

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: MIT
+/* The rows that show what a job costs apart from its work. */
+#include "cli/bench/tally.h"
+
+#define EMPTY_JOBS 4096
+#define SMALL_JOBS 16384
+#define BATCH 256
+
+struct series {
+	struct engine *engine;
+	struct tally tally;
+	uint32_t jobs;
+};
+
+static int empty_once(struct engine *engine)
+{
+	static const struct engine_launch launch = { .kernel = ENGINE_EMPTY };
+
+	return engine->ops->launch(engine, 0, &launch) ?: engine->ops->wait(engine, 0);
+}
+
+/* The device has just served the other side's process, and switching back is not the job's cost. */
+static int empty_prepare(void *context, bool checked __maybe_unused)
+{
+	return empty_once(((struct series *)context)->engine);
+}
+
+static int empty_work(void *context)
+{
+	struct series *series = context;
+	int ret = 0;
+
+	for (uint32_t i = 0; !ret && i < series->jobs; i++)
+		ret = empty_once(series->engine);
+	return ret;
+}
+
+static int small_prepare(void *context, bool checked)
+{
+	return tally_reset(&((struct series *)context)->tally) ?: empty_prepare(context, checked);
+}
+
+static int small_work(void *context)
+{
+	struct series *series = context;
+	int ret = 0;
+
+	for (uint32_t done = 0; !ret && done < series->jobs; done += BATCH)
+		ret = tally_run(&series->tally, BATCH);
+	return ret;
+}
+
+static int small_finish(void *context, bool checked __maybe_unused)
+{
+	struct series *series = context;
+
+	return tally_check(&series->tally, series->jobs);
+}
+
+static int series_compare(struct bench *bench, const struct bench_side *model, uint32_t jobs)
+{
+	struct series series[ENGINE_SIDES] = {};
+	struct bench_side sides[ENGINE_SIDES];
+	struct engine *engines[ENGINE_SIDES];
+	int ret = engines_get(bench, engines);
+
+	for (size_t i = 0; !ret && i < ENGINE_SIDES; i++) {
+		series[i] = (struct series){ .engine = engines[i], .jobs = jobs };
+		sides[i] = *model;
+		sides[i].name = engines[i]->ops->launch_name;
+		sides[i].context = &series[i];
+		ret = tally_new(&series[i].tally, engines[i]);
+	}
+	if (!ret)
+		ret = bench_compare(bench, sides, ENGINE_SIDES, jobs);
+	for (size_t i = 0; i < ENGINE_SIDES; i++)
+		tally_free(&series[i].tally);
+	return ret;
+}
+
+static int empty_run(struct bench *bench)
+{
+	static const struct bench_side model = { .prepare = empty_prepare, .work = empty_work };
+
+	return series_compare(bench, &model, bench_scale(bench, EMPTY_JOBS));
+}
+
+static int small_run(struct bench *bench)
+{
+	static const struct bench_side model = { .prepare = small_prepare,
+						 .work = small_work,
+						 .finish = small_finish };
+
+	return series_compare(bench, &model, bench_scale(bench, SMALL_JOBS));
+}
+
+static const struct bench_row empty_row = {
+	.name = "empty-job",
+	.summary = "an empty job, submitted and awaited",
+	.unit = BENCH_US,
+	.target = 1.3,
+	.needs_device = true,
+	.run = empty_run,
+};
+BENCH_REGISTER(empty_row);
+
+static const struct bench_row small_row = {
+	.name = "small-jobs",
+	.summary = "small jobs in batches of 256",
+	.unit = BENCH_PER_S,
+	.target = 0.9,
+	.needs_device = true,
+	.run = small_run,
+};
+BENCH_REGISTER(small_row);

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* A daemon that other processes can reach: the session's, or else one started for a while. */
+#ifndef CLI_BENCH_SERVICE_H
+#define CLI_BENCH_SERVICE_H
+
+#include <safedma/compute.h>
+
+#include "common/util.h"
+
+/* All zero is closed. */
+struct service {
+	char socket[sizeof(((struct safedma_status_daemon *)NULL)->socket)];
+	/* 0 unless it is our own. */
+	pid_t pid;
+};
+
+/* Close it after a failure too. */
+__must_check int service_open(struct service *service, struct safedma_session *session);
+void service_close(struct service *service);
+
+/* Waits until it answers and no worker is starting or ending, as between two users' programs. */
+__must_check int service_settle(const struct service *service);
+
+#endif
