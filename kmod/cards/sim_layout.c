@@ -5,13 +5,13 @@
 
 #include "sim.h"
 
-#define BYTE_LIMITS(depth) {			\
+#define BYTE_LIMITS {				\
 	.alignment = 1,				\
 	.max_segment_bytes = SZ_64K - 1,	\
 	.boundary = SZ_256K,			\
 	.max_segments = 61,			\
 	.max_piece_bytes = 500001,		\
-	.queue_depth = depth,			\
+	.queue_depth = 3,			\
 }
 
 /* One piece holds a 3840 x 2160 frame, however scattered. */
@@ -28,7 +28,7 @@
 	.name = "dma" #index,					\
 	.kind = SAFEDMA_CHANNEL_ADDRESSED,			\
 	.directions = SAFEDMA_BOTH_WAYS,			\
-	.limits = BYTE_LIMITS(3),				\
+	.limits = BYTE_LIMITS,				\
 	.submit = sim_engine_submit,				\
 }
 
@@ -83,7 +83,7 @@ const struct safedma_channel_config sim_channels[SIM_NR_CHANNELS] = {
 		.name = "library",
 		.kind = SAFEDMA_CHANNEL_ADDRESSED,
 		.directions = SAFEDMA_BOTH_WAYS,
-		.limits = BYTE_LIMITS(1),
+		.limits = BYTE_LIMITS,
 	},
 };
 
@@ -146,7 +146,7 @@ const char *sim_layout_find_violation(const struct sim *sim, const struct safedm
 	unsigned int i;
 	u64 total = 0;
 
-	if (sim->engines[piece->channel].nr_commands >= limits->queue_depth)
+	if (channel->submit && sim->engines[piece->channel].nr_commands >= limits->queue_depth)
 		return "the queue's depth";
 	if (!(channel->directions & piece->direction))
 		return "the channel's direction";

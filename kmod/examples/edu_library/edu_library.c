@@ -161,8 +161,7 @@ static int edu_set_buffer(struct edu_file *file, const void __user *argument)
 	if (IS_ERR(mapping))
 		return PTR_ERR(mapping);
 
-	if (file->buffer)
-		safedma_unmap(file->buffer);
+	safedma_unmap(file->buffer);
 	file->buffer = mapping;
 	return 0;
 }
@@ -257,8 +256,7 @@ static int edu_release(struct inode *inode, struct file *filp)
 {
 	struct edu_file *file = filp->private_data;
 
-	if (file->buffer)
-		safedma_unmap(file->buffer);
+	safedma_unmap(file->buffer);
 	edu_put(file->edu);
 	kfree(file);
 	return 0;

@@ -75,7 +75,6 @@ static struct safedma_card *nvme_card_register(struct nvme_card *nvme)
 	};
 	static const struct safedma_window_config window = {
 		.name = "namespace",
-		.size = 1 << CARD_BLOCK_SHIFT,
 		.directions = SAFEDMA_BOTH_WAYS,
 	};
 	struct safedma_channel_config channels[CARD_CHANNELS];
@@ -102,7 +101,7 @@ static struct safedma_card *nvme_card_register(struct nvme_card *nvme)
 
 static int nvme_card_start(struct nvme_card *nvme)
 {
-	u64 namespace_bytes;
+	u64 namespace_bytes = 0;
 	unsigned int i;
 	int error;
 
@@ -118,12 +117,7 @@ static int nvme_card_start(struct nvme_card *nvme)
 			return error;
 	}
 	error = controller_enable(nvme) ?: controller_identify(nvme, &namespace_bytes);
-	if (error)
-		return error;
-
-	/* What the PCI core puts back after a bus reset. */
-	pci_save_state(nvme->pci);
-	return safedma_window_set_size(nvme->card, 0, namespace_bytes);
+	return error ?: safedma_window_set_size(nvme->card, 0, namespace_bytes);
 }
 
 static const struct pci_device_id nvme_card_ids[] = {
