@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <inttypes.h>
+#include <safedma/session.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -130,7 +131,7 @@ int node_check(const struct node *node)
 		return 0;
 	error_set(ENOTCONN, "this card or region belongs to the parent process");
 	error_remedy("open the card, and make the region, again after fork()");
-	return error_figures(1002, 0, 0);
+	return error_figures(SAFEDMA_CODE_FORKED, 0, 0);
 }
 
 int node_call_sized(const struct node *node, unsigned long request, struct safedma_header *header,
