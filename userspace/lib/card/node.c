@@ -173,5 +173,5 @@ int node_watch(const struct node *node, uint32_t events)
 
 uint32_t node_ms(uint64_t ns)
 {
-	return MIN(ns / NS_PER_MS + (ns % NS_PER_MS != 0), UINT32_MAX);
+	return MIN(ns / NS_PER_MS + (ns % NS_PER_MS != 0), SAFEDMA_FOREVER_MS);
 }

@@ -118,6 +118,9 @@ static const struct wording codes[] = {
 	[SAFEDMA_CODE_MAX_TRANSFERS] = { "max-transfers",
 		"this user would have {asked} transfers, over the limit of {allowed}",
 		"wait for some before submitting more, " RAISE("max_transfers") },
+	[SAFEDMA_CODE_MAX_ONESHOTS] = { "max-oneshots",
+		"this user would have {asked} one-shot transfers running, over the limit of {allowed}",
+		"run fewer at once, " RAISE("max_oneshots") },
 
 	[SAFEDMA_CODE_NARROW_MASK] = { "narrow-mask",
 		"the card has {allowed}-bit addresses, and this machine's memory needs {asked} bits",

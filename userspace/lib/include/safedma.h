@@ -13,6 +13,7 @@
 #define SAFEDMA_H
 
 #include <safedma/builtin.h>
+#include <safedma/card.h>
 #include <safedma/compute.h>
 #include <safedma/error.h>
 

@@ -10,7 +10,6 @@
 #define SAFEDMA_MUST_CHECK __attribute__((warn_unused_result))
 
 /* As a time in nanoseconds: no end. */
-#undef SAFEDMA_FOREVER
 #define SAFEDMA_FOREVER UINT64_MAX
 
 #ifdef __cplusplus
