@@ -113,6 +113,19 @@ static void test_nested_circular_and_shadowing_headers_count(__maybe_unused void
 	assert_true(changes(source));
 }
 
+static void
+test_a_header_linked_into_two_folders_has_two_sets_of_neighbours(__maybe_unused void **state)
+{
+	const char *source = "#include \"a/h.h\"\n#include \"b/h.h\"";
+
+	assert_int_equal(mkdir("a", 0700) ?: mkdir("b", 0700), 0);
+	scratch_write("a/h.h", "#include \"near.h\"");
+	assert_int_equal(link("a/h.h", "b/h.h"), 0);
+	changes(source);
+	scratch_write("b/near.h", "1");
+	assert_true(changes(source));
+}
+
 static void test_moving_the_headers_keeps_the_key(__maybe_unused void **state)
 {
 	const char *const moved[] = { "elsewhere" };
@@ -146,6 +159,7 @@ int main(void)
 		scratch_test(test_macros_count_and_do_not_run_together),
 		scratch_test(test_a_header_counts_however_it_is_included),
 		scratch_test(test_nested_circular_and_shadowing_headers_count),
+		scratch_test(test_a_header_linked_into_two_folders_has_two_sets_of_neighbours),
 		scratch_test(test_moving_the_headers_keeps_the_key),
 		scratch_test(test_there_is_no_key_where_the_headers_cannot_be_told),
 	};

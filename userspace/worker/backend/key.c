@@ -18,10 +18,16 @@
 #define MAX_HEADERS 4096
 #define MAX_HEADER_SIZE (64 * MIB)
 
+/* The folder counts too: a file linked into two of them includes different neighbours in each. */
+struct identity {
+	uint64_t device;
+	uint64_t inode;
+	uint64_t folder_inode;
+};
+
 struct header {
 	char *path;
-	dev_t device;
-	ino_t inode;
+	struct identity identity;
 };
 
 struct scan {
@@ -60,10 +66,21 @@ static void digest_add_library(SHA2_CTX *digest, const void *address)
 	digest_add(digest, identity, sizeof(identity));
 }
 
+static struct identity identity_of(const char *path, const struct stat *status)
+{
+	struct stat folder = { 0 };
+	char copy[PATH_MAX];
+
+	snprintf(copy, sizeof(copy), "%s", path);
+	stat(dirname(copy), &folder);
+	return (struct identity){ status->st_dev, status->st_ino, folder.st_ino };
+}
+
 static int scan_candidate(struct scan *scan, const char *folder, const char *name)
 {
 	char path[PATH_MAX];
 	struct stat status;
+	struct identity identity;
 	uint64_t index = 0;
 
 	if (snprintf(path, sizeof(path), "%s/%s", *name == '/' ? "" : folder, name) >= PATH_MAX ||
@@ -71,16 +88,16 @@ static int scan_candidate(struct scan *scan, const char *folder, const char *nam
 		return 0;
 	if (!S_ISREG(status.st_mode) || (uint64_t)status.st_size > MAX_HEADER_SIZE)
 		return error_set(EINVAL, "header %s is not an ordinary file", name);
-	while (index < scan->count && (scan->headers[index].device != status.st_dev ||
-				       scan->headers[index].inode != status.st_ino))
+	identity = identity_of(path, &status);
+	while (index < scan->count &&
+	       memcmp(&scan->headers[index].identity, &identity, sizeof(identity)) != 0)
 		index++;
 	digest_add(&scan->digest, &index, sizeof(index));
 	if (index < scan->count)
 		return 0;
 	if (index == MAX_HEADERS)
 		return error_set(E2BIG, "it includes more than %d headers", MAX_HEADERS);
-	scan->headers[scan->count++] =
-		(struct header){ strdup(path), status.st_dev, status.st_ino };
+	scan->headers[scan->count++] = (struct header){ strdup(path), identity };
 	return scan->headers[index].path ? 0 : error_no_memory();
 }
 

@@ -104,7 +104,10 @@ int backend_program_refuse_source(const struct backend_program *program,
 {
 	error_set(ENOEXEC, "%s does not compile for %s", form->name, program->device->info.name);
 	error_figures(SAFEDMA_CODE_COMPILE, 0, 0);
-	error_remedy("mend what the compiler's log names; -I adds a folder of headers, -D a macro");
+	error_remedy("mend what the compiler's log names%s",
+		     form->kind == BACKEND_FORM_CUDA_BINARY ?
+			     "" :
+			     "; -I adds a folder of headers, -D a macro");
 	return error_log(log);
 }
 

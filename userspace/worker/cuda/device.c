@@ -88,25 +88,25 @@ static int device_describe(uint32_t ordinal, struct cuda_device *device,
 	return 0;
 }
 
-/* A card that has fallen off the bus is left out, and costs the others nothing. */
+/* A card that has fallen off the bus keeps its place. Opening it then says what is wrong. */
 static int cuda_probe(const struct backend_driver *driver, struct backend_device_info *infos,
 		      size_t capacity)
 {
-	int count = 0, described = 0;
+	int count = 0;
 	int ret = cuda_driver_load(driver) ?:
 			  cuda_check(NULL, cu.device_count(&count), "count the CUDA devices");
 
 	if (ret)
 		return ret;
-	if (!count)
-		return error_set(ENODEV, "%s finds no device", driver->library);
-	for (int i = 0; i < count && (size_t)described < capacity; i++) {
+	count = (int)MIN((size_t)count, capacity);
+	for (int i = 0; i < count; i++) {
 		struct cuda_device device;
 
-		ret = device_describe(i, &device, &infos[described]);
-		described += !ret;
+		if (device_describe(i, &device, &infos[i]))
+			snprintf(infos[i].name, sizeof(infos[i].name),
+				 "a card that does not answer");
 	}
-	return described ?: ret;
+	return count ?: error_set(ENODEV, "%s finds no device", driver->library);
 }
 
 /* A process opens a device once, so a context that a thread remembers is still the same one. */

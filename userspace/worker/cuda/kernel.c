@@ -6,6 +6,7 @@
 #include "worker/cuda/cubin.h"
 
 #define WARP_SIZE 32
+#define ANONYMOUS_NAMESPACE "_GLOBAL__N_"
 
 struct plain_name {
 	char text[256];
@@ -42,8 +43,9 @@ static struct plain_name plain_name(const char *symbol)
 		length = strtoul(at, &name, 10);
 		if (length > strlen(name) || used + length + 2 >= sizeof(plain.text))
 			break;
-		used += snprintf(plain.text + used, sizeof(plain.text) - used, "%s%.*s",
-				 used ? "::" : "", (int)length, name);
+		if (strncmp(name, ANONYMOUS_NAMESPACE, strlen(ANONYMOUS_NAMESPACE)) != 0)
+			used += snprintf(plain.text + used, sizeof(plain.text) - used, "%s%.*s",
+					 used ? "::" : "", (int)length, name);
 		at = name + length;
 	} while (nested);
 	if (!used)

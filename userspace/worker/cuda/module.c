@@ -70,8 +70,11 @@ static int ptx_link(struct backend_device *device, const void *image, size_t siz
 		memcpy(entry->binary, cubin, entry->size);
 	if (link)
 		cu.link_destroy(link);
-	if (cuda_check(device, result, "compile it"))
+	if (cuda_check(device, result, "compile it")) {
+		if (result == CUDA_ERROR_INVALID_PTX)
+			error_figures(SAFEDMA_CODE_COMPILE, 0, 0);
 		return error_log(log);
+	}
 	return entry->binary ? 0 : error_no_memory();
 }
 

@@ -15,7 +15,8 @@ struct choice {
 	struct image_target target;
 	/* One for each form; empty unless that is a CUDA binary. */
 	struct image_list *lists;
-	/* What the driver said of the last PTX that it would not compile. */
+	/* The last PTX that had mistakes in it, and what the driver said of them. */
+	const struct backend_form *jit_form;
 	char *jit_log;
 };
 
@@ -93,10 +94,13 @@ static int choice_refuse(const struct choice *choice)
 	const struct backend_device_info *device = &choice->program->device->info;
 	unsigned int toolkit = device->cuda_version / 1000;
 
+	if (choice->jit_log)
+		return backend_program_refuse_source(choice->program, choice->jit_form,
+						     choice->jit_log);
 	if (binary) {
 		binaries_explain(choice);
 		error_context("%s cannot run on %s", binary->name, device->name);
-		return error_log(choice->jit_log);
+		return error_log(choice->program->info.note);
 	}
 	if (!source) {
 		error_set(ENOEXEC, "%s is for OpenCL, but %s is used through CUDA",
@@ -152,9 +156,11 @@ static int unit_load(struct choice *choice, size_t form, size_t unit)
 			return ret ?: 1;
 		backend_program_note(choice->program, "passed over %s (%s)", image_name(image).text,
 				     safedma_error_message());
-		free(choice->jit_log);
-		choice->jit_log = strdup(*safedma_error_log() ? safedma_error_log() :
-								safedma_error_message());
+		if (safedma_error_code() == SAFEDMA_CODE_COMPILE) {
+			free(choice->jit_log);
+			choice->jit_log = strdup(safedma_error_log());
+			choice->jit_form = &choice->build->forms[form];
+		}
 	}
 	return 0;
 }
