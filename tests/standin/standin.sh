@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
-# For test_*.sh, after tap.sh: puts stand-in drivers in place of the machine's own. Describe the
-# fleet with the variables that fleet.h lists.
+# For test_*.sh, after tap.sh and commands.sh: puts stand-in drivers in place of the real ones.
+# Describe the fleet with the variables that fleet.h lists.
 
 STANDIN=$BUILD/tests/standin
 STANDIN_PTX=$ROOT/tests/standin/kernels.ptx
@@ -39,4 +39,46 @@ standin_cubin() {
 # standin_calls NAME: how often the drivers have seen that call.
 standin_calls() {
 	grep -csx "$1" "$STANDIN_FOLDER/calls" || [[ -e $STANDIN_FOLDER/calls ]] || echo 0
+}
+
+# standin_fatbin FILE VERSION:ARCHITECTURE... [OPTION...]: a fatbin of those versions of the PTX.
+standin_fatbin() {
+	local file=$1 word words=()
+	shift
+	command -v fatbinary >/dev/null || skip "the CUDA toolkit's fatbinary is not on PATH"
+	for word; do
+		if [[ $word == -* ]]; then
+			words+=("$word")
+		else
+			standin_ptx "${word%:*}" "sm_${word#*:}" >"part${word#*:}.ptx"
+			words+=("--image3=kind=ptx,sm=${word#*:},file=part${word#*:}.ptx")
+		fi
+	done
+	fatbinary --create="$file" "${words[@]}"
+}
+
+# standin_scale STATUS FILE [OPTION...]: runs FILE's kernel `scale`, and on success checks its work.
+standin_scale() {
+	pack f 100 i >data
+	expect_status "$1" safedma launch "${@:3}" "$2" scale --global 100 inout:data f32:2 u32:100
+	(($1)) || pack f 100 'i * 2' | cmp - data
+}
+
+# standin_vadd [OPTION...]: runs the built-in vadd, and checks its work.
+standin_vadd() {
+	pack f 1001 i >a
+	expect_status 0 safedma run vadd a a -o sum "$@"
+	pack f 1001 'i * 2' | cmp - sum
+}
+
+# standin_source FILE: the kernel `scale` as source, in the language that the name ends in.
+standin_source() {
+	if [[ $1 == *.cu ]]; then
+		echo '__global__ void scale(float *data, float factor, unsigned count) {
+			unsigned i = blockIdx.x * blockDim.x + threadIdx.x;'
+	else
+		echo '__kernel void scale(__global float *data, float factor, uint count) {
+			uint i = get_global_id(0);'
+	fi >"$1"
+	echo 'if (i < count) data[i] *= factor; }' >>"$1"
 }
