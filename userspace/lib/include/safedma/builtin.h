@@ -10,6 +10,8 @@
 #ifndef SAFEDMA_BUILTIN_H
 #define SAFEDMA_BUILTIN_H
 
+#include <safedma/canny.h>
+#include <safedma/ntt.h>
 #include <safedma/vadd.h>
 
 #endif

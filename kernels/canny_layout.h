@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* What canny.cl and the library's code that launches it must agree on. */
+#ifndef KERNELS_CANNY_LAYOUT_H
+#define KERNELS_CANNY_LAYOUT_H
+
+#define CANNY_GROUP_X 32
+#define CANNY_GROUP_Y 8
+
+/* A work-item takes the pixels of one 32-bit word, so rows are padded to whole words. */
+#define CANNY_WORD 4
+
+/* |gx| + |gy| is never more. */
+#define CANNY_MAX_MAGNITUDE 2040
+
+#endif

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <math.h>
+#include <safedma/canny.h>
+#include <sha2.h>
+#include <string.h>
+
+#include "lib/canny_reference.h"
+#include "lib/each_device.h"
+
+/* A picture in a shared buffer, with the plan for its size. */
+struct scene {
+	int width, height;
+	uint8_t *pixels, *edges;
+	struct safedma_queue *queue;
+	struct safedma_canny *canny;
+	struct safedma_canny_frame frame;
+};
+
+static struct safedma_program *program;
+
+static struct scene scene_new(struct safedma_device *device, int width, int height)
+{
+	struct scene scene = { .width = width,
+			       .height = height,
+			       .frame.size = sizeof(scene.frame) };
+
+	scene.queue = safedma_device_queue(device);
+	assert_succeeds(safedma_canny_new(device, program, width, height, &scene.canny));
+	assert_succeeds(safedma_buffer_new_shared(device, (size_t)width * height, &scene.frame.in));
+	assert_succeeds(
+		safedma_buffer_new_shared(device, (size_t)width * height, &scene.frame.out));
+	scene.pixels = safedma_buffer_data(scene.frame.in);
+	scene.edges = safedma_buffer_data(scene.frame.out);
+	return scene;
+}
+
+static void scene_free(struct scene *scene)
+{
+	safedma_canny_free(scene->canny);
+	safedma_buffer_free(scene->frame.in);
+	safedma_buffer_free(scene->frame.out);
+}
+
+/* Holds the device's edges against the reference, and returns their count. */
+static size_t scene_check(struct scene *scene, double low, double high)
+{
+	size_t size = (size_t)scene->width * scene->height, count = 0;
+	uint8_t *expected = canny_reference(scene->pixels, scene->width, scene->height, low, high);
+
+	memset(scene->edges, 0xa5, size);
+	scene->frame.low = low;
+	scene->frame.high = high;
+	assert_succeeds(safedma_queue_canny(scene->queue, scene->canny, &scene->frame, NULL));
+	assert_succeeds(safedma_queue_wait(scene->queue, SAFEDMA_FOREVER));
+	for (size_t i = 0; i < size; i++) {
+		if (scene->edges[i] != expected[i])
+			fail_msg("%d x %d, thresholds %g and %g: (%zu, %zu) is %d, not %d",
+				 scene->width, scene->height, low, high, i % scene->width,
+				 i / scene->width, scene->edges[i], expected[i]);
+		count += expected[i] != 0;
+	}
+	free(expected);
+	return count;
+}
+
+/* Few levels make ties between neighbours, and small steps make long weak edges. */
+static void draw_noise(struct scene *scene, int levels, int step)
+{
+	for (int i = 0; i < scene->width * scene->height; i++)
+		scene->pixels[i] = (uint8_t)(random() % levels * step);
+}
+
+/* One line, wound inwards. It is faint, except that it rises to @peak at the inner end. */
+static int draw_spiral(struct scene *scene, int peak)
+{
+	const int gap = 6, faint = 20;
+	int x = gap, y = gap, dx = 1, dy = 0, total = 0;
+
+	memset(scene->pixels, 0, (size_t)scene->width * scene->height);
+	for (int arm = 0, length = scene->width - 2 * gap; length > 20 * gap; arm++) {
+		int turned = -dy, last = length - gap <= 20 * gap && arm % 2 == 0;
+
+		for (int i = 0; i < length; i++, x += dx, y += dy, total++)
+			scene->pixels[y * scene->width + x] =
+				(uint8_t)(faint + last * (peak - faint) * i / length);
+		dy = dx;
+		dx = turned;
+		length -= arm && arm % 2 == 0 ? gap : 0;
+	}
+	return total;
+}
+
+/* OpenCV gives this count and this digest. */
+static void test_known_picture(void **state)
+{
+	struct scene scene = scene_new(*state, 720, 480);
+	char digest[SHA256_DIGEST_STRING_LENGTH];
+
+	for (int y = 0; y < scene.height; y++) {
+		for (int x = 0; x < scene.width; x++)
+			scene.pixels[y * scene.width + x] = (uint8_t)((x * x + 3 * y * y) >> 7);
+	}
+	assert_int_equal(scene_check(&scene, 50, 100), 47146);
+	assert_string_equal(SHA256Data(scene.edges, (size_t)720 * 480, digest),
+			    "ff6082da0a96d41ad31f2cb21972f24cf1acc5b52129b32b2a0ff79e37962f62");
+	scene_free(&scene);
+}
+
+static void test_random_pictures_from_one_pixel_up(void **state)
+{
+	size_t count = 0;
+
+	for (int i = 0; i < (int)test_count(100, 1200); i++) {
+		int width = i < 36 ? i % 6 + 1 : (int)(random() % 300) + 1;
+		int height = i < 36 ? i / 6 + 1 : (int)(random() % 70) + 1;
+		struct scene scene = scene_new(*state, width, height);
+
+		draw_noise(&scene, 256, 1);
+		count += scene_check(&scene, (double)(random() % 4000) / 4,
+				     (double)(random() % 4000) / 4);
+		draw_noise(&scene, 3, 10);
+		count += scene_check(&scene, (double)(random() % 40), (double)(random() % 40 + 60));
+		scene_free(&scene);
+	}
+	assert_true(count > 0);
+}
+
+static void test_4k_and_the_longest_sides(void **state)
+{
+	static const int sizes[][2] = { { 3840, 2160 },
+					{ SAFEDMA_CANNY_MAX_SIDE, 3 },
+					{ 3, SAFEDMA_CANNY_MAX_SIDE } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		struct scene scene = scene_new(*state, sizes[i][0], sizes[i][1]);
+
+		draw_noise(&scene, 32, 1);
+		assert_true(scene_check(&scene, 10, 130) > 0);
+		scene_free(&scene);
+	}
+}
+
+static void test_weak_spiral_is_kept_by_one_strong_end(void **state)
+{
+	struct scene scene = scene_new(*state, 1001, 1001);
+	size_t length = draw_spiral(&scene, 60);
+
+	assert_true(length > 50000);
+	assert_true(scene_check(&scene, 30, 200) > length);
+	draw_spiral(&scene, 20);
+	assert_int_equal(scene_check(&scene, 30, 200), 0);
+	scene_free(&scene);
+}
+
+static void test_thresholds_of_any_value(void **state)
+{
+	static const double values[] = { -INFINITY, -0.5, 0, 79.999, 80, 2039, 1e30 };
+	struct scene scene = scene_new(*state, 61, 47);
+
+	draw_noise(&scene, 4, 20);
+	for (size_t i = 0; i < ARRAY_SIZE(values) * ARRAY_SIZE(values); i++)
+		scene_check(&scene, values[i / ARRAY_SIZE(values)], values[i % ARRAY_SIZE(values)]);
+	scene.frame.low = NAN;
+	assert_int_equal(safedma_queue_canny(scene.queue, scene.canny, &scene.frame, NULL),
+			 -EINVAL);
+	scene_free(&scene);
+}
+
+static void test_part_of_a_larger_picture_in_place(void **state)
+{
+	enum {
+		SIDE = 50,
+		LEFT = 7,
+		TOP = 3,
+		WIDTH = 33,
+		HEIGHT = 21
+	};
+	static uint8_t whole[SIDE][SIDE], expected[SIDE][SIDE];
+	struct scene scene = scene_new(*state, WIDTH, HEIGHT);
+	struct safedma_canny_frame frame = { .size = sizeof(frame), .low = 200, .high = 500 };
+
+	draw_noise(&scene, 256, 1);
+	assert_true(scene_check(&scene, frame.low, frame.high) > 0);
+	memset(whole, 0x5a, sizeof(whole));
+	memset(expected, 0x5a, sizeof(expected));
+	for (size_t y = 0; y < HEIGHT; y++) {
+		memcpy(&whole[TOP + y][LEFT], scene.pixels + y * WIDTH, WIDTH);
+		memcpy(&expected[TOP + y][LEFT], scene.edges + y * WIDTH, WIDTH);
+	}
+	assert_succeeds(safedma_buffer_new_staged(*state, whole, sizeof(whole), &frame.in));
+	frame.out = frame.in;
+	frame.in_offset = frame.out_offset = TOP * SIDE + LEFT;
+	frame.in_pitch = frame.out_pitch = SIDE;
+	assert_succeeds(safedma_queue_canny(scene.queue, scene.canny, &frame, NULL));
+	assert_succeeds(safedma_queue_wait(scene.queue, SAFEDMA_FOREVER));
+	assert_memory_equal(whole, expected, sizeof(whole));
+	safedma_buffer_free(frame.in);
+	scene_free(&scene);
+}
+
+static void test_bad_sizes_are_refused(void **state)
+{
+	struct scene scene = scene_new(*state, 8, 8);
+	struct safedma_canny *canny;
+
+	assert_int_equal(safedma_canny_new(*state, program, 0, 8, &canny), -EINVAL);
+	assert_int_equal(safedma_canny_new(*state, program, 65535, 65535, &canny), -EFBIG);
+	assert_int_equal(safedma_error_code(), SAFEDMA_CODE_PICTURE_SIZE);
+	scene.frame.in_offset = 1;
+	assert_int_equal(safedma_queue_canny(scene.queue, scene.canny, &scene.frame, NULL),
+			 -ERANGE);
+	scene_free(&scene);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_known_picture),
+		cmocka_unit_test(test_random_pictures_from_one_pixel_up),
+		cmocka_unit_test(test_4k_and_the_longest_sides),
+		cmocka_unit_test(test_weak_spiral_is_kept_by_one_strong_end),
+		cmocka_unit_test(test_thresholds_of_any_value),
+		cmocka_unit_test(test_part_of_a_larger_picture_in_place),
+		cmocka_unit_test(test_bad_sizes_are_refused),
+	};
+	int failed = safedma_canny_program(&program) || each_device_run(tests, ARRAY_SIZE(tests));
+
+	safedma_program_free(program);
+	return failed;
+}
