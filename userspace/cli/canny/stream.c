@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: MIT
+/* safedma stream canny */
+#include <linux/safedma.h>
+#include <string.h>
+
+#include "cli/canny/pipeline.h"
+#include "cli/command.h"
+#include "cli/number.h"
+#include "common/error.h"
+#include "lib/builtin/canny_size.h"
+
+#define DEFAULT_RATE 30
+#define RATE_DENOMINATOR 1000
+
+enum stream_option {
+	OPTION_FRAMES = 0x200,
+	OPTION_SIZE,
+	OPTION_RATE,
+	OPTION_SLOTS,
+	OPTION_CHANNEL,
+};
+
+struct stream_options {
+	struct canny_options canny;
+	uint64_t frame_limit;
+	struct source_card_options card;
+	struct y4m_ratio rate;
+	bool has_card_option;
+};
+
+static __must_check int size_parse(char *text, struct source_card_options *card)
+{
+	char *cross = strpbrk(text, "xX");
+	uint64_t width = 0, height = 0;
+	int ret;
+
+	if (!cross)
+		return error_set(EINVAL, "--size must be like 640x480, not '%s'", text);
+	*cross = '\0';
+	ret = number_parse_unsigned(text, "the width in --size", 1, UINT32_MAX, &width);
+	ret = ret   ?:
+		      number_parse_unsigned(cross + 1, "the height in --size", 1, UINT32_MAX,
+					    &height);
+	card->width = (uint32_t)width;
+	card->height = (uint32_t)height;
+	return ret ?: canny_size_check(width, height);
+}
+
+static __must_check int rate_parse(const char *text, struct y4m_ratio *rate)
+{
+	double value;
+	int ret = number_parse_real(text, "--rate", &value);
+
+	if (ret)
+		return ret;
+	if (value < 0.001 || value > 1e6)
+		return error_set(EINVAL, "--rate must be from 0.001 to 1000000, not '%s'", text);
+	*rate = (struct y4m_ratio){ (uint32_t)(value * RATE_DENOMINATOR + 0.5), RATE_DENOMINATOR };
+	return 0;
+}
+
+static __must_check int stream_option_take(struct stream_options *options, int answer,
+					   char *const *argv)
+{
+	uint64_t slots = 0;
+	int ret;
+
+	switch (answer) {
+	case OPTION_FRAMES:
+		ret = number_parse_unsigned(optarg, "--frames", 1, UINT64_MAX,
+					    &options->frame_limit);
+		break;
+	case OPTION_SIZE:
+		ret = size_parse(optarg, &options->card);
+		break;
+	case OPTION_RATE:
+		ret = rate_parse(optarg, &options->rate);
+		break;
+	case OPTION_SLOTS:
+		ret = number_parse_unsigned(optarg, "--slots", 1, SAFEDMA_MAX_SLOTS, &slots);
+		options->card.slots = (uint32_t)slots;
+		break;
+	case OPTION_CHANNEL:
+		ret = number_parse_signed(optarg, "--channel", 0, UINT32_MAX,
+					  &options->card.channel);
+		break;
+	default:
+		return canny_option_take(&options->canny, answer, argv);
+	}
+	options->has_card_option |= answer != OPTION_FRAMES;
+	return ret ? command_bad_value() : EXIT_DONE;
+}
+
+/* cardN, or a node such as /dev/safedma/cardN. A file of that name is ./cardN. */
+static bool names_a_card(const char *name)
+{
+	int end = 0;
+
+	sscanf(name, "card%*[0-9]%n", &end);
+	return (end && !name[end]) || !strncmp(name, "/dev/safedma/", strlen("/dev/safedma/"));
+}
+
+static __must_check int stream_run(struct stream_options *options)
+{
+	const char *name = options->canny.input;
+	struct source *source = NULL;
+	int ret;
+
+	options->card.timeout_ns = options->canny.job.timeout_ns;
+	ret = names_a_card(name) ? source_card_open(name, &options->card, &source) :
+				   source_video_open(name, &source);
+	if (ret) {
+		if (source)
+			source->ops->close(source);
+		return ret;
+	}
+	if (source->live)
+		source->video.rate = options->rate;
+	return pipeline_run(&options->canny, source, options->frame_limit);
+}
+
+static int stream_canny(int argc, char **argv)
+{
+	static const struct option long_options[] = {
+		{ "frames", required_argument, NULL, OPTION_FRAMES },
+		{ "size", required_argument, NULL, OPTION_SIZE },
+		{ "rate", required_argument, NULL, OPTION_RATE },
+		{ "slots", required_argument, NULL, OPTION_SLOTS },
+		{ "channel", required_argument, NULL, OPTION_CHANNEL },
+		CANNY_LONG_OPTIONS,
+		{},
+	};
+	struct stream_options options = {
+		.canny = CANNY_OPTIONS_DEFAULT,
+		.frame_limit = UINT64_MAX,
+		.card = { .width = 320, .height = 240, .channel = -1 },
+		.rate = { DEFAULT_RATE, 1 },
+	};
+	int answer;
+
+	while ((answer = getopt_long(argc, argv, ":o:", long_options, NULL)) != -1) {
+		if (stream_option_take(&options, answer, argv))
+			return EXIT_USAGE;
+	}
+	if (canny_operand_take(&options.canny, argc, argv))
+		return EXIT_USAGE;
+	if (options.has_card_option && !names_a_card(options.canny.input))
+		return command_usage("--size, --rate, --slots and --channel are for a card only");
+	return command_finish(stream_run(&options));
+}
+
+static const struct command command = {
+	.name = "stream canny",
+	.synopsis = "cardN|FILE|- -o OUT [--low N] [--high N] [--frames N] [OPTION...]",
+	.summary = "Find the edges in frames from a card, a Y4M file or a pipe",
+	.help = "  -o, --output OUT   the edges, as grey Y4M video; '-' is stdout\n"
+		"  --frames N         stop after N frames; from a card, Ctrl-C also ends in good order\n" CANNY_HELP
+		"For a card, which sends one frame of 8-bit grey pixels a slot:\n"
+		"  --size WxH         the size of its frames (default 320x240)\n"
+		"  --rate N           frames a second, for the output's header (default 30)\n"
+		"  --slots N          the ring's length (default: 4 MiB of frames, from 4 to 64)\n"
+		"  --channel N        by default its first stream from the card\n",
+	.run = stream_canny,
+};
+COMMAND_REGISTER(command);
