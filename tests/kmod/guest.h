@@ -24,6 +24,13 @@
 		}                                                  \
 	} while (0)
 
+/* A library call succeeds, or its message is shown. */
+#define assert_succeeds(call)                                               \
+	do {                                                                \
+		if ((call) < 0)                                             \
+			fail_msg("%s: %s", #call, safedma_error_message()); \
+	} while (0)
+
 /* Files such as those in sysfs, named by a format. Writing returns 0 or a negative errno. */
 __must_check __printf(2, 3) int guest_try_write(const char *text, const char *path, ...);
 #define guest_write(text, ...) assert_int_equal(guest_try_write(text, __VA_ARGS__), 0)

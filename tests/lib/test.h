@@ -10,14 +10,6 @@
 #include <stdlib.h>
 
 #include <cmocka.h>
-#include <safedma/error.h>
-
-/* A library call succeeds, or its message is shown. */
-#define assert_succeeds(call)                                               \
-	do {                                                                \
-		if ((call) < 0)                                             \
-			fail_msg("%s: %s", #call, safedma_error_message()); \
-	} while (0)
 
 /* How often to repeat, under `make test` and under `make test-full`. */
 static inline unsigned long test_count(unsigned long sample, unsigned long full)
