@@ -148,21 +148,21 @@ test_source_that_does_not_compile_shows_the_log() { on_each_device bad_source; }
 deadline() {
 	launch "$1" slow --global 1 out:out:4 u32:1
 	echo old >out
-	expect_refusal deadline -- launch "$1" slow --global 1 --timeout 1.5 out:out:4 u32:4000000000
+	expect_refusal deadline -- launch "$1" slow --global 1 --timeout 0.5 out:out:4 u32:2000000000
 	expect_equal "$(<out)" old
 }
 test_a_missed_deadline_leaves_the_old_output() { on_each_device deadline; }
 
 warm_twice() {
-	local file
+	local file own=FOR_${1/:/_}
 	file=warm.$(ending "$1")
 	cp "$ROOT/tests/daemon/launch.cl" "$file"
-	expect_status 0 safedma warm "$file" -I "$ROOT/kernels" -D BIAS=9 --device "$1"
+	expect_status 0 safedma warm "$file" -I "$ROOT/kernels" -D "$own" --device "$1"
 	expect_text stdout "$1: " ": compiled"
 	expect_text stderr "safedma: compiled"
-	expect_status 0 safedma warm "$file" -I "$ROOT/kernels" -D BIAS=9
+	expect_status 0 safedma warm "$file" -I "$ROOT/kernels" -D "$own"
 	grep -q "^$1: .*already in the cache" stdout || fail "$(<stdout)"
-	expect_status 0 safedma launch "$file" place -I "$ROOT/kernels" -D BIAS=9 --device "$1" --global 1 out:out:4
+	expect_status 0 safedma launch "$file" place -I "$ROOT/kernels" -D "$own" --device "$1" --global 1 out:out:4
 	! grep compiled stderr || fail "it was compiled again"
 }
 test_a_warmed_program_is_not_compiled_again() { on_each_device warm_twice; }

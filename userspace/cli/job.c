@@ -100,8 +100,6 @@ int job_buffer_new_shared(struct safedma_device *device, uint64_t bytes,
 		return ret;
 	noted = info.flags & SAFEDMA_BUFFER_IS_UNREGISTERED;
 	if (noted)
-		command_note(
-			"%s would not register %s of host memory, so the data is staged, which is slower",
-			safedma_device_name(device), number_format_size(bytes).text);
+		command_note("%s: %s", safedma_device_name(device), info.notice);
 	return 0;
 }

@@ -23,6 +23,8 @@ struct run {
 	struct bench bench;
 	/* Names, or shell patterns for them; none for all. */
 	char *const *patterns;
+	/* Rows or a device were named. */
+	bool requested;
 	bool json;
 	bool list;
 	/* What the search for a device gave, once it is done. */
@@ -78,45 +80,29 @@ static int device_search(struct bench *bench)
 	bench->device.size = sizeof(bench->device);
 	ret = safedma_device_get_info(device, &bench->device);
 	safedma_device_close(device);
+	bench->options.device = bench->device.name;
 	return ret;
 }
 
 static int device_ready(struct run *run)
 {
 	struct bench *bench = &run->bench;
-	bool requested = *run->patterns || bench->options.device;
 
 	if (!run->searched) {
 		run->searched = true;
 		run->found = !device_search(bench);
 		error_save(&run->search_error);
+		if (run->found && (run->requested || bench->device.type == SAFEDMA_DEVICE_GPU))
+			command_note("measuring on %s (%s)", bench->device.name, bench->device.model);
 	}
-	if (!run->found && requested)
+	if (!run->found && run->requested)
 		return error_restore(&run->search_error);
 	if (!run->found)
 		return bench_skip("%s", run->search_error.message);
-	if (!requested && bench->device.type != SAFEDMA_DEVICE_GPU)
+	if (!run->requested && bench->device.type != SAFEDMA_DEVICE_GPU)
 		return bench_skip("there is no GPU; name the row, or pass --device %s",
 				  bench->device.name);
 	return 0;
-}
-
-static int row_run(struct run *run, const struct bench_row *row)
-{
-	const char *asked = run->bench.options.device;
-	int ret = row->needs_device ? device_ready(run) : 0;
-
-	if (!ret) {
-		run->bench.row = row;
-		run->bench.options.device = run->found ? run->bench.device.name : asked;
-		progress_start(0, "measuring %s", row->name);
-		ret = row->run(&run->bench);
-		progress_stop();
-		run->bench.options.device = asked;
-	}
-	if (ret == BENCH_SKIPPED)
-		command_note("skipped %s: %s", row->name, safedma_error_message());
-	return command_finish(ret < 0 ? error_context("%s", row->name) : 0);
 }
 
 static double real_of(const json_t *result, const char *key)
@@ -124,37 +110,47 @@ static double real_of(const json_t *result, const char *key)
 	return json_number_value(json_object_get(result, key));
 }
 
-static void figure_add(struct table *table, double value, double spread)
+static void figure_print(double value, double spread)
 {
-	table_add(table, "%.*f (%.1f%%)", value < 1000 ? 2 + (value < 10) : 0, value, 100 * spread);
+	printf("%10.*f %5.1f%%", value < 1000 ? 2 + (value < 10) : 0, value, 100 * spread);
 }
 
-static int results_print(const json_t *results)
+/* Fixed widths, so that each row can be shown as soon as it is known. */
+static void result_print(const json_t *result, bool first)
 {
-	struct table table = {
-		.headings = { "ROW", "OURS (SPREAD)", "PEER (SPREAD)", "UNIT", "RATIO", "TARGET",
-			      "AGAINST" },
-	};
-	const json_t *result;
-	size_t i;
+	bool higher = !strcmp(report_text(result, "better"), "higher");
+	char target[32] = "-";
 
-	json_array_foreach(results, i, result) {
-		bool higher = !strcmp(report_text(result, "better"), "higher");
+	if (real_of(result, "target") > 0)
+		snprintf(target, sizeof(target), "%s %.3g %s", higher ? ">=" : "<=",
+			 real_of(result, "target"), report_flag(result, "met") ? "met" : "MISSED");
+	if (first)
+		printf("%-17s%10s SPREAD%10s SPREAD  %-5s%7s  %-17s%s\n", "ROW", "OURS", "PEER", "UNIT", "RATIO", "TARGET", "AGAINST");
+	printf("%-17s", report_text(result, "name"));
+	figure_print(real_of(result, "ours"), real_of(result, "ours_spread"));
+	figure_print(real_of(result, "peer"), real_of(result, "peer_spread"));
+	printf("  %-5s%7.3f  %-17s", report_text(result, "unit"), real_of(result, "ratio"), target);
+	text_print_line(stdout, "", report_text(result, "against"));
+	fflush(stdout);
+}
 
-		table_add(&table, "%s", report_text(result, "name"));
-		figure_add(&table, real_of(result, "ours"), real_of(result, "ours_spread"));
-		figure_add(&table, real_of(result, "peer"), real_of(result, "peer_spread"));
-		table_add(&table, "%s", report_text(result, "unit"));
-		table_add(&table, "%.3f", real_of(result, "ratio"));
-		if (real_of(result, "target") > 0)
-			table_add(&table, "%s %.3g %s",
-				  higher ? ">=" : "<=", real_of(result, "target"),
-				  report_flag(result, "met") ? "met" : "MISSED");
-		else
-			table_add(&table, "-");
-		table_add(&table, "%s", report_text(result, "against"));
+static int row_run(struct run *run, const struct bench_row *row)
+{
+	struct bench *bench = &run->bench;
+	size_t shown = json_array_size(bench->results);
+	int ret = row->needs_device ? device_ready(run) : 0;
+
+	if (!ret) {
+		bench->row = row;
+		progress_start(0, "measuring %s", row->name);
+		ret = row->run(bench);
+		progress_stop();
 	}
-	return table_print(&table, "");
+	for (; !run->json && shown < json_array_size(bench->results); shown++)
+		result_print(json_array_get(bench->results, shown), !shown);
+	if (ret == BENCH_SKIPPED)
+		command_note("skipped %s: %s", row->name, safedma_error_message());
+	return command_finish(ret < 0 ? error_context("%s", row->name) : 0);
 }
 
 static int rows_run(struct run *run, const struct bench_row *const *rows)
@@ -164,6 +160,7 @@ static int rows_run(struct run *run, const struct bench_row *const *rows)
 	int status = EXIT_DONE;
 
 	bench->results = results;
+	run->requested = *run->patterns || bench->options.device;
 	for (size_t i = 0; i < rows_count(); i++) {
 		if (row_is_wanted(run, rows[i]) && row_run(run, rows[i]))
 			status = EXIT_FAILED;
@@ -171,13 +168,9 @@ static int rows_run(struct run *run, const struct bench_row *const *rows)
 	engine_close(bench->ours);
 	engine_close(bench->peer);
 	safedma_disconnect(bench->session);
-	if (run->json)
-		return command_finish(text_print_json(json_incref(results), false)) ?: status;
-	if (run->found && json_array_size(results)) {
-		printf("%s: ", bench->device.name);
-		text_print_line(stdout, "", bench->device.model);
-	}
-	return command_finish(results_print(results)) ?: status;
+	if (run->json && command_finish(text_print_json(json_incref(results), false)))
+		return EXIT_FAILED;
+	return status;
 }
 
 static int rows_list(const struct run *run, const struct bench_row *const *rows)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The rows that move 1 GiB, or make it ready to be moved. */
-#include <string.h>
-
 #include "cli/bench/engine.h"
 
 #define COPY_BYTES GIB
@@ -18,21 +16,14 @@ struct traffic {
 	struct memory device[WAYS];
 };
 
-static uint32_t way_seed(enum way way)
-{
-	return way + 1;
-}
+/* What each way carries in the checked sample, and what is uploaded before that. */
+static const uint32_t way_seeds[WAYS] = { [UP] = 1, [DOWN] = 2 };
+#define STALE_SEED 3
 
-/* Leaves the pattern at the way's start, and zeroes at its end. */
-static int way_reset(struct traffic *traffic, enum way way)
+static int way_spoil(struct traffic *traffic, enum way way)
 {
-	struct memory *host = &traffic->host[way];
-	int ret;
-
-	memory_fill(host, way == UP ? 0 : way_seed(way));
-	ret = memory_move(host, &traffic->device[way], true);
-	memory_fill(host, way == UP ? way_seed(way) : 0);
-	return ret;
+	memory_fill(&traffic->host[way], way == UP ? way_seeds[UP] : 0);
+	return 0;
 }
 
 static int way_check(struct traffic *traffic, enum way way)
@@ -44,7 +35,7 @@ static int way_check(struct traffic *traffic, enum way way)
 		memory_fill(host, 0);
 		ret = memory_move(host, &traffic->device[way], false);
 	}
-	return ret ?: memory_check(host, way_seed(way));
+	return ret ?: memory_check(host, way_seeds[way]);
 }
 
 static int way_start(struct traffic *traffic, enum way way)
@@ -76,10 +67,9 @@ static int traffic_work(void *context)
 	return each_way(context, way_start) ?: each_way(context, way_wait);
 }
 
-/* Nothing changes the memory between samples, so only the checked one needs a reset. */
 static int traffic_prepare(void *context, bool checked)
 {
-	return checked ? each_way(context, way_reset) : 0;
+	return checked ? each_way(context, way_spoil) : 0;
 }
 
 static int traffic_finish(void *context, bool checked)
@@ -94,10 +84,10 @@ static int way_make(struct traffic *traffic, enum way way, struct engine *engine
 
 	if (!ret)
 		ret = memory_new(engine, &traffic->host[way], kind, bytes);
-	/* Untouched memory would all be one page of zeroes, which reads faster than real data. */
-	if (!ret)
-		memset(traffic->host[way].data, 1, bytes);
-	return ret;
+	if (ret)
+		return ret;
+	memory_fill(&traffic->host[way], way == UP ? STALE_SEED : way_seeds[DOWN]);
+	return memory_move(&traffic->host[way], &traffic->device[way], true);
 }
 
 static int traffic_compare(struct bench *bench, enum memory_kind kind, enum way first,
@@ -169,7 +159,7 @@ static int ready_finish(void *context, bool checked)
 	int ret = 0;
 
 	if (checked) {
-		memory_fill(&traffic->host[UP], way_seed(UP));
+		memory_fill(&traffic->host[UP], way_seeds[UP]);
 		ret = traffic_work(traffic) ?: way_check(traffic, UP);
 	}
 	memory_free(&traffic->host[UP]);

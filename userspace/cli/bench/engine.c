@@ -8,6 +8,8 @@
 #include "lib/builtin/vadd.h"
 
 #define VADD_GROUP_SIZE 256
+/* A prime number of floats, so that a misplaced page or chunk does not match. */
+#define PERIOD_BYTES (65521 * sizeof(float))
 
 const char *const engine_kernel_names[ENGINE_KERNELS] = {
 	[ENGINE_EMPTY] = "empty",
@@ -107,26 +109,30 @@ void memory_free(struct memory *memory)
 }
 
 /* Linear in @seed, so the patterns of two small seeds add up to that of their sum. */
-static float pattern(uint32_t index, uint32_t seed)
+static const void *period_make(uint32_t seed)
 {
-	return (float)(int32_t)(((index * 2654435761U >> 12) + 1) * seed);
+	static float period[PERIOD_BYTES / sizeof(float)];
+
+	for (size_t i = 0; i < ARRAY_SIZE(period); i++)
+		period[i] = (float)((i + 1) * seed);
+	return period;
 }
 
 void memory_fill(struct memory *memory, uint32_t seed)
 {
-	float *words = memory->data;
+	const void *period = period_make(seed);
 
-	for (size_t i = 0, count = memory->bytes / sizeof(*words); i < count; i++)
-		words[i] = pattern(i, seed);
+	for (uint64_t at = 0; at < memory->bytes; at += PERIOD_BYTES)
+		memcpy((char *)memory->data + at, period, MIN(memory->bytes - at, PERIOD_BYTES));
 }
 
 int memory_check(const struct memory *memory, uint32_t seed)
 {
-	const float *words = memory->data;
+	const void *period = period_make(seed);
 
-	for (size_t i = 0, count = memory->bytes / sizeof(*words); i < count; i++) {
-		if (words[i] != pattern(i, seed))
-			return bench_wrong_result(i * sizeof(*words));
+	for (uint64_t at = 0; at < memory->bytes; at += PERIOD_BYTES) {
+		if (memcmp((char *)memory->data + at, period, MIN(memory->bytes - at, PERIOD_BYTES)) != 0)
+			return bench_wrong_result(at);
 	}
 	return 0;
 }

@@ -202,13 +202,26 @@ static cl_device_id platform_find(cl_platform_id platform, const char *model)
 	return NULL;
 }
 
-static int device_find(struct opencl_peer *peer, const char *model)
+/* Khronos's loader cuts this variable up where it lies, and the processes that we start need it. */
+static cl_uint platforms_list(cl_platform_id platforms[MAX_PLATFORMS])
 {
-	cl_platform_id platforms[MAX_PLATFORMS];
+	const char *drivers = getenv("OCL_ICD_FILENAMES");
+	char *whole = drivers ? strdup(drivers) : NULL;
 	cl_uint count;
 
 	if (opencl.clGetPlatformIDs(MAX_PLATFORMS, platforms, &count))
 		count = 0;
+	if (whole)
+		setenv("OCL_ICD_FILENAMES", whole, 1);
+	free(whole);
+	return count;
+}
+
+static int device_find(struct opencl_peer *peer, const char *model)
+{
+	cl_platform_id platforms[MAX_PLATFORMS];
+	cl_uint count = platforms_list(platforms);
+
 	for (size_t i = 0; !peer->device && i < MIN(count, MAX_PLATFORMS); i++)
 		peer->device = platform_find(platforms[i], model);
 	return peer->device ?

@@ -46,7 +46,7 @@ uint64_t bench_scale(const struct bench *bench, uint64_t full)
 
 int bench_wrong_result(uint64_t offset)
 {
-	return error_set(EBADMSG, "the result is wrong at byte %" PRIu64, offset);
+	return error_set(EBADMSG, "the result is wrong at or after byte %" PRIu64, offset);
 }
 
 static int sample_take(const struct bench_side *side, bool checked, double *ns)

@@ -13,7 +13,8 @@
 #include "common/spawn.h"
 
 #define SETTLE_NS (60 * NS_PER_S)
-#define SETTLE_STEP_US 50000
+/* Longer than the daemon waits before it starts a spare. */
+#define SETTLE_STEP_US 200000
 
 static int daemon_start(struct service *service)
 {
