@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "common/spawn.h"
@@ -68,6 +69,8 @@ static int buffer_share(struct worker *worker, struct buffer *buffer, int fd)
 		ret = backend_memory_register(worker->device, map->data, map->size, &buffer->memory);
 	if (ret)
 		return ret;
+	/* Writing the buffers to a core file would only delay the news of a crash. */
+	madvise(map->data, map->size, MADV_DONTDUMP);
 	buffer->facts.bytes = map->size;
 	if (!backend_memory_mirror_reason(buffer->memory))
 		return 0;
