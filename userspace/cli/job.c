@@ -100,6 +100,7 @@ int job_buffer_new_shared(struct safedma_device *device, uint64_t bytes,
 		return ret;
 	noted = info.flags & SAFEDMA_BUFFER_IS_UNREGISTERED;
 	if (noted)
-		command_note("%s: %s", safedma_device_name(device), info.notice);
+		command_note("%s stages shared buffers: %s", safedma_device_name(device),
+			     info.notice);
 	return 0;
 }

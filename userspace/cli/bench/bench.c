@@ -93,7 +93,8 @@ static int device_ready(struct run *run)
 		run->found = !device_search(bench);
 		error_save(&run->search_error);
 		if (run->found && (run->requested || bench->device.type == SAFEDMA_DEVICE_GPU))
-			command_note("measuring on %s (%s)", bench->device.name, bench->device.model);
+			command_note("measuring on %s (%s)", bench->device.name,
+				     bench->device.model);
 	}
 	if (!run->found && run->requested)
 		return error_restore(&run->search_error);
@@ -122,10 +123,12 @@ static void result_print(const json_t *result, bool first)
 	char target[32] = "-";
 
 	if (real_of(result, "target") > 0)
-		snprintf(target, sizeof(target), "%s %.3g %s", higher ? ">=" : "<=",
-			 real_of(result, "target"), report_flag(result, "met") ? "met" : "MISSED");
+		snprintf(target, sizeof(target), "%s %.3g %s",
+			 higher ? ">=" : "<=", real_of(result, "target"),
+			 report_flag(result, "met") ? "met" : "MISSED");
 	if (first)
-		printf("%-17s%10s SPREAD%10s SPREAD  %-5s%7s  %-17s%s\n", "ROW", "OURS", "PEER", "UNIT", "RATIO", "TARGET", "AGAINST");
+		printf("%-17s%10s SPREAD%10s SPREAD  %-5s%7s  %-17s%s\n", "ROW", "OURS", "PEER",
+		       "UNIT", "RATIO", "TARGET", "AGAINST");
 	printf("%-17s", report_text(result, "name"));
 	figure_print(real_of(result, "ours"), real_of(result, "ours_spread"));
 	figure_print(real_of(result, "peer"), real_of(result, "peer_spread"));

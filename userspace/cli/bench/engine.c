@@ -131,7 +131,8 @@ int memory_check(const struct memory *memory, uint32_t seed)
 	const void *period = period_make(seed);
 
 	for (uint64_t at = 0; at < memory->bytes; at += PERIOD_BYTES) {
-		if (memcmp((char *)memory->data + at, period, MIN(memory->bytes - at, PERIOD_BYTES)) != 0)
+		if (memcmp((char *)memory->data + at, period,
+			   MIN(memory->bytes - at, PERIOD_BYTES)) != 0)
 			return bench_wrong_result(at);
 	}
 	return 0;

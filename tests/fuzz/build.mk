@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: MIT
+# `make fuzz` builds each fuzz_NAME.c with libFuzzer and runs it briefly, from a fixed seed.
+# FUZZ_SECONDS=600 runs each for that long instead, and FUZZERS=NAME... picks some.
+
+FUZZERS ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_PROGRAMS = $(FUZZERS:%=$(BUILD)/fuzz/tests/fuzz/fuzz_%)
+
+$(BUILD)/tests/fuzz/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(BUILD)/obj/userspace/common/error.o
+	$(call link,-fsanitize=fuzzer -lm $(FUZZ_LIBS))
+
+$(BUILD)/tests/fuzz/fuzz_image: $(call objects,userspace/image)
+$(BUILD)/tests/fuzz/fuzz_launch_arguments: $(call cli_objects,number launch/argument)
+$(BUILD)/tests/fuzz/fuzz_protocol: $(patsubst %,$(BUILD)/obj/userspace/protocol/%.o,bundle command message)
+
+.PHONY: fuzz
+fuzz:
+	@scripts/setup lint
+	@$(MAKE) $(JOBS) BUILD=$(BUILD)/fuzz CC=clang SANITIZE=address,undefined,fuzzer-no-link $(FUZZ_PROGRAMS)
+	@tests/fuzz/run $(FUZZ_PROGRAMS)

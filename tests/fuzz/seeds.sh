@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# seed_NAME writes the first inputs of fuzz_NAME.c into the current folder.
+
+# words PREFIX FORMAT VALUE...: the prefix, then the values as Python's struct.pack() lays them out.
+words() {
+	python3 -c 'import struct, sys
+values = (int(word, 0) for word in sys.argv[3:])
+sys.stdout.buffer.write(sys.argv[1].encode() + struct.pack("<" + sys.argv[2], *values))' "$@"
+}
+
+seed_image() {
+	printf '.version 8.5\n.target sm_86, debug // x\n.entry k() { /* "}" */ ret; }\n.file 1 "k"\n' >ptx
+	{
+		words '' IHHQ 0xba55ed50 1 16 $((48 + $(wc -c <ptx)))
+		words '' HHIQIIHHIIIQ 1 1 48 "$(wc -c <ptx)" 0 0 5 8 86 0 0 0
+		cat ptx
+	} >fatbin
+	echo '.section .nv_fatbin; .incbin "fatbin"; .section .rodata; .incbin "fatbin"' |
+		cc -x assembler - -shared -nostdlib -s -Wl,--no-as-needed,-z,noseparate-code,-z,norelro -lc -o library
+	PATH=$PATH:/usr/local/cuda/bin
+	command -v nvcc >/dev/null || return 0
+	nvcc -x cu -cubin -arch=sm_90a -I "$ROOT/kernels" "$ROOT/kernels/bench.cl" -o cubin
+	nvcc -x cu -fatbin -arch=sm_86 -I "$ROOT/kernels" "$ROOT/kernels/bench.cl" -o nvcc-fatbin
+}
+
+seed_launch_arguments() {
+	local word
+	for word in in:a inout:b out:c:d:4KiB local:0x10 u8:255 i64:-1 f32:2.5e3 f64:-inf 64,2,1 0.5; do
+		printf %s "$word" >"$word"
+	done
+}
+
+seed_protocol() {
+	words '' BIIQ 0 1 0 1 >hello
+	words c HHIQIIQQQIIIIIIQQIIQQIIQQI 2 0 152 1 0 1 512 1 1 64 1 1 3 1 0 0 0 3 0 144 4 2 0 0 64 7 >launch
+	words b IIQQQ 5 2 4 0x6b 0x7b7d >bundle
+}
