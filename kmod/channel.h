@@ -33,6 +33,8 @@ struct safedma_channel {
 	unsigned int doomed;
 	enum safedma_code cause;
 	struct safedma_origin culprit;
+	/* What the bystanders of the latest seizure are told. */
+	enum safedma_code seized_for;
 	/* The ladder is queued or running, and no piece starts. */
 	bool stopping;
 	/* A piece has started since the last stop(); a stop() is wanted even if it is idle. */

@@ -344,6 +344,13 @@ void safedma_complete(struct safedma_card *card, u64 ticket, int error, size_t b
 }
 SAFEDMA_EXPORT(safedma_complete);
 
+void safedma_lease_explain_missing(const struct safedma_channel *channel,
+				   struct safedma_result *result)
+{
+	if (!safedma_card_check(channel->card, result))
+		safedma_fail(result, READ_ONCE(channel->seized_for) ?: SAFEDMA_CODE_NO_TRANSFER);
+}
+
 int safedma_lease_end(struct safedma_card *card, u64 ticket, size_t bytes,
 		      struct safedma_result *result)
 {
@@ -354,17 +361,15 @@ int safedma_lease_end(struct safedma_card *card, u64 ticket, size_t bytes,
 		report_stray(card, channel);
 		return safedma_fail(result, SAFEDMA_CODE_NO_TRANSFER);
 	}
-	/* What the caller hears if the ladder has taken the piece. */
-	if (!safedma_card_check(card, result))
-		safedma_fail(result, SAFEDMA_CODE_CHANNEL_STOPPED);
-
 	spin_lock_irq(&channel->lock);
 	lease = lease_find(&channel->unclaimed, ticket);
 	if (lease) {
 		list_del(&lease->node);
 	} else {
 		lease = lease_find(&channel->active, ticket);
-		if (lease && !lease_accept(lease, 0, bytes)) {
+		if (!lease) {
+			safedma_lease_explain_missing(channel, result);
+		} else if (!lease_accept(lease, 0, bytes)) {
 			*result = lease->result;
 			lease = NULL;
 		}
@@ -428,6 +433,8 @@ bool safedma_lease_seize_all(struct safedma_channel *channel, enum safedma_code 
 	mutex_lock(&channel->start_lock);
 	spin_lock_irq(&channel->lock);
 	any = !list_empty(&channel->active);
+	if (any)
+		WRITE_ONCE(channel->seized_for, bystanders);
 	list_for_each_entry(lease, &channel->active, node)
 		lease_fail(lease, lease->doom ?: bystanders);
 	list_splice_tail_init(&channel->active, &channel->seized);

@@ -73,6 +73,10 @@ bool safedma_lease_must_wait(const struct safedma_channel *channel);
 /* The channel that a ticket was issued for, or NULL if it cannot be one of ours. */
 struct safedma_channel *safedma_lease_channel(struct safedma_card *card, u64 ticket);
 
+/* What a library-tier driver hears of a piece that is no longer its own to end. */
+void safedma_lease_explain_missing(const struct safedma_channel *channel,
+				   struct safedma_result *result);
+
 /* The library tier's end. */
 int __must_check safedma_lease_end(struct safedma_card *card, u64 ticket, size_t bytes,
 				   struct safedma_result *result);

@@ -209,6 +209,7 @@ static enum safedma_code code_of_wait(int error)
 int safedma_cancel(struct safedma_card *card, u64 ticket, int why, struct safedma_result *result)
 {
 	struct safedma_channel *channel = safedma_lease_channel(card, ticket);
+	const struct safedma_lease_match match = { .ticket = ticket };
 	const enum safedma_code code = code_of_wait(why);
 	struct safedma_result ours;
 
@@ -216,12 +217,11 @@ int safedma_cancel(struct safedma_card *card, u64 ticket, int why, struct safedm
 		safedma_fail(&ours, SAFEDMA_CODE_NO_TRANSFER);
 	} else {
 		/* A wait that the ladder itself ended, through stop(), was a bystander's. */
-		if (safedma_lease_doom(channel, &(struct safedma_lease_match){ .ticket = ticket },
-				       code))
+		if (safedma_lease_doom(channel, &match, code))
 			safedma_fail_with(&ours, code,
 					  code == SAFEDMA_CODE_CARD_ERROR ? abs(why) : 0, 0);
 		else
-			safedma_fail(&ours, SAFEDMA_CODE_CHANNEL_STOPPED);
+			safedma_lease_explain_missing(channel, &ours);
 		library_settle(channel, ticket, &ours);
 	}
 	result_give(result, &ours);

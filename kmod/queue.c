@@ -192,6 +192,7 @@ int safedma_queue_reap(struct safedma_call *call)
 	struct safedma_session *session = call->session;
 	u8 __user *element = u64_to_user_ptr(args->completions);
 	struct queued *queued = NULL;
+	long left;
 	int ret;
 
 	args->reaped = 0;
@@ -200,8 +201,9 @@ int safedma_queue_reap(struct safedma_call *call)
 					sizeof(struct safedma_completion), call->result);
 	if (ret)
 		return ret;
-	if (wait_event_interruptible_timeout(session->wait, (queued = queue_pop(session)),
-					     safedma_wait_jiffies(args->wait_ms)) < 0)
+	left = wait_event_interruptible_timeout(session->wait, (queued = queue_pop(session)),
+						safedma_wait_jiffies(args->wait_ms));
+	if (left < 0)
 		return safedma_fail(call->result, SAFEDMA_CODE_INTERRUPTED);
 	if (!queued)
 		return safedma_fail(call->result, SAFEDMA_CODE_NOT_READY);

@@ -53,9 +53,9 @@ static ssize_t counter_show(struct device *dev, struct device_attribute *attr, c
 	return sysfs_emit(buf, "%lld\n", atomic64_read(&card_of_node(dev)->counters[counter]));
 }
 
-#define COUNTER(file, suffix)                                                 \
-	(&(struct counter_attribute){ __ATTR(file, 0444, counter_show, NULL), \
-				      SAFEDMA_A_COUNTER_##suffix }.attr.attr)
+#define COUNTER(file, suffix)                                                   \
+	(&((struct counter_attribute){ __ATTR(file, 0444, counter_show, NULL),  \
+				       SAFEDMA_A_COUNTER_##suffix }).attr.attr)
 
 static struct attribute *counter_attrs[] = {
 	COUNTER(transfers, TRANSFERS),

@@ -17,6 +17,7 @@
 #define _LINUX_SAFEDMA_H
 
 #include <linux/compiler.h>
+#include <linux/pm.h>
 #include <linux/types.h>
 #include <uapi/linux/safedma.h>
 
@@ -25,7 +26,6 @@
 /* The exports are in a namespace. Kernels differ in how it is spelled, and this suits them all. */
 #define SAFEDMA_IMPORT() MODULE_INFO(import_ns, "SAFEDMA")
 
-struct dev_pm_ops;
 struct device;
 struct pci_error_handlers;
 struct safedma_card;
@@ -218,7 +218,10 @@ extern const struct dev_pm_ops safedma_pm_ops;
 void safedma_card_pause(struct safedma_card *card, enum safedma_code why);
 int safedma_card_resume(struct safedma_card *card);
 
-/* The library tier. Never call these with mmap_lock held. */
+/*
+ * The library tier. Never call these with mmap_lock held. Sharing a channel is the driver's own
+ * business here: safedma enforces neither an owner nor the queue depth.
+ */
 
 /* Registers the calling process's memory, charged to its user. @flags: SAFEDMA_WHOLE_PAGES. */
 struct safedma_region *__must_check safedma_pin(const void __user *address, u64 length,
