@@ -5,31 +5,7 @@
 
 #include <stdbool.h>
 
-#include <safedma/card.h>
-
-#include "common/util.h"
-#include "lib/test.h"
-
-/* Bounds a wait for something that must happen, however busy the host is. */
-#define PATIENCE_NS (60 * NS_PER_S)
-
-#define assert_eventually(condition)                               \
-	do {                                                       \
-		uint64_t give_up_ = monotonic_ns() + PATIENCE_NS;  \
-                                                                   \
-		while (!(condition)) {                             \
-			if (monotonic_ns() > give_up_)             \
-				fail_msg("never: %s", #condition); \
-			usleep(5000);                              \
-		}                                                  \
-	} while (0)
-
-/* A library call succeeds, or its message is shown. */
-#define assert_succeeds(call)                                               \
-	do {                                                                \
-		if ((call) < 0)                                             \
-			fail_msg("%s: %s", #call, safedma_error_message()); \
-	} while (0)
+#include "lib/expect.h"
 
 /* Files such as those in sysfs, named by a format. Writing returns 0 or a negative errno. */
 __must_check __printf(2, 3) int guest_try_write(const char *text, const char *path, ...);
