@@ -69,7 +69,10 @@ static int traffic_work(void *context)
 
 static int traffic_prepare(void *context, bool checked)
 {
-	return checked ? each_way(context, way_spoil) : 0;
+	struct traffic *traffic = context;
+	int ret = checked ? each_way(traffic, way_spoil) : 0;
+
+	return ret ?: engine_run_empty(traffic->host[UP].engine ?: traffic->host[DOWN].engine);
 }
 
 static int traffic_finish(void *context, bool checked)

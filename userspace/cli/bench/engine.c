@@ -83,6 +83,13 @@ int engines_get(struct bench *bench, struct engine *engines[ENGINE_SIDES])
 	return ret;
 }
 
+int engine_run_empty(struct engine *engine)
+{
+	static const struct engine_launch launch = { .kernel = ENGINE_EMPTY };
+
+	return engine->ops->launch(engine, 0, &launch) ?: engine->ops->wait(engine, 0);
+}
+
 int memory_new(struct engine *engine, struct memory *memory, enum memory_kind kind, uint64_t bytes)
 {
 	void *plain = kind == MEMORY_PLAIN ? malloc(bytes) : NULL;

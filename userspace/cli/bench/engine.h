@@ -112,6 +112,12 @@ __must_check int engine_library_load(const char *library, const struct engine_sy
 /* Ours, then the peer. They stay open for later rows. */
 __must_check int engines_get(struct bench *bench, struct engine *engines[ENGINE_SIDES]);
 
+/*
+ * Runs one empty job. Each sample follows one: the device has just served the other side's process,
+ * and the switch back is no cost of the work.
+ */
+__must_check int engine_run_empty(struct engine *engine);
+
 __must_check int memory_new(struct engine *engine, struct memory *memory, enum memory_kind kind,
 			    uint64_t bytes);
 void memory_free(struct memory *memory);

@@ -12,17 +12,9 @@ struct series {
 	uint32_t jobs;
 };
 
-static int empty_once(struct engine *engine)
-{
-	static const struct engine_launch launch = { .kernel = ENGINE_EMPTY };
-
-	return engine->ops->launch(engine, 0, &launch) ?: engine->ops->wait(engine, 0);
-}
-
-/* The device has just served the other side's process, and switching back is not the job's cost. */
 static int empty_prepare(void *context, bool checked __maybe_unused)
 {
-	return empty_once(((struct series *)context)->engine);
+	return engine_run_empty(((struct series *)context)->engine);
 }
 
 static int empty_work(void *context)
@@ -31,7 +23,7 @@ static int empty_work(void *context)
 	int ret = 0;
 
 	for (uint32_t i = 0; !ret && i < series->jobs; i++)
-		ret = empty_once(series->engine);
+		ret = engine_run_empty(series->engine);
 	return ret;
 }
 

@@ -90,7 +90,7 @@ static int addition_prepare(void *context, bool checked)
 
 	if (checked)
 		memory_fill(&addition->host[SUM], 0);
-	return 0;
+	return engine_run_empty(addition->engine);
 }
 
 static int addition_finish(void *context, bool checked)
