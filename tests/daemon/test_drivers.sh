@@ -12,7 +12,7 @@
 expect_broken_cuda() {
 	expect_status 1 safedma doctor
 	expect_text stdout "$@"
-	standin_vadd
+	standin_vadd any
 	expect_text stderr 'a CPU' "$1"
 }
 
@@ -27,7 +27,7 @@ test_a_stub_or_mismatched_cuda_library_is_named_with_its_remedy() {
 test_a_cuda_library_that_crashes_or_hangs_costs_only_its_devices() {
 	standin_use cuda pocl
 	STANDIN_CUDA_FAULTS=crash expect_broken_cuda libcuda.so.1 'Segmentation fault'
-	SAFEDMA_DRIVER_TIMEOUT=3 STANDIN_CUDA_FAULTS=hang standin_vadd
+	SAFEDMA_DRIVER_TIMEOUT=3 STANDIN_CUDA_FAULTS=hang standin_vadd any
 	expect_text stderr 'a CPU' libcuda.so.1
 }
 
@@ -76,7 +76,7 @@ test_a_card_that_fell_off_the_bus_is_named_and_the_next_works() {
 
 test_a_card_that_corrupts_data_fails_its_self_test() {
 	standin_use cuda pocl
-	STANDIN_CUDA_FAULTS=bad-memory standin_vadd
+	STANDIN_CUDA_FAULTS=bad-memory standin_vadd any
 	expect_text stderr 'a CPU' 'failed its self-test'
 }
 

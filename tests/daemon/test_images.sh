@@ -27,7 +27,7 @@ test_an_old_card_is_told_what_it_needs_and_the_others_work() {
 
 test_the_built_in_kernels_reach_an_old_card_through_opencl() {
 	mixed_fleet cuda opencl
-	standin_vadd --device cuda:0
+	standin_vadd cuda:0
 	expect_text stderr 'using opencl:0 (through OpenCL)' 'cuda:0 cannot run'
 	safedma devices --json >report
 	expect_json report '[.devices[] | select(.backend == "cuda") | .same_as] ==
@@ -99,8 +99,9 @@ test_arguments_are_checked_on_the_oldest_driver() {
 	standin_use cuda
 	export STANDIN_DRIVER=11.0
 	standin_scale 0 "$STANDIN_PTX"
-	expect_refusal 3 -- safedma launch "$STANDIN_PTX" scale --global 1 inout:data f32:2
-	expect_refusal '8 bytes' -- safedma launch "$STANDIN_PTX" scale --global 1 inout:data f64:2 u32:1
+	expect_refusal 'takes 3 arguments' -- safedma launch "$STANDIN_PTX" scale --global 1 inout:data f32:2
+	expect_refusal 'has 8 bytes' 'takes 4' -- \
+		safedma launch "$STANDIN_PTX" scale --global 1 inout:data f64:2 u32:1
 	expect_refusal 'it has: scale, wild, spin' -- safedma launch "$STANDIN_PTX" scales --global 1
 	sed 's/u32 count)/& .reqntid 64/' "$STANDIN_PTX" >fixed.ptx
 	standin_scale 1 fixed.ptx
@@ -116,7 +117,7 @@ test_a_cxx_kernel_answers_to_its_plain_name() {
 	standin_scale 0 all.cu
 	expect_status 0 safedma launch all.cu outer::scale --global 1 inout:data f32:2 u32:1
 	expect_refusal _Z5twices _Z5twice6float4h -- safedma launch all.cu twice --global 1
-	expect_refusal 16 -- safedma launch all.cu _Z5twice6float4h --global 1 u32:1 u8:1
+	expect_refusal 'takes 16' -- safedma launch all.cu _Z5twice6float4h --global 1 u32:1 u8:1
 	expect_refusal outer::scale -- safedma launch all.cu cale --global 1
 }
 

@@ -64,10 +64,12 @@ standin_scale() {
 	(($1)) || pack f 100 'i * 2' | cmp - data
 }
 
-# standin_vadd [OPTION...]: runs the built-in vadd, and checks its work.
+# standin_vadd DEVICE: runs the built-in vadd there, or with "any" anywhere, and checks its work.
 standin_vadd() {
+	local options=(--device "$1")
+	[[ $1 != any ]] || options=()
 	pack f 1001 i >a
-	expect_status 0 safedma run vadd a a -o sum "$@"
+	expect_status 0 safedma run vadd a a -o sum "${options[@]}"
 	pack f 1001 'i * 2' | cmp - sum
 }
 

@@ -216,7 +216,7 @@ static int scan_source(struct scan *scan, const char *data, size_t size)
 	digest_add(&scan->digest, &scan->build->define_count, sizeof(scan->build->define_count));
 	for (size_t i = 0; i < scan->build->define_count; i++)
 		digest_add_text(&scan->digest, scan->build->defines[i]);
-	scan->headers = malloc(MAX_HEADERS * sizeof(*scan->headers));
+	scan->headers = calloc(MAX_HEADERS, sizeof(*scan->headers));
 	if (!scan->headers)
 		return error_no_memory();
 	ret = scan_text(scan, ".", data, size);

@@ -141,7 +141,7 @@ static int context_refuse(const struct backend_device_info *info, CUresult resul
 static int cuda_open(struct backend_device *device, const struct backend_driver *driver,
 		     uint32_t ordinal)
 {
-	struct cuda_device described;
+	struct cuda_device described = { 0 };
 	int ret = cuda_driver_load(driver) ?: device_describe(ordinal, &described, &device->info);
 	CUresult result;
 

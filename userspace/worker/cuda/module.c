@@ -45,6 +45,8 @@ void cuda_program_free(struct backend_program *program)
 
 static int entry_load(const struct compile_step *step, const struct cache_entry *entry)
 {
+	if (!entry->binary)
+		return error_no_memory();
 	return cuda_module_load(step->program, entry->binary, entry->size);
 }
 
@@ -75,7 +77,7 @@ static int ptx_link(struct backend_device *device, const void *image, size_t siz
 			error_figures(SAFEDMA_CODE_COMPILE, 0, 0);
 		return error_log(log);
 	}
-	return entry->binary ? 0 : error_no_memory();
+	return 0;
 }
 
 static int ptx_compile(const struct compile_step *step, __maybe_unused const struct cache_key *key,
