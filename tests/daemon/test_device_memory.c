@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Allocation and its figures, on stand-in drivers with and without pools. */
-#include <errno.h>
 #include <libgen.h>
 #include <limits.h>
-#include <safedma/compute.h>
 #include <stdio.h>
-#include <string.h>
 
-#include "common/util.h"
+#include "lib/expect.h"
 #include "lib/scratch.h"
 
 #define CARD_BYTES (64 * MIB)
@@ -43,8 +40,8 @@ static void card_open(const char *name, const char *driver, const char *faults)
 	setenv("STANDIN_JIT_MS", "600000", 1);
 	setenv("STANDIN_DRIVER", driver, 1);
 	setenv("STANDIN_CUDA_FAULTS", faults, 1);
-	assert_int_equal(safedma_connect(&private_daemon, &session), 0);
-	assert_int_equal(safedma_device_open(session, name, NULL, &device), 0);
+	assert_succeeds(safedma_connect(&private_daemon, &session));
+	assert_succeeds(safedma_device_open(session, name, NULL, &device));
 }
 
 static int card_close(void **state)
@@ -73,7 +70,7 @@ static uint64_t pool_flags(void)
 {
 	struct safedma_device_info info = { .size = sizeof(info) };
 
-	assert_int_equal(safedma_device_get_info(device, &info), 0);
+	assert_succeeds(safedma_device_get_info(device, &info));
 	return info.flags & (SAFEDMA_DEVICE_POOLS | SAFEDMA_DEVICE_POOL_STATISTICS);
 }
 
@@ -84,13 +81,13 @@ static struct safedma_memory_info memory_exercise(void)
 	struct safedma_buffer *kept, *freed;
 	char text[5];
 
-	assert_int_equal(safedma_buffer_new_resident(device, 3 * MIB, &kept), 0);
-	assert_int_equal(safedma_buffer_new_resident(device, 5 * MIB, &freed), 0);
+	assert_succeeds(safedma_buffer_new_resident(device, 3 * MIB, &kept));
+	assert_succeeds(safedma_buffer_new_resident(device, 5 * MIB, &freed));
 	safedma_buffer_free(freed);
-	assert_int_equal(safedma_buffer_write(kept, 3 * MIB - 5, "last", 5), 0);
-	assert_int_equal(safedma_buffer_read(kept, 3 * MIB - 5, text, 5), 0);
+	assert_succeeds(safedma_buffer_write(kept, 3 * MIB - 5, "last", 5));
+	assert_succeeds(safedma_buffer_read(kept, 3 * MIB - 5, text, 5));
 	assert_string_equal(text, "last");
-	assert_int_equal(safedma_device_get_memory(device, &info), 0);
+	assert_succeeds(safedma_device_get_memory(device, &info));
 	assert_int_equal(info.pool_used_bytes, 3 * MIB);
 	assert_int_equal(info.pool_peak_bytes, 8 * MIB);
 	assert_int_equal(info.free_bytes, CARD_BYTES - 3 * MIB);
@@ -153,7 +150,7 @@ static void expect_refusal(uint64_t bytes, uint64_t allowed)
 	assert_int_equal(safedma_error_asked(), bytes);
 	assert_int_equal(safedma_error_allowed(), allowed);
 	snprintf(figure, sizeof(figure), " %llu ", (unsigned long long)allowed);
-	assert_non_null(strstr(safedma_error_message(), figure));
+	assert_error_has(figure);
 }
 
 static void expect_card_to_fill_up(void)
@@ -161,10 +158,10 @@ static void expect_card_to_fill_up(void)
 	struct safedma_buffer *buffer;
 
 	for (int i = 0; i < 4; i++)
-		assert_int_equal(safedma_buffer_new_resident(device, 15 * MIB, &buffer), 0);
+		assert_succeeds(safedma_buffer_new_resident(device, 15 * MIB, &buffer));
 	expect_refusal(5 * MIB, 4 * MIB);
 	safedma_buffer_free(buffer);
-	assert_int_equal(safedma_buffer_new_resident(device, 5 * MIB, &buffer), 0);
+	assert_succeeds(safedma_buffer_new_resident(device, 5 * MIB, &buffer));
 }
 
 static void test_a_full_card_refuses_with_the_sizes_and_goes_on(__maybe_unused void **state)
@@ -190,15 +187,15 @@ static void test_mirrored_memory_takes_fills_and_copies_like_any(__maybe_unused 
 
 	card_open("cuda:0", "13.0", "no-register");
 	queue = safedma_device_queue(device);
-	assert_int_equal(safedma_buffer_new_shared(device, 16, &rows.from), 0);
-	assert_int_equal(safedma_buffer_new_shared(device, 16, &rows.to), 0);
-	assert_int_equal(safedma_buffer_get_info(rows.to, &info), 0);
+	assert_succeeds(safedma_buffer_new_shared(device, 16, &rows.from));
+	assert_succeeds(safedma_buffer_new_shared(device, 16, &rows.to));
+	assert_succeeds(safedma_buffer_get_info(rows.to, &info));
 	assert_true(info.flags & SAFEDMA_BUFFER_IS_UNREGISTERED);
 	memcpy(safedma_buffer_data(rows.from), "abcdef", 7);
 	memcpy(safedma_buffer_data(rows.to), "..........", 11);
-	assert_int_equal(safedma_queue_fill(queue, rows.from, 2, 1, '!', NULL), 0);
-	assert_int_equal(safedma_queue_copy_2d(queue, &rows, NULL), 0);
-	assert_int_equal(safedma_queue_wait(queue, SAFEDMA_FOREVER), 0);
+	assert_succeeds(safedma_queue_fill(queue, rows.from, 2, 1, '!', NULL));
+	assert_succeeds(safedma_queue_copy_2d(queue, &rows, NULL));
+	assert_succeeds(safedma_queue_wait(queue, SAFEDMA_FOREVER));
 	assert_string_equal(safedma_buffer_data(rows.to), ".ab.!d.ef.");
 }
 
@@ -211,12 +208,11 @@ static void test_a_pitched_allocation_waits_for_no_compile(__maybe_unused void *
 
 	card_open("cuda:0", "13.0", "");
 	safedma_device_close(device);
-	assert_int_equal(safedma_program_new(&program), 0);
-	assert_int_equal(
-		safedma_program_add(program, SAFEDMA_FORM_PTX, "edges.ptx", ptx, strlen(ptx)), 0);
-	assert_int_equal(safedma_device_open(session, "cuda:0", program, &device), 0);
+	assert_succeeds(safedma_program_new(&program));
+	assert_succeeds(safedma_program_add(program, SAFEDMA_FORM_PTX, "edges.ptx", ptx, strlen(ptx)));
+	assert_succeeds(safedma_device_open(session, "cuda:0", program, &device));
 	safedma_program_free(program);
-	assert_int_equal(safedma_buffer_new_pitched(device, 720, 480, &frame), 0);
+	assert_succeeds(safedma_buffer_new_pitched(device, 720, 480, &frame));
 	assert_int_equal(safedma_buffer_pitch(frame), 1024);
 	assert_false(driver_saw("cuLinkAddData"));
 }

@@ -121,6 +121,17 @@ test_a_cxx_kernel_answers_to_its_plain_name() {
 	expect_refusal outer::scale -- safedma launch all.cu cale --global 1
 }
 
+test_cuda_source_and_its_headers_may_start_with_a_byte_order_mark() {
+	standin_use cuda
+	safedma devices --json | jq -e '.devices[0].compiler' || skip "there is no NVRTC"
+	mkdir sub
+	standin_source sub/near.cu
+	echo '#include "near.cu"' >sub/outer.h
+	echo '#include "sub/outer.h"' >all.cu
+	sed -i '1s/^/\xef\xbb\xbf/' all.cu sub/*
+	standin_scale 0 all.cu
+}
+
 test_a_device_without_a_compiler_needs_a_binary_and_runs_one() {
 	local entry
 	standin_use opencl pocl

@@ -22,7 +22,7 @@ standins: $(STANDIN)/libstandin-opencl.so $(STANDIN)/ptxas \
 	$(if $(CUDA_INCLUDE),$(STANDIN)/cuda/libcuda.so.1)
 test-programs: standins
 
-# The cache's unit tests link its two files, which are the worker's.
+# The cache's unit tests link its files, which are the worker's.
 CACHE_TESTS := $(BUILD)/tests/unit/test_cache_entries $(BUILD)/tests/unit/test_cache_key
-$(CACHE_TESTS): $(addprefix $(BUILD)/obj/userspace/worker/backend/,cache.o key.o)
+$(CACHE_TESTS): $(addprefix $(BUILD)/obj/userspace/worker/backend/,cache.o key.o includes.o)
 $(CACHE_TESTS): TEST_LIBS += -lmd

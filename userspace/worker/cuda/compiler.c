@@ -9,7 +9,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "worker/backend/includes.h"
+
 #define MAX_ARCHITECTURES 128
+#define MAX_HEADERS 512
 /* The first NVRTC with a cache of its own, of which ours is to take the place. */
 #define FIRST_CACHING_VERSION 12090
 
@@ -54,11 +57,23 @@ static struct cuda_compiler compilers[] = {
 	"typedef long intptr_t; typedef unsigned long uintptr_t;\n"
 
 /* Kernels written for nvcc include these. NVRTC lacks the files, but has most of what they hold. */
-static const char *const header_names[] = { "stdint.h", "cstdint", "stddef.h",	    "cstddef",
-					    "stdio.h",	"cstdio",  "math.h",	    "cmath",
-					    "assert.h", "cassert", "cuda_runtime.h" };
-static const char *const header_texts[ARRAY_SIZE(header_names)] = {
-	INTEGER_TYPES, "#include <stdint.h>\n", "", "", "", "", "", "", "", "", ""
+static const struct {
+	const char *name;
+	const char *text;
+} standard_headers[] = {
+	{ "stdint.h", INTEGER_TYPES }, { "cstdint", "#include <stdint.h>\n" },
+	{ .name = "stddef.h" },	       { .name = "cstddef" },
+	{ .name = "stdio.h" },	       { .name = "cstdio" },
+	{ .name = "math.h" },	       { .name = "cmath" },
+	{ .name = "assert.h" },	       { .name = "cassert" },
+	{ .name = "cuda_runtime.h" },
+};
+
+/* Those that NVRTC gets from memory. */
+struct headers {
+	const char *names[MAX_HEADERS];
+	const char *texts[MAX_HEADERS];
+	int count;
 };
 
 static void *library_open(const char *soname)
@@ -227,12 +242,14 @@ static int program_compile(const struct cuda_compiler *compiler, const struct co
 	return entry->binary ? 0 : error_no_memory();
 }
 
-int cuda_compiler_run(const struct cuda_compiler *compiler, const struct compile_step *step,
-		      struct cache_entry *entry)
+static int source_compile(const struct cuda_compiler *compiler, const struct compile_step *step,
+			  const struct headers *headers, struct cache_entry *entry)
 {
+	const char *text = step->form->data;
+	size_t mark = includes_mark_length(text, step->form->size);
+	char *source = strndup(text + mark, step->form->size - mark);
 	/* With a folder in its name, NVRTC would look for headers where the cache's key does not. */
 	const char *slash = strrchr(step->form->name, '/');
-	char *source = strndup(step->form->data, step->form->size);
 	nvrtcProgram program;
 	nvrtcResult result;
 	int ret;
@@ -240,11 +257,63 @@ int cuda_compiler_run(const struct cuda_compiler *compiler, const struct compile
 	if (!source)
 		return error_no_memory();
 	result = compiler->create(&program, source, slash ? slash + 1 : step->form->name,
-				  ARRAY_SIZE(header_names), header_texts, header_names);
+				  headers->count, headers->texts, headers->names);
 	free(source);
 	if (result != NVRTC_SUCCESS)
 		return error_set(EIO, "cannot start NVRTC: %s", compiler->error_string(result));
 	ret = program_compile(compiler, step, program, entry);
 	compiler->destroy(&program);
+	return ret;
+}
+
+/* False if the name already means something else, since NVRTC knows these by name alone. */
+static bool headers_add(struct headers *headers, const char *name, const char *text)
+{
+	for (int i = 0; i < headers->count; i++)
+		if (!strcmp(headers->names[i], name))
+			return !strcmp(headers->texts[i], text);
+	if (headers->count == MAX_HEADERS)
+		return false;
+	headers->names[headers->count] = name;
+	headers->texts[headers->count++] = text;
+	return true;
+}
+
+static bool headers_add_unmarked(struct headers *headers, const struct includes *includes)
+{
+	for (size_t i = 0; i < includes->use_count; i++) {
+		const struct include_use *use = &includes->uses[i];
+		const struct include_file *file = &includes->files[use->file];
+
+		if (!use->rank &&
+		    !headers_add(headers, use->name,
+				 file->text + includes_mark_length(file->text, file->size)))
+			return false;
+	}
+	return true;
+}
+
+int cuda_compiler_run(const struct cuda_compiler *compiler, const struct compile_step *step,
+		      struct cache_entry *entry)
+{
+	struct headers headers = { 0 };
+	struct includes includes;
+	int ret;
+
+	for (size_t i = 0; i < ARRAY_SIZE(standard_headers); i++)
+		headers_add(&headers, standard_headers[i].name, standard_headers[i].text ?: "");
+	ret = source_compile(compiler, step, &headers, entry);
+	if (!ret || !entry->log || !strstr(entry->log, "\xef\xbb\xbf"))
+		return ret;
+	/* Unlike nvcc, NVRTC stumbles over a byte order mark. Hand it the headers without theirs. */
+	ret = includes_collect(&includes, step->build, step->form->data, step->form->size);
+	if (ret || !headers_add_unmarked(&headers, &includes)) {
+		backend_program_refuse_source(step->program, step->form, entry->log);
+		ret = error_remedy("save the headers as UTF-8 without a byte order mark");
+	} else {
+		cache_entry_clear(entry);
+		ret = source_compile(compiler, step, &headers, entry);
+	}
+	includes_free(&includes);
 	return ret;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "worker/backend/compile.h"
+#include "worker/backend/includes.h"
 #include "worker/opencl/opencl.h"
 
 #define ARGUMENT_INFO "-cl-kernel-arg-info"
@@ -97,7 +98,7 @@ static char *source_make(const struct compile_step *step, const struct cache_key
 	const char *data = step->form->data;
 	size_t size = step->form->size, length;
 	/* A byte order mark is legal only at the very start. */
-	size_t skip = size >= 3 && !memcmp(data, "\xef\xbb\xbf", 3) ? 3 : 0;
+	size_t skip = includes_mark_length(data, size);
 	char *source = NULL;
 	FILE *stream = open_memstream(&source, &length);
 
