@@ -209,7 +209,8 @@ static void test_a_pitched_allocation_waits_for_no_compile(__maybe_unused void *
 	card_open("cuda:0", "13.0", "");
 	safedma_device_close(device);
 	assert_succeeds(safedma_program_new(&program));
-	assert_succeeds(safedma_program_add(program, SAFEDMA_FORM_PTX, "edges.ptx", ptx, strlen(ptx)));
+	assert_succeeds(
+		safedma_program_add(program, SAFEDMA_FORM_PTX, "edges.ptx", ptx, strlen(ptx)));
 	assert_succeeds(safedma_device_open(session, "cuda:0", program, &device));
 	safedma_program_free(program);
 	assert_succeeds(safedma_buffer_new_pitched(device, 720, 480, &frame));

@@ -42,10 +42,15 @@ static void check_copies(struct safedma_device *device, struct safedma_buffer *b
 
 static void check_argument(struct testbed *bed, struct safedma_buffer *buffer)
 {
-	const struct safedma_arg args[] = { SAFEDMA_ARG_BUFFER_AT(buffer, FAR), SAFEDMA_ARG_BUFFER_AT(buffer, FAR), SAFEDMA_ARG_U32(0x01010101), SAFEDMA_ARG_U64(1) };
-	const struct safedma_launch launch = { .size = sizeof(launch), .global = { 1 }, .args = args, .arg_count = ARRAY_SIZE(args) };
+	const struct safedma_arg args[] = { SAFEDMA_ARG_BUFFER_AT(buffer, FAR),
+					    SAFEDMA_ARG_BUFFER_AT(buffer, FAR),
+					    SAFEDMA_ARG_U32(0x01010101), SAFEDMA_ARG_U64(1) };
+	const struct safedma_launch launch = {
+		.size = sizeof(launch), .global = { 1 }, .args = args, .arg_count = ARRAY_SIZE(args)
+	};
 
-	assert_succeeds(safedma_queue_launch(bed->queue, testbed_kernel(bed, "add"), &launch, NULL));
+	assert_succeeds(
+		safedma_queue_launch(bed->queue, testbed_kernel(bed, "add"), &launch, NULL));
 	expect_text(buffer, FAR - 1, "./ggg.");
 }
 
@@ -53,7 +58,8 @@ static void test_nothing_wraps_at_4_gib(void **state)
 {
 	bool checked = false;
 
-	TESTBED_FOREACH(bed, state) {
+	TESTBED_FOREACH(bed, state)
+	{
 		/* On a CPU only the pages that are touched cost memory. */
 		uint64_t start = bed.info.type == SAFEDMA_DEVICE_CPU ? FAR - 40 * MIB : 1;
 		struct safedma_buffer *buffer;

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: MIT
+#include <sched.h>
+
 #include "worker/backend/ops.h"
 
-#define WAIT_SPIN_NS (500 * NS_PER_US)
+#define WAIT_SPIN_NS (200 * NS_PER_US)
+/* Waking from even the shortest nap takes about 0.1 ms, so until then the wait only yields. */
+#define WAIT_YIELD_NS (20 * NS_PER_MS)
 /* Naps grow with the wait, so that they add a bounded share to it. */
-#define WAIT_NAP_SHARE 128
+#define WAIT_NAP_SHARE 256
 #define WAIT_NAP_MAX_NS (2 * NS_PER_MS)
 
 int backend_marker_create(struct backend_device *device, unsigned int flags,
@@ -44,8 +48,10 @@ int backend_marker_wait(struct backend_marker *marker)
 
 		if (ops->marker_sleep && ops->marker_sleep(marker))
 			continue;
-		if (waited > WAIT_SPIN_NS)
+		if (waited > WAIT_YIELD_NS)
 			nanosleep(&nap, NULL);
+		else if (waited > WAIT_SPIN_NS)
+			sched_yield();
 	}
 	return MIN(ret, 0);
 }
