@@ -6,6 +6,7 @@
  * neither the address space nor mmap_lock. Release cannot fail and allocates nothing.
  */
 #include <linux/capability.h>
+#include <linux/cred.h>
 #include <linux/magic.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
@@ -81,8 +82,9 @@ static int region_charge(struct safedma_region *region, unsigned long pages,
 
 	if (!region->account || pages <= region->charged_pages)
 		return 0;
-	if (region->user &&
-	    !safedma_add_within(&region->user->locked_vm, more, limit >> PAGE_SHIFT, &needed))
+	if (region->cred &&
+	    !safedma_add_within(&region->cred->user->locked_vm, more, limit >> PAGE_SHIFT,
+				&needed))
 		return safedma_fail_with(result, SAFEDMA_CODE_MEMLOCK, needed << PAGE_SHIFT, limit);
 	atomic64_add(more, &region->mm->pinned_vm);
 	region->charged_pages = pages;
@@ -91,9 +93,9 @@ static int region_charge(struct safedma_region *region, unsigned long pages,
 
 static void region_credit(struct safedma_region *region)
 {
-	if (region->user) {
-		atomic_long_sub(region->charged_pages, &region->user->locked_vm);
-		free_uid(region->user);
+	if (region->cred) {
+		atomic_long_sub(region->charged_pages, &region->cred->user->locked_vm);
+		put_cred(region->cred);
 	}
 	atomic64_sub(region->charged_pages, &region->mm->pinned_vm);
 	mmdrop(region->mm);
@@ -335,7 +337,7 @@ static struct safedma_region *region_alloc(struct safedma_account *account,
 		region->mm = current->mm;
 		mmgrab(region->mm);
 		if (!capable(CAP_IPC_LOCK))
-			region->user = get_uid(current_user());
+			region->cred = get_current_cred();
 	}
 	kref_init(&region->refs);
 	atomic_long_inc(&total_regions);

@@ -31,7 +31,8 @@ struct safedma_region {
 	/* Who was charged. A one-shot pin has none of these; CAP_IPC_LOCK leaves out the user. */
 	struct safedma_account *account;
 	struct mm_struct *mm;
-	struct user_struct *user;
+	/* Holds the user, since most 6.1 kernels do not export free_uid(). */
+	const struct cred *cred;
 	unsigned long charged_pages;
 
 	struct work_struct release_work;
