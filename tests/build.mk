@@ -3,7 +3,8 @@
 
 TEST_FOLDERS := unit daemon kmod
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard $(TEST_FOLDERS:%=tests/%/test_*.c)))
-TEST_LIBS := -lcmocka -lm
+# Tests lie a folder deeper than the programs, and must find a moved build's libraries too.
+TEST_LIBS := -Wl,-rpath,'$$ORIGIN/../../lib' -lcmocka -lm
 test_helpers = $(filter-out $(BUILD)/obj/tests/$(1)/test_%,$(call objects,tests/$(1)))
 
 $(BUILD)/obj/tests/%.o: ALL_CPPFLAGS += -Itests

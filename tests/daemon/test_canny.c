@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "lib/canny_reference.h"
-#include "lib/each_device.h"
+#include "lib/testbed.h"
 
 /* A picture in a shared buffer, with the plan for its size. */
 struct scene {
@@ -92,9 +92,9 @@ static int draw_spiral(struct scene *scene, int peak)
 }
 
 /* OpenCV gives this count and this digest. */
-static void test_known_picture(void **state)
+TESTBED_DEVICE_TEST(test_known_picture)
 {
-	struct scene scene = scene_new(*state, 720, 480);
+	struct scene scene = scene_new(device, 720, 480);
 	char digest[SHA256_DIGEST_STRING_LENGTH];
 
 	for (int y = 0; y < scene.height; y++) {
@@ -107,14 +107,14 @@ static void test_known_picture(void **state)
 	scene_free(&scene);
 }
 
-static void test_random_pictures_from_one_pixel_up(void **state)
+TESTBED_DEVICE_TEST(test_random_pictures_from_one_pixel_up)
 {
 	size_t count = 0;
 
 	for (int i = 0; i < (int)test_count(100, 1200); i++) {
 		int width = i < 36 ? i % 6 + 1 : (int)(random() % 300) + 1;
 		int height = i < 36 ? i / 6 + 1 : (int)(random() % 70) + 1;
-		struct scene scene = scene_new(*state, width, height);
+		struct scene scene = scene_new(device, width, height);
 
 		draw_noise(&scene, 256, 1);
 		count += scene_check(&scene, (double)(random() % 4000) / 4,
@@ -126,14 +126,14 @@ static void test_random_pictures_from_one_pixel_up(void **state)
 	assert_true(count > 0);
 }
 
-static void test_4k_and_the_longest_sides(void **state)
+TESTBED_DEVICE_TEST(test_4k_and_the_longest_sides)
 {
 	static const int sizes[][2] = { { 3840, 2160 },
 					{ SAFEDMA_CANNY_MAX_SIDE, 3 },
 					{ 3, SAFEDMA_CANNY_MAX_SIDE } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
-		struct scene scene = scene_new(*state, sizes[i][0], sizes[i][1]);
+		struct scene scene = scene_new(device, sizes[i][0], sizes[i][1]);
 
 		draw_noise(&scene, 32, 1);
 		assert_true(scene_check(&scene, 10, 130) > 0);
@@ -141,9 +141,9 @@ static void test_4k_and_the_longest_sides(void **state)
 	}
 }
 
-static void test_weak_spiral_is_kept_by_one_strong_end(void **state)
+TESTBED_DEVICE_TEST(test_weak_spiral_is_kept_by_one_strong_end)
 {
-	struct scene scene = scene_new(*state, 1001, 1001);
+	struct scene scene = scene_new(device, 1001, 1001);
 	size_t length = draw_spiral(&scene, 60);
 
 	assert_true(length > 50000);
@@ -153,10 +153,10 @@ static void test_weak_spiral_is_kept_by_one_strong_end(void **state)
 	scene_free(&scene);
 }
 
-static void test_thresholds_of_any_value(void **state)
+TESTBED_DEVICE_TEST(test_thresholds_of_any_value)
 {
 	static const double values[] = { -INFINITY, -0.5, 0, 79.999, 80, 2039, 1e30 };
-	struct scene scene = scene_new(*state, 61, 47);
+	struct scene scene = scene_new(device, 61, 47);
 
 	draw_noise(&scene, 4, 20);
 	for (size_t i = 0; i < ARRAY_SIZE(values) * ARRAY_SIZE(values); i++)
@@ -167,7 +167,7 @@ static void test_thresholds_of_any_value(void **state)
 	scene_free(&scene);
 }
 
-static void test_part_of_a_larger_picture_in_place(void **state)
+TESTBED_DEVICE_TEST(test_part_of_a_larger_picture_in_place)
 {
 	enum {
 		SIDE = 50,
@@ -177,7 +177,7 @@ static void test_part_of_a_larger_picture_in_place(void **state)
 		HEIGHT = 21
 	};
 	static uint8_t whole[SIDE][SIDE], expected[SIDE][SIDE];
-	struct scene scene = scene_new(*state, WIDTH, HEIGHT);
+	struct scene scene = scene_new(device, WIDTH, HEIGHT);
 	struct safedma_canny_frame frame = { .size = sizeof(frame), .low = 200, .high = 500 };
 
 	draw_noise(&scene, 256, 1);
@@ -188,7 +188,7 @@ static void test_part_of_a_larger_picture_in_place(void **state)
 		memcpy(&whole[TOP + y][LEFT], scene.pixels + y * WIDTH, WIDTH);
 		memcpy(&expected[TOP + y][LEFT], scene.edges + y * WIDTH, WIDTH);
 	}
-	assert_succeeds(safedma_buffer_new_staged(*state, whole, sizeof(whole), &frame.in));
+	assert_succeeds(safedma_buffer_new_staged(device, whole, sizeof(whole), &frame.in));
 	frame.out = frame.in;
 	frame.in_offset = frame.out_offset = TOP * SIDE + LEFT;
 	frame.in_pitch = frame.out_pitch = SIDE;
@@ -199,13 +199,13 @@ static void test_part_of_a_larger_picture_in_place(void **state)
 	scene_free(&scene);
 }
 
-static void test_bad_sizes_are_refused(void **state)
+TESTBED_DEVICE_TEST(test_bad_sizes_are_refused)
 {
-	struct scene scene = scene_new(*state, 8, 8);
+	struct scene scene = scene_new(device, 8, 8);
 	struct safedma_canny *canny;
 
-	assert_int_equal(safedma_canny_new(*state, program, 0, 8, &canny), -EINVAL);
-	assert_int_equal(safedma_canny_new(*state, program, 65535, 65535, &canny), -EFBIG);
+	assert_int_equal(safedma_canny_new(device, program, 0, 8, &canny), -EINVAL);
+	assert_int_equal(safedma_canny_new(device, program, 65535, 65535, &canny), -EFBIG);
 	assert_int_equal(safedma_error_code(), SAFEDMA_CODE_PICTURE_SIZE);
 	scene.frame.in_offset = 1;
 	assert_int_equal(safedma_queue_canny(scene.queue, scene.canny, &scene.frame, NULL),
@@ -224,7 +224,8 @@ int main(void)
 		cmocka_unit_test(test_part_of_a_larger_picture_in_place),
 		cmocka_unit_test(test_bad_sizes_are_refused),
 	};
-	int failed = safedma_canny_program(&program) || each_device_run(tests, ARRAY_SIZE(tests));
+	int failed = safedma_canny_program(&program) ||
+		     cmocka_run_group_tests(tests, testbed_connect, testbed_disconnect);
 
 	safedma_program_free(program);
 	return failed;

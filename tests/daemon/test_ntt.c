@@ -6,7 +6,7 @@
 #include <sha2.h>
 #include <string.h>
 
-#include "lib/each_device.h"
+#include "lib/testbed.h"
 
 #define MODULUS "73eda753299d7d483339d80809a1d80553bda402fffe5bfeffffffff00000001"
 
@@ -125,7 +125,7 @@ static void vector_randomize(struct vector *vector)
 	mpz_clear(number);
 }
 
-static void test_known_digests(void **state)
+TESTBED_DEVICE_TEST(test_known_digests)
 {
 	static const struct {
 		size_t count;
@@ -137,7 +137,7 @@ static void test_known_digests(void **state)
 	char digest[SHA256_DIGEST_STRING_LENGTH];
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct vector vector = vector_new(*state, cases[i].count);
+		struct vector vector = vector_new(device, cases[i].count);
 
 		for (size_t j = 0; j < vector.count; j++)
 			vector.elements[j].word[0] = j;
@@ -149,10 +149,10 @@ static void test_known_digests(void **state)
 	}
 }
 
-static void test_each_output_of_short_transforms(void **state)
+TESTBED_DEVICE_TEST(test_each_output_of_short_transforms)
 {
 	for (size_t count = 1; count <= test_count(1 << 11, 1 << 13); count *= 2) {
-		struct vector vector = vector_new(*state, count);
+		struct vector vector = vector_new(device, count);
 		struct element *in;
 
 		vector_randomize(&vector);
@@ -206,9 +206,9 @@ static size_t longest_count(struct safedma_device *device)
 	return count;
 }
 
-static void test_long_transforms_and_their_inverses(void **state)
+TESTBED_DEVICE_TEST(test_long_transforms_and_their_inverses)
 {
-	size_t longest = longest_count(*state);
+	size_t longest = longest_count(device);
 	struct element *series = calloc(longest, sizeof(*series));
 	mpz_t ratio, power;
 
@@ -219,7 +219,7 @@ static void test_long_transforms_and_their_inverses(void **state)
 	for (size_t j = 0; j < longest; j++, multiply(power, ratio))
 		element_set(&series[j], power);
 	for (size_t count = 1 << 12; count <= longest; count *= 2) {
-		struct vector vector = vector_new(*state, count);
+		struct vector vector = vector_new(device, count);
 
 		memcpy(vector.elements, series, count * sizeof(*series));
 		assert_succeeds(vector_transform(&vector, 0));
@@ -232,20 +232,20 @@ static void test_long_transforms_and_their_inverses(void **state)
 	free(series);
 }
 
-static void test_from_staged_to_resident_and_back_at_offsets(void **state)
+TESTBED_DEVICE_TEST(test_from_staged_to_resident_and_back_at_offsets)
 {
 	enum {
 		COUNT = 64,
 		BYTES = COUNT * sizeof(struct element)
 	};
 	static struct element plain[COUNT + 1], seen[COUNT];
-	struct vector vector = vector_new(*state, COUNT), other = vector;
+	struct vector vector = vector_new(device, COUNT), other = vector;
 	struct safedma_buffer *staged, *resident;
 
 	vector_randomize(&vector);
 	memcpy(plain + 1, vector.elements, BYTES);
-	assert_succeeds(safedma_buffer_new_staged(*state, plain, sizeof(plain), &staged));
-	assert_succeeds(safedma_buffer_new_resident(*state, BYTES + 96, &resident));
+	assert_succeeds(safedma_buffer_new_staged(device, plain, sizeof(plain), &staged));
+	assert_succeeds(safedma_buffer_new_resident(device, BYTES + 96, &resident));
 	other.transform =
 		(struct safedma_ntt_transform){ sizeof(other.transform), 0, staged, resident,
 						sizeof(plain[0]),	 96 };
@@ -266,10 +266,10 @@ static void test_from_staged_to_resident_and_back_at_offsets(void **state)
 	vector_free(&vector);
 }
 
-static void test_first_bad_element_is_named_and_nothing_is_written(void **state)
+TESTBED_DEVICE_TEST(test_first_bad_element_is_named_and_nothing_is_written)
 {
 	for (size_t count = 1; count <= 1 << 14; count <<= 7) {
-		struct vector vector = vector_new(*state, count);
+		struct vector vector = vector_new(device, count);
 		size_t index = count * 2 / 3;
 		struct element *in;
 
@@ -290,14 +290,14 @@ static void test_first_bad_element_is_named_and_nothing_is_written(void **state)
 	}
 }
 
-static void test_bad_counts_and_ranges_are_refused(void **state)
+TESTBED_DEVICE_TEST(test_bad_counts_and_ranges_are_refused)
 {
 	static const uint64_t counts[][2] = { { 0, 1 }, { 1000, 512 }, { 1ULL << 27, 1 << 26 } };
-	struct vector vector = vector_new(*state, 4);
+	struct vector vector = vector_new(device, 4);
 	struct safedma_ntt *ntt;
 
 	for (size_t i = 0; i < ARRAY_SIZE(counts); i++) {
-		assert_int_equal(safedma_ntt_new(*state, program, counts[i][0], &ntt), -EINVAL);
+		assert_int_equal(safedma_ntt_new(device, program, counts[i][0], &ntt), -EINVAL);
 		assert_int_equal(safedma_error_code(), SAFEDMA_CODE_NTT_COUNT);
 		assert_int_equal(safedma_error_allowed(), counts[i][1]);
 	}
@@ -325,7 +325,8 @@ int main(void)
 
 	mpz_init_set_str(modulus, MODULUS, 16);
 	gmp_randinit_default(generator);
-	failed = safedma_ntt_program(&program) || each_device_run(tests, ARRAY_SIZE(tests));
+	failed = safedma_ntt_program(&program) ||
+		 cmocka_run_group_tests(tests, testbed_connect, testbed_disconnect);
 	safedma_program_free(program);
 	gmp_randclear(generator);
 	mpz_clear(modulus);

@@ -40,6 +40,16 @@ bool testbed_next(struct testbed *bed);
 #define TESTBED_FOREACH(bed, state) \
 	for (struct testbed bed = { .session = *(state) }; testbed_next(&(bed));)
 
+/* Starts the definition of a test whose body runs on each `device` in turn. */
+#define TESTBED_DEVICE_TEST(name)                             \
+	static void name##_on(struct safedma_device *device); \
+	static void name(void **state)                        \
+	{                                                     \
+		TESTBED_FOREACH(bed, state)                   \
+			name##_on(bed.device);                \
+	}                                                     \
+	static void name##_on(struct safedma_device *device)
+
 struct safedma_kernel *testbed_kernel(const struct testbed *bed, const char *name);
 struct safedma_buffer *testbed_shared(const struct testbed *bed, uint64_t bytes);
 struct safedma_buffer *testbed_resident(const struct testbed *bed, uint64_t bytes);
