@@ -238,6 +238,20 @@ const char *testbed_process_status(pid_t pid, const char *name)
 	return found ? line + strlen(name) + strspn(line + strlen(name), " \t") : "";
 }
 
+pid_t testbed_fork(void)
+{
+	pid_t pid;
+
+	fflush(NULL);
+	pid = fork();
+	assert_true(pid >= 0);
+	if (!pid) {
+		prctl(PR_SET_PDEATHSIG, SIGTERM);
+		setenv("CMOCKA_TEST_ABORT", "1", 1);
+	}
+	return pid;
+}
+
 static int daemon_dial(struct safedma_session **session)
 {
 	const struct safedma_connect_options options = { .size = sizeof(options), .socket = "socket" };
@@ -266,10 +280,8 @@ pid_t testbed_daemon_start(void (*prepare)(void), ...)
 	for (size_t i = 2; i < DAEMON_MAX_ARGUMENTS && (argv[i] = va_arg(options, char *)); i++)
 		;
 	va_end(options);
-	pid = fork();
-	assert_true(pid >= 0);
+	pid = testbed_fork();
 	if (!pid) {
-		prctl(PR_SET_PDEATHSIG, SIGTERM);
 		if (prepare)
 			prepare();
 		execv(path, argv);

@@ -5,6 +5,12 @@
 
 #include "lib/expect.h"
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define TESTBED_SANITIZED true
+#else
+#define TESTBED_SANITIZED false
+#endif
+
 /*
  * The program has these kernels, for both back ends:
  *
@@ -77,9 +83,12 @@ void testbed_fill(void *data, size_t bytes, uint32_t seed);
 /* A line of /proc/PID/status, such as "VmRSS:", from after its name. Good until the next call. */
 const char *testbed_process_status(pid_t pid, const char *name);
 
+/* In the child a failed assertion aborts, and the test program's end sends SIGTERM. */
+pid_t testbed_fork(void);
+
 /*
- * Starts safedmad at ./socket, with options that end in NULL, and returns once it answers. It ends
- * with the test program at the latest. @prepare, unless NULL, runs in its process first.
+ * Starts safedmad at ./socket, with options that end in NULL, and returns once it answers.
+ * @prepare, unless NULL, runs in its process first.
  */
 pid_t testbed_daemon_start(void (*prepare)(void), ...) __attribute__((sentinel));
 struct safedma_session *testbed_daemon_connect(void);
