@@ -97,7 +97,7 @@ static void test_survivors_are_right_and_the_supervisor_stays_flat(__maybe_unuse
 {
 	const unsigned long count = test_count(6, MAX_CLIENTS), jobs = test_count(8000, 100000);
 	struct tally *tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	unsigned int seed = strtoul(getenv("SAFEDMA_TEST_SEED") ?: "0", NULL, 0) ?: getpid(), fds;
+	unsigned int seed = strtoul(getenv("SAFEDMA_TEST_SEED") ?: "0", NULL, 0) ?: monotonic_ns(), fds;
 	pid_t clients[MAX_CLIENTS], daemon = testbed_daemon_start(NULL, "--no-spares", NULL);
 	struct safedma_session *session = testbed_daemon_connect();
 	struct safedma_device_list *list;
