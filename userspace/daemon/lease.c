@@ -150,6 +150,18 @@ bool lease_is_given_up(const struct worker *worker)
 	return poll(&lease, 1, 0) > 0;
 }
 
+void leases_sweep(void)
+{
+	struct worker *worker;
+
+	TAILQ_FOREACH(worker, &workers, link) {
+		if (worker->state != SAFEDMA_WORKER_SERVING || !lease_is_given_up(worker))
+			continue;
+		worker_end(worker);
+		lease_close(worker);
+	}
+}
+
 void lease_condemn(struct worker *worker)
 {
 	loop_arm_timer(worker->timer, monotonic_ns() + VERDICT_DELAY_NS);

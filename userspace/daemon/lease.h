@@ -14,6 +14,9 @@ __must_check int lease_grant(struct worker *worker, struct client *client, const
 /* Whether the client has closed it, though the event loop has not come to that yet. */
 bool lease_is_given_up(const struct worker *worker);
 
+/* Ends all such workers now, so that closing and then asking again is never refused. */
+void leases_sweep(void);
+
 /* The worker has been killed. Its verdict is told when it has gone, or very soon in any case. */
 void lease_condemn(struct worker *worker);
 

@@ -253,8 +253,10 @@ void request_start(struct client *client, const struct message *message)
 	bool open = message->type == MESSAGE_OPEN;
 
 	client->request = (struct request){ .type = message->type };
-	if (open)
+	if (open) {
 		client->request.open = message->open;
+		leases_sweep();
+	}
 	if (!open || !device_named(message->open.name))
 		drivers_refresh();
 	request_try(client);

@@ -94,8 +94,15 @@ static void worker_take_last_word(struct worker *worker, const struct error_reco
 static void worker_charge(struct worker *worker, const struct message_buffer *buffer)
 {
 	struct message reply = { .type = MESSAGE_DONE };
+	int ret = account_charge(worker, buffer);
 
-	if (account_charge(worker, buffer)) {
+	if (ret) {
+		leases_sweep();
+		if (worker->state != SAFEDMA_WORKER_SERVING)
+			return;
+		ret = account_charge(worker, buffer);
+	}
+	if (ret) {
 		event_failure(SAFEDMA_DAEMON_EVENT_REFUSED, worker->device->name, worker->client);
 		reply.type = MESSAGE_ERROR;
 		error_save(&reply.error);
