@@ -35,6 +35,9 @@ struct safedma_channel {
 	struct safedma_origin culprit;
 	/* What the bystanders of the latest seizure are told. */
 	enum safedma_code seized_for;
+	/* The latest piece with a false completion: it is seized too, but is no bystander. */
+	u64 distrusted_ticket;
+	struct safedma_result distrusted_result;
 	/* The ladder is queued or running, and no piece starts. */
 	bool stopping;
 	/* A piece has started since the last stop(); a stop() is wanted even if it is idle. */

@@ -285,6 +285,8 @@ static bool lease_accept(struct safedma_lease *lease, int error, size_t bytes)
 	if (bytes > piece->length) {
 		lease->distrusted = true;
 		safedma_fail_with(&lease->result, SAFEDMA_CODE_OVERLONG, piece->length, bytes);
+		channel->distrusted_ticket = piece->ticket;
+		channel->distrusted_result = lease->result;
 		lease_doom(lease, SAFEDMA_CODE_OVERLONG);
 		return false;
 	}
@@ -344,11 +346,17 @@ void safedma_complete(struct safedma_card *card, u64 ticket, int error, size_t b
 }
 SAFEDMA_EXPORT(safedma_complete);
 
-void safedma_lease_explain_missing(const struct safedma_channel *channel,
+void safedma_lease_explain_missing(struct safedma_channel *channel, u64 ticket,
 				   struct safedma_result *result)
 {
-	if (!safedma_card_check(channel->card, result))
-		safedma_fail(result, READ_ONCE(channel->seized_for) ?: SAFEDMA_CODE_NO_TRANSFER);
+	if (safedma_card_check(channel->card, result))
+		return;
+	spin_lock_irq(&channel->lock);
+	if (ticket == channel->distrusted_ticket)
+		*result = channel->distrusted_result;
+	else
+		safedma_fail(result, channel->seized_for ?: SAFEDMA_CODE_NO_TRANSFER);
+	spin_unlock_irq(&channel->lock);
 }
 
 int safedma_lease_end(struct safedma_card *card, u64 ticket, size_t bytes,
@@ -367,16 +375,14 @@ int safedma_lease_end(struct safedma_card *card, u64 ticket, size_t bytes,
 		list_del(&lease->node);
 	} else {
 		lease = lease_find(&channel->active, ticket);
-		if (!lease) {
-			safedma_lease_explain_missing(channel, result);
-		} else if (!lease_accept(lease, 0, bytes)) {
-			*result = lease->result;
+		if (lease && !lease_accept(lease, 0, bytes))
 			lease = NULL;
-		}
 	}
 	spin_unlock_irq(&channel->lock);
 	if (lease)
 		lease_retire(lease, result);
+	else
+		safedma_lease_explain_missing(channel, ticket, result);
 	return safedma_errno(result);
 }
 
@@ -434,7 +440,7 @@ bool safedma_lease_seize_all(struct safedma_channel *channel, enum safedma_code 
 	spin_lock_irq(&channel->lock);
 	any = !list_empty(&channel->active);
 	if (any)
-		WRITE_ONCE(channel->seized_for, bystanders);
+		channel->seized_for = bystanders;
 	list_for_each_entry(lease, &channel->active, node)
 		lease_fail(lease, lease->doom ?: bystanders);
 	list_splice_tail_init(&channel->active, &channel->seized);

@@ -74,7 +74,7 @@ bool safedma_lease_must_wait(const struct safedma_channel *channel);
 struct safedma_channel *safedma_lease_channel(struct safedma_card *card, u64 ticket);
 
 /* What a library-tier driver hears of a piece that is no longer its own to end. */
-void safedma_lease_explain_missing(const struct safedma_channel *channel,
+void safedma_lease_explain_missing(struct safedma_channel *channel, u64 ticket,
 				   struct safedma_result *result);
 
 /* The library tier's end. */

@@ -221,7 +221,7 @@ int safedma_cancel(struct safedma_card *card, u64 ticket, int why, struct safedm
 			safedma_fail_with(&ours, code,
 					  code == SAFEDMA_CODE_CARD_ERROR ? abs(why) : 0, 0);
 		else
-			safedma_lease_explain_missing(channel, &ours);
+			safedma_lease_explain_missing(channel, ticket, &ours);
 		library_settle(channel, ticket, &ours);
 	}
 	result_give(result, &ours);
