@@ -161,13 +161,30 @@ static int choose_best(const struct request *request, struct device **chosen)
 	return device ? 0 : refuse_unnamed(request);
 }
 
+/* Whether the user who named no device would expect a better one than @device. */
+static bool is_second_best(const struct request *request, const struct device *device)
+{
+	const struct device *other;
+
+	if (request->open.name[0] || device->info.type == BACKEND_CUDA)
+		return false;
+	if (device->info.kind == BACKEND_DEVICE_CPU)
+		return true;
+	if (request->open.flags & OPEN_NO_CUDA)
+		return false;
+	for (size_t i = 0; (other = device_at(i)); i++) {
+		if (other->info.type == BACKEND_CUDA && (other->broken_ns || request->failed >> i & 1))
+			return true;
+	}
+	return broken_driver() && broken_driver()->spec.type == BACKEND_CUDA;
+}
+
 static void request_grant(struct client *client, struct worker *worker)
 {
 	const struct request *request = &client->request;
 	char passed_over[sizeof(((struct message_grant *)NULL)->passed_over)] = "";
 
-	if (!request->open.name[0] && worker->device->info.kind == BACKEND_DEVICE_CPU &&
-	    explain_missing_gpu(request))
+	if (is_second_best(request, worker->device) && explain_missing_gpu(request))
 		TEXT_COPY(passed_over, safedma_error_message());
 	client->request.worker = NULL;
 	if (lease_grant(worker, client, passed_over))

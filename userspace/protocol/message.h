@@ -119,7 +119,7 @@ struct message_grant {
 	uint32_t reserved;
 	struct launch_limits limits;
 	struct safedma_device_info info;
-	/* Why a CPU was chosen though there is a GPU. */
+	/* Why a better device than this one was not chosen, if there is one. */
 	char passed_over[512];
 };
 

@@ -12,7 +12,10 @@
 
 #define MAX_MARKS 64
 /* The longest run, so that a busy queue still frees slots. */
-#define RUN_JOBS 64
+#define RUN_JOBS (QUEUE_SLOTS / 2)
+#define CACHE_LINE_BYTES 64
+/* A launch with a handful of arguments. */
+#define PREFETCH_BYTES 256
 
 struct mark {
 	/* Made when first needed. */
@@ -29,7 +32,8 @@ struct runner {
 	struct backend_queue *queue;
 	uint64_t spin_ns;
 
-	/* Jobs taken from the queue, covered by a mark, and reported. */
+	/* Jobs seen in the queue, taken from it, covered by a mark, and reported. */
+	uint64_t seen;
 	uint64_t issued;
 	uint64_t marked;
 	uint64_t retired;
@@ -174,20 +178,30 @@ static void runner_fail(struct runner *runner)
 	runner_retire(runner, runner->issued, error_restore(&error));
 }
 
+static const struct command *runner_slot(const struct runner *runner, uint64_t job)
+{
+	return &runner->worker->shared->slots[runner->index][job % QUEUE_SLOTS].command;
+}
+
 static bool runner_fetch(struct runner *runner)
 {
-	uint64_t submitted = atomic_load(&runner->shared->submitted);
-	size_t slot = (runner->issued + 1) % QUEUE_SLOTS;
+	uint64_t job = runner->issued + 1;
 
-	if (submitted == runner->issued)
+	if (runner->seen < job)
+		runner->seen = atomic_load(&runner->shared->submitted);
+	if (runner->seen == runner->issued)
 		return false;
-	if (submitted < runner->issued || submitted - runner->retired > QUEUE_SLOTS) {
-		protocol_error("a queue counts %" PRIu64 " jobs after %" PRIu64, submitted, runner->issued);
+	if (runner->seen < job || runner->seen - runner->retired > QUEUE_SLOTS) {
+		protocol_error("a queue counts %" PRIu64 " jobs after %" PRIu64, runner->seen, runner->issued);
 		worker_die();
 	}
-	if (command_parse(&runner->command, &runner->worker->shared->slots[runner->index][slot].command))
+	if (command_parse(&runner->command, runner_slot(runner, job)))
 		worker_die();
-	runner->epochs[slot] = runner->command.epoch;
+	runner->epochs[job % QUEUE_SLOTS] = runner->command.epoch;
+
+	/* The next job lies in the client's cache, and can travel while the driver takes this one. */
+	for (size_t at = 0; runner->seen > job && at < PREFETCH_BYTES; at += CACHE_LINE_BYTES)
+		__builtin_prefetch((const char *)runner_slot(runner, job + 1) + at);
 	return true;
 }
 

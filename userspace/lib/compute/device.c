@@ -61,16 +61,17 @@ static void search_explain(const struct search *search, struct safedma_device *d
 {
 	const struct safedma_device_info *info = &device->info, *unfit = &search->unfit;
 	bool to_cpu = info->type == SAFEDMA_DEVICE_CPU;
+	const char *way = to_cpu ? "a CPU" : "through OpenCL";
 
 	device->changed_backend = unfit->backend == SAFEDMA_BACKEND_CUDA &&
 				  info->backend == SAFEDMA_BACKEND_OPENCL && !to_cpu;
 	if (device->changed_backend || (to_cpu && unfit->backend && unfit->type != info->type))
 		snprintf(device->notice, sizeof(device->notice),
 			 "using %s (%s), since %s cannot run the program: %.800s", info->name,
-			 to_cpu ? "a CPU" : "through OpenCL", unfit->name, search->reason.message);
+			 way, unfit->name, search->reason.message);
 	else if (search->grant.passed_over[0])
-		snprintf(device->notice, sizeof(device->notice), "using %s (a CPU), since %s",
-			 info->name, search->grant.passed_over);
+		snprintf(device->notice, sizeof(device->notice), "using %s (%s), since %s",
+			 info->name, way, search->grant.passed_over);
 }
 
 static int device_find(struct safedma_device *device, const char *name,

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <safedma/transfer.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/eventfd.h>
 
@@ -13,6 +14,8 @@
 
 /* A full queue takes jobs again once this many have ended, so that each does not cost a wake-up. */
 #define QUEUE_REFILL (QUEUE_SLOTS / 4)
+/* A wait goes on looking, but gives way to others, until waking up would add only a hundredth. */
+#define YIELD_SPINS 20
 
 static struct shared_queue *queue_shared(const struct safedma_queue *queue)
 {
@@ -119,12 +122,18 @@ void queue_forget(struct safedma_queue *queue)
 static bool queue_spin(const struct safedma_queue *queue, uint64_t number, uint64_t until_ns)
 {
 	const struct shared_queue *shared = queue_shared(queue);
+	uint64_t start = monotonic_ns(), spin_ns = queue->device->spin_ns;
 
-	until_ns = MIN(until_ns, monotonic_ns() + queue->device->spin_ns);
+	until_ns = MIN(until_ns, start + YIELD_SPINS * spin_ns);
 	while (atomic_load(&shared->completed) < number) {
-		if (monotonic_ns() >= until_ns)
+		uint64_t now = monotonic_ns();
+
+		if (now >= until_ns)
 			return false;
-		cpu_relax();
+		if (now - start < spin_ns)
+			cpu_relax();
+		else
+			sched_yield();
 	}
 	return true;
 }
