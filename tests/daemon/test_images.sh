@@ -108,9 +108,13 @@ test_arguments_are_checked_on_the_oldest_driver() {
 	expect_text stderr 64 128
 }
 
-test_a_cxx_kernel_answers_to_its_plain_name() {
+use_nvrtc() {
 	standin_use cuda
 	safedma devices --json | jq -e '.devices[0].compiler' || skip "there is no NVRTC"
+}
+
+test_a_cxx_kernel_answers_to_its_plain_name() {
+	use_nvrtc
 	standin_source plain.cu
 	printf '%s\n' '#include <stdint.h>' 'namespace outer {' '#include "plain.cu"' '}' \
 		'__global__ void twice(int16_t) {}' '__global__ void twice(float4, uint8_t) {}' >all.cu
@@ -121,9 +125,17 @@ test_a_cxx_kernel_answers_to_its_plain_name() {
 	expect_refusal outer::scale -- safedma launch all.cu cale --global 1
 }
 
+test_cuda_source_may_include_the_usual_headers() {
+	use_nvrtc
+	standin_source scale.cu
+	printf '#include <%s>\n' {stdio,assert,math,stdint,cuda_runtime,cuda_fp16,cooperative_groups}.h >all.cu
+	echo '#include "scale.cu"
+		__global__ void use(uint64_t n) { printf("%f", sqrtf(n)); assert(n); }' >>all.cu
+	standin_scale 0 all.cu
+}
+
 test_cuda_source_and_its_headers_may_start_with_a_byte_order_mark() {
-	standin_use cuda
-	safedma devices --json | jq -e '.devices[0].compiler' || skip "there is no NVRTC"
+	use_nvrtc
 	mkdir sub
 	standin_source sub/near.cu
 	echo '#include "near.cu"' >sub/outer.h
