@@ -188,7 +188,7 @@ static __must_check int run_card(struct run *run)
 	channels = calloc(card.channel_count, sizeof(*channels));
 	if (!channels)
 		return error_no_memory();
-	for (uint32_t i = 0; !ret && i < card.channel_count; i++)
+	for (uint32_t i = 0; !ret && !run->trial.unruly && i < card.channel_count; i++)
 		ret = run_channel(run, channels, i);
 	free(channels);
 	return ret ?: run_summarize(run, &card);

@@ -48,6 +48,7 @@ static __must_check int quiet_verify(struct trial *trial, uint64_t transfer_ns, 
 
 	if (at < 0)
 		return 0;
+	trial->unruly = true;
 	/* Keep the pages for as long as the card goes on, so that it harms nobody else. */
 	for (int i = 0; i < CALM_TRIES && memory_watch(trial, CALM_NS) >= 0; i++)
 		;

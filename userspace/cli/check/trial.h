@@ -29,6 +29,8 @@ struct trial {
 	uint8_t *before;
 	uint8_t *model;
 	uint64_t seed;
+	/* The card wrote when it was said to be quiet, so it is not safe to go on. */
+	bool unruly;
 
 	/* For one channel. Where it has one direction only, a partner has the other. */
 	uint32_t index;
