@@ -197,6 +197,8 @@ static int reset_explain(const char *name, int refusal)
 		return error_figures(SAFEDMA_CODE_QUARANTINED, 0, 0);
 	case EIO:
 		return code_refuse(SAFEDMA_CODE_CARD_OFFLINE, EIO, 0, 0);
+	case ENODEV:
+		return code_refuse(SAFEDMA_CODE_CARD_GONE, ENODEV, 0, 0);
 	default:
 		return error_system(refusal, "cannot reset %s", name);
 	}

@@ -43,7 +43,7 @@ struct safedma_slot {
 	uint64_t offset;
 	/* The bytes that moved; 0 for a slot that has not been sent yet. */
 	uint64_t bytes;
-	/* Its place in the stream, from 0. What the card lost leaves a gap. */
+	/* How many slots were taken before it; from the card, plus what the card lost. */
 	uint64_t sequence;
 	/* So far: overruns or underruns as the card counts them, and how often it had no slot. */
 	uint64_t lost;
