@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: MIT
+// guest: --card nvme --card sim --iommu off --append swiotlb=force
+/* Cards that cannot reach the pages: the right data and a report, or a refusal that says why. */
+#include "child.h"
+#include "lane.h"
+#include "watch.h"
+
+#define BYTES (MIB + 3 * PAGE)
+#define POOL_BYTES (64 * MIB)
+#define SEED 3
+
+static void a_bounced_mapping_is_reported_and_moves_the_right_data(void)
+{
+	uint8_t *data = memory_new(BYTES);
+	struct lane lane;
+
+	watch_restart();
+	lane = lane_open("nvme", 0, data, BYTES, SAFEDMA_BOTH_WAYS);
+	assert_true(safedma_mapping_properties(lane.mapping) & SAFEDMA_BOUNCED);
+	assert_int_equal(watch_expect(SAFEDMA_EVENT_TYPE_BOUNCED).asked, BYTES);
+
+	for (uint64_t seed = SEED; seed < SEED + 4; seed += 2) {
+		pattern_fill(data, BYTES, seed);
+		lane_move(&lane, SAFEDMA_TO_CARD, 0, 0, BYTES);
+		assert_true(lane_card_holds(&lane, BYTES, seed));
+		lane_load(&lane, BYTES, seed + 1);
+		lane_move(&lane, SAFEDMA_FROM_CARD, 0, 0, BYTES);
+		assert_true(pattern_holds(data, BYTES, seed + 1));
+	}
+	assert_int_equal(lane_counters(lane.card).bounced_bytes, 8 * BYTES);
+}
+
+static void neither_a_transfer_nor_unmapping_undoes_the_cpus_writes(void)
+{
+	const size_t start = PAGE + 5, bytes = 2 * PAGE + 9;
+	uint8_t *data = memory_new(BYTES);
+	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_BOTH_WAYS);
+	struct safedma_transfer *transfer;
+
+	lane_load(&lane, bytes, SEED);
+	sim_set("fault", "never-completes");
+	transfer = lane_submit(&lane, SAFEDMA_FROM_CARD, start, 0, bytes);
+	pattern_fill(data, start, SEED + 1);
+	pattern_fill(data + start + bytes, PAGE, SEED + 2);
+	sim_let_go();
+	assert_succeeds(safedma_transfer_wait(transfer, PATIENCE_NS));
+	assert_true(pattern_holds(data + start, bytes, SEED));
+	assert_true(pattern_holds(data, start, SEED + 1));
+	assert_true(pattern_holds(data + start + bytes, PAGE, SEED + 2));
+
+	pattern_fill(data, BYTES, SEED + 3);
+	lane_close(&lane);
+	assert_eventually(guest_pinned_pages() == 0);
+	assert_true(pattern_holds(data, BYTES, SEED + 3));
+}
+
+/* The bounce pool has held other users' data, which the rest of the slot must not show. */
+static void a_short_transfer_leaves_the_rest_of_its_memory_alone(void)
+{
+	const size_t frame_bytes = 320ULL * 240;
+	uint8_t *data = memory_new(BYTES);
+	struct lane lane = lane_open("sim", SIM_CHANNEL_SOURCE, data, BYTES, SAFEDMA_FROM_CARD);
+	struct safedma_transfer *transfer;
+
+	pattern_fill(data + frame_bytes, BYTES - frame_bytes, SEED);
+	transfer = lane_submit(&lane, SAFEDMA_FROM_CARD, 0, 0, BYTES);
+	assert_succeeds(safedma_transfer_wait(transfer, PATIENCE_NS));
+	assert_int_equal(safedma_transfer_moved(transfer), frame_bytes);
+	assert_true(pattern_holds(data + frame_bytes, BYTES - frame_bytes, SEED));
+}
+
+static void a_buffer_larger_than_the_pool_is_refused_but_goes_in_one_shot(void)
+{
+	const size_t bytes = POOL_BYTES + 2 * MIB;
+	struct lane lane = lane_open("nvme", 0, NULL, 0, 0);
+	uint8_t *data = memory_new_huge(bytes);
+
+	assert_succeeds(safedma_region_new(data, bytes, SAFEDMA_BOTH_WAYS, 0, &lane.region));
+	assert_fails(safedma_mapping_new(lane.card, lane.region, SAFEDMA_BOTH_WAYS, &lane.mapping),
+		     ENOSPC, SAFEDMA_CODE_BOUNCE_FULL);
+	assert_int_equal(safedma_error_asked(), bytes);
+	assert_error_has("swiotlb=");
+
+	pattern_fill(data, bytes, SEED);
+	assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, bytes));
+	memset(data, 0, bytes);
+	assert_succeeds(lane_oneshot(&lane, SAFEDMA_FROM_CARD, data, 0, bytes));
+	assert_true(pattern_holds(data, bytes, SEED));
+}
+
+static void the_command_says_that_it_bounces(void)
+{
+	assert_int_equal(
+		guest_run(
+			"safedma card read 0000:01:00.0 /dev/null --length 1M 2>&1 | grep -c 'bounce buffers' | grep -qx 1"),
+		0);
+}
+
+static void a_mask_too_narrow_for_the_memory_is_refused(void)
+{
+	uint8_t *data = memory_new(PAGE);
+	struct lane lane;
+
+	subject_unbind(&subject_sim);
+	sim_set("dma_bits", "28");
+	assert_int_equal(subject_try_bind(&subject_sim), 0);
+	lane = lane_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+	assert_fails(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, PAGE), ENOSPC,
+		     SAFEDMA_CODE_NARROW_MASK);
+	assert_succeeds(safedma_region_new(data, PAGE, SAFEDMA_BOTH_WAYS, 0, &lane.region));
+	assert_fails(safedma_mapping_new(lane.card, lane.region, SAFEDMA_BOTH_WAYS, &lane.mapping),
+		     ENOSPC, SAFEDMA_CODE_NARROW_MASK);
+	assert_figures(31, 28);
+	assert_error_has("IOMMU");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		child_test(a_bounced_mapping_is_reported_and_moves_the_right_data),
+		child_test(neither_a_transfer_nor_unmapping_undoes_the_cpus_writes),
+		child_test(a_short_transfer_leaves_the_rest_of_its_memory_alone),
+		child_test(a_buffer_larger_than_the_pool_is_refused_but_goes_in_one_shot),
+		child_test(the_command_says_that_it_bounces),
+		child_test(a_mask_too_narrow_for_the_memory_is_refused),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

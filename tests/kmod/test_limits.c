@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: MIT
+// guest: --card sim
+/* Whatever a user asks for without end meets a refusal that names the limit and how to raise it. */
+#include <stdio.h>
+#include <sys/resource.h>
+
+#include "child.h"
+#include "lane.h"
+
+#define SMALL_LIMIT 24
+#define SMALL_LIMIT_TEXT "24"
+
+static int pin(void *data, uint64_t bytes, struct safedma_region **region)
+{
+	return safedma_region_new(data, bytes, SAFEDMA_BOTH_WAYS, 0, region);
+}
+
+static void the_memlock_limit_is_exact_and_named(void)
+{
+	uint8_t *data = memory_new(DEFAULT_MEMLOCK + PAGE);
+	struct safedma_region *region, *more;
+
+	child_become(CHILD_UID);
+	assert_succeeds(pin(data, DEFAULT_MEMLOCK, &region));
+	assert_fails(pin(data + DEFAULT_MEMLOCK, 1, &more), EDQUOT, SAFEDMA_CODE_MEMLOCK);
+	assert_figures(DEFAULT_MEMLOCK + PAGE, DEFAULT_MEMLOCK);
+	assert_error_has("ulimit -l 8196");
+}
+
+static void fork_does_not_multiply_the_allowance(void)
+{
+	struct safedma_region *region;
+	pid_t child;
+
+	child_become(CHILD_UID);
+	assert_succeeds(pin(memory_new(5 * MIB), 5 * MIB, &region));
+	child = child_fork();
+	if (!child) {
+		assert_fails(pin(memory_new(5 * MIB), 5 * MIB, &region), EDQUOT,
+			     SAFEDMA_CODE_MEMLOCK);
+		_exit(0);
+	}
+	child_expect_success(child);
+}
+
+static void a_byte_of_a_huge_page_costs_all_of_it(void)
+{
+	const size_t allowed = DEFAULT_MEMLOCK / HUGE_PAGE;
+	uint8_t *data = memory_new_huge((allowed + 1) * HUGE_PAGE);
+	struct safedma_region *region;
+
+	child_become(CHILD_UID);
+	for (size_t i = 0; i < allowed; i++)
+		assert_succeeds(pin(data + i * HUGE_PAGE, 1, &region));
+	assert_fails(pin(data + allowed * HUGE_PAGE, 1, &region), EDQUOT, SAFEDMA_CODE_MEMLOCK);
+}
+
+/* With a region kept, the control node stays open, so each release is an explicit one. */
+static void a_loop_of_release_and_pin_is_never_refused(void)
+{
+	const size_t bytes = DEFAULT_MEMLOCK - PAGE;
+	uint8_t *data = memory_new(bytes);
+	struct safedma_region *kept;
+
+	child_become(CHILD_UID);
+	assert_succeeds(pin(memory_new(PAGE), PAGE, &kept));
+	for (unsigned long round = 0; round < test_count(20, 500); round++) {
+		struct lane lane =
+			lane_open("sim", SIM_CHANNEL_DMA0, data, bytes, SAFEDMA_BOTH_WAYS);
+
+		lane_move(&lane, SAFEDMA_FROM_CARD, 0, 0, PAGE);
+		if (round % 2) {
+			safedma_region_free(lane.region);
+			lane.region = NULL;
+		}
+		lane_close(&lane);
+	}
+}
+
+/* The same where each region is the process's only one. */
+static void a_loop_of_close_and_pin_is_never_refused(void)
+{
+	uint8_t *data = memory_new(DEFAULT_MEMLOCK);
+
+	child_become(CHILD_UID);
+	for (unsigned long round = 0; round < test_count(10, 500); round++) {
+		struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, data, DEFAULT_MEMLOCK,
+					     SAFEDMA_BOTH_WAYS);
+
+		lane_move(&lane, SAFEDMA_FROM_CARD, 0, 0, PAGE);
+		lane_close(&lane);
+	}
+}
+
+static void one_shots_need_no_allowance(void)
+{
+	struct lane lane;
+
+	child_become(CHILD_UID);
+	assert_int_equal(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 0, 0 }), 0);
+	lane = lane_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+	lane_load(&lane, MIB, 1);
+	assert_true(lane_card_holds(&lane, MIB, 1));
+}
+
+static int one_more_file(const struct lane *lane __maybe_unused)
+{
+	struct safedma_card *card;
+
+	return safedma_card_open("card0", &card);
+}
+
+static int one_more_region(const struct lane *lane)
+{
+	struct safedma_region *region;
+
+	return pin(safedma_region_data(lane->region), 1, &region);
+}
+
+static int one_more_mapping(const struct lane *lane)
+{
+	struct safedma_mapping *mapping;
+
+	return safedma_mapping_new(lane->card, lane->region, SAFEDMA_TO_CARD, &mapping);
+}
+
+static int one_more_transfer(const struct lane *lane)
+{
+	const struct safedma_request request = lane_request(lane, SAFEDMA_TO_CARD, 0, 0, 1);
+	struct safedma_transfer *transfer;
+
+	return safedma_channel_submit(lane->channel, &request, &transfer);
+}
+
+/* One user fills the limit; another is not held back by that. The lane itself takes @used. */
+static void limit_reach(const char *parameter, enum safedma_code code, unsigned int used,
+			int (*one_more)(const struct lane *lane))
+{
+	volatile bool *full = child_flag_new();
+	char original[32];
+	pid_t users[2];
+
+	snprintf(original, sizeof(original), "%s",
+		 guest_read("/sys/module/safedma/parameters/%s", parameter));
+	guest_set("safedma", parameter, SMALL_LIMIT_TEXT);
+	for (unsigned int i = 0; i < ARRAY_SIZE(users); i++) {
+		*full = false;
+		users[i] = child_fork();
+		if (!users[i]) {
+			struct lane lane;
+
+			child_become(CHILD_UID + i);
+			lane = lane_open("sim", SIM_CHANNEL_DMA0 + i, memory_new(PAGE), PAGE,
+					 SAFEDMA_BOTH_WAYS);
+			for (; used < SMALL_LIMIT; used++)
+				assert_succeeds(one_more(&lane));
+			assert_fails(one_more(&lane), EDQUOT, code);
+			assert_figures(SMALL_LIMIT + 1, SMALL_LIMIT);
+			assert_error_has(parameter);
+			*full = true;
+			pause();
+		}
+		assert_eventually(*full);
+	}
+	guest_set("safedma", parameter, original);
+}
+
+static void endless_opens_are_refused(void)
+{
+	limit_reach("max_files", SAFEDMA_CODE_MAX_FILES, 2, one_more_file);
+}
+
+static void endless_pins_are_refused(void)
+{
+	limit_reach("max_regions", SAFEDMA_CODE_MAX_REGIONS, 1, one_more_region);
+}
+
+static void endless_mappings_are_refused(void)
+{
+	limit_reach("max_mappings", SAFEDMA_CODE_MAX_MAPPINGS, 1, one_more_mapping);
+}
+
+static void endless_transfers_are_refused(void)
+{
+	limit_reach("max_transfers", SAFEDMA_CODE_MAX_TRANSFERS, 0, one_more_transfer);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		child_test(the_memlock_limit_is_exact_and_named),
+		child_test(fork_does_not_multiply_the_allowance),
+		child_test(a_byte_of_a_huge_page_costs_all_of_it),
+		child_test(a_loop_of_release_and_pin_is_never_refused),
+		child_test(a_loop_of_close_and_pin_is_never_refused),
+		child_test(one_shots_need_no_allowance),
+		child_test(endless_opens_are_refused),
+		child_test(endless_pins_are_refused),
+		child_test(endless_mappings_are_refused),
+		child_test(endless_transfers_are_refused),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: MIT
+// guest: --card sim
+/* One pin that is stuck in a page fault holds up no other call, on the same descriptors too. */
+#include <fcntl.h>
+#include <linux/fuse.h>
+#include <linux/userfaultfd.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include "child.h"
+#include "lane.h"
+
+#define SEED 5
+#define FUSE_FILE "/tmp/stalling"
+
+struct stall {
+	struct lane lane;
+	struct safedma_channel *channel;
+	uint8_t *page;
+	bool one_shot;
+	pthread_t thread;
+	volatile bool over;
+	int outcome;
+};
+
+static void *stall_pin(void *context)
+{
+	struct stall *stall = context;
+	struct safedma_region *region;
+
+	if (stall->one_shot)
+		stall->outcome = lane_oneshot(&(struct lane){ .channel = stall->channel },
+					      SAFEDMA_TO_CARD, stall->page, PAGE, PAGE);
+	else
+		stall->outcome = safedma_region_new(stall->page, PAGE, SAFEDMA_TO_CARD, 0, &region);
+	stall->over = true;
+	return NULL;
+}
+
+static void stall_start(struct stall *stall)
+{
+	stall->lane = lane_open("sim", SIM_CHANNEL_DMA0, memory_new(PAGE), PAGE, SAFEDMA_BOTH_WAYS);
+	assert_succeeds(safedma_channel_claim(stall->lane.card, SIM_CHANNEL_DMA1, 0, PATIENCE_NS,
+					      &stall->channel));
+	assert_int_equal(pthread_create(&stall->thread, NULL, stall_pin, stall), 0);
+}
+
+/* It maps no memory: on 6.1 the fault holds mmap_lock, and mmap() would wait for any driver. */
+static void other_calls_go_on(const struct stall *stall)
+{
+	uint8_t *data = safedma_region_data(stall->lane.region);
+	struct lane lane = { .card = stall->lane.card };
+
+	assert_succeeds(safedma_channel_claim(lane.card, SIM_CHANNEL_DMA2, 0, 0, &lane.channel));
+	assert_succeeds(safedma_region_new(data, PAGE, SAFEDMA_BOTH_WAYS, 0, &lane.region));
+	assert_succeeds(
+		safedma_mapping_new(lane.card, lane.region, SAFEDMA_BOTH_WAYS, &lane.mapping));
+	pattern_fill(data, PAGE, SEED);
+	assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, PAGE));
+	memset(data, 0, PAGE);
+	lane_move(&lane, SAFEDMA_FROM_CARD, 0, 0, PAGE);
+	assert_true(pattern_holds(data, PAGE, SEED));
+	lane.card = NULL;
+	lane_close(&lane);
+	assert_succeeds(safedma_card_reset(subject_sim.device));
+	assert_false(stall->over);
+}
+
+static void stall_finish(struct stall *stall)
+{
+	pthread_join(stall->thread, NULL);
+	assert_int_equal(stall->outcome, 0);
+}
+
+static void fuse_reply(int fd, const struct fuse_in_header *request, int error, void *data,
+		       size_t bytes)
+{
+	struct fuse_out_header header = { sizeof(header) + bytes, error, request->unique };
+	const struct iovec parts[] = { { &header, sizeof(header) }, { data, bytes } };
+
+	assert_true(writev(fd, parts, ARRAY_SIZE(parts)) > 0);
+}
+
+/* The file system's root is a file of one page, which is read only once @may_answer is raised. */
+static void fuse_serve(int fd, volatile bool *asked, volatile const bool *may_answer)
+{
+	struct fuse_init_out init = { .major = FUSE_KERNEL_VERSION,
+				      .minor = FUSE_KERNEL_MINOR_VERSION,
+				      .max_write = PAGE };
+	struct fuse_attr_out attributes = {
+		.attr_valid = 600,
+		.attr = { .ino = 1, .size = PAGE, .mode = S_IFREG | 0444, .nlink = 1 }
+	};
+	struct fuse_in_header *request = (void *)memory_new(FUSE_MIN_READ_BUFFER);
+
+	while (read(fd, request, FUSE_MIN_READ_BUFFER) > 0) {
+		if (request->opcode == FUSE_INIT) {
+			fuse_reply(fd, request, 0, &init, sizeof(init));
+		} else if (request->opcode == FUSE_GETATTR) {
+			fuse_reply(fd, request, 0, &attributes, sizeof(attributes));
+		} else if (request->opcode == FUSE_READ) {
+			*asked = true;
+			assert_eventually(*may_answer);
+			fuse_reply(fd, request, 0, memory_new(PAGE), PAGE);
+		} else {
+			fuse_reply(fd, request, -ENOSYS, NULL, 0);
+		}
+	}
+	_exit(0);
+}
+
+static void fuse_stall(bool one_shot)
+{
+	volatile bool *asked = child_flag_new(), *may_answer = child_flag_new();
+	struct stall stall = { .one_shot = one_shot };
+	char options[128];
+	int fd;
+
+	assert_int_equal(guest_run("modprobe fuse && touch " FUSE_FILE), 0);
+	assert_int_equal(unshare(CLONE_NEWNS), 0);
+	fd = open("/dev/fuse", O_RDWR | O_CLOEXEC);
+	snprintf(options, sizeof(options), "fd=%d,rootmode=%o,user_id=0,group_id=0", fd, S_IFREG);
+	assert_int_equal(mount("test", FUSE_FILE, "fuse", 0, options), 0);
+	if (!child_fork())
+		fuse_serve(fd, asked, may_answer);
+	close(fd);
+	fd = open(FUSE_FILE, O_RDONLY | O_CLOEXEC);
+	assert_int_equal(lseek(fd, 0, SEEK_END), PAGE);
+	stall.page = memory_map(fd, PAGE, PROT_READ, MAP_SHARED);
+
+	stall_start(&stall);
+	assert_eventually(*asked);
+	other_calls_go_on(&stall);
+	*may_answer = true;
+	stall_finish(&stall);
+}
+
+static void a_registration_stalled_by_fuse_holds_up_nothing(void)
+{
+	fuse_stall(false);
+}
+
+static void a_one_shot_stalled_by_fuse_holds_up_nothing(void)
+{
+	fuse_stall(true);
+}
+
+static bool fault_is_pending(int fd)
+{
+	return poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, 0) > 0;
+}
+
+static void a_registration_stalled_by_userfaultfd_holds_up_nothing(void)
+{
+	struct stall stall = { .page = memory_new(PAGE) };
+	struct uffdio_register watch = { { (uintptr_t)stall.page, PAGE },
+					 UFFDIO_REGISTER_MODE_MISSING,
+					 0 };
+	int fd = (int)syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK);
+
+	assert_int_equal(ioctl(fd, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }), 0);
+	assert_int_equal(ioctl(fd, UFFDIO_REGISTER, &watch), 0);
+	stall_start(&stall);
+	assert_eventually(stall.over || fault_is_pending(fd));
+	if (stall.over) {
+		assert_int_equal(stall.outcome, -EFAULT);
+		child_skip("this kernel's long-term pins do not wait for userfaultfd");
+	}
+	other_calls_go_on(&stall);
+	close(fd);
+	stall_finish(&stall);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		child_test(a_registration_stalled_by_fuse_holds_up_nothing),
+		child_test(a_one_shot_stalled_by_fuse_holds_up_nothing),
+		child_test(a_registration_stalled_by_userfaultfd_holds_up_nothing),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: MIT
+// guest: --card sim
+/* Asynchronous transfers through the library: batches, poll, cancel, threads and claims. */
+#include <poll.h>
+#include <pthread.h>
+
+#include "child.h"
+#include "lane.h"
+
+#define BYTES (256 * PAGE)
+#define SEED 21
+#define THREADS 4
+
+static struct lane lane_new(uint32_t channel)
+{
+	return lane_open("sim", channel, memory_new(BYTES), BYTES, SAFEDMA_BOTH_WAYS);
+}
+
+static bool is_readable(int fd, int wait_ms)
+{
+	return poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, wait_ms) > 0;
+}
+
+static void the_largest_batch_ends_in_order_and_each_transfer_once(void)
+{
+	static struct safedma_transfer *transfers[SAFEDMA_MAX_BATCH];
+	static struct safedma_request requests[SAFEDMA_MAX_BATCH];
+	const uint64_t part = BYTES / SAFEDMA_MAX_BATCH;
+	struct lane lane = lane_new(SIM_CHANNEL_DMA0);
+	struct safedma_transfer *transfer;
+
+	lane_load(&lane, BYTES, SEED);
+	for (size_t i = 0; i < SAFEDMA_MAX_BATCH; i++) {
+		requests[i] = lane_request(&lane, SAFEDMA_FROM_CARD, i * part, i * part, part);
+		requests[i].context = &requests[i];
+	}
+	assert_succeeds(
+		safedma_channel_submit_batch(lane.channel, requests, SAFEDMA_MAX_BATCH, transfers));
+	for (size_t i = 0; i < SAFEDMA_MAX_BATCH; i++) {
+		assert_succeeds(safedma_card_next_transfer(lane.card, PATIENCE_NS, &transfer));
+		assert_ptr_equal(transfer, transfers[i]);
+		assert_ptr_equal(safedma_transfer_context(transfer), &requests[i]);
+		assert_succeeds(safedma_transfer_wait(transfer, 0));
+		assert_int_equal(safedma_transfer_moved(transfer), part);
+	}
+	assert_int_equal(safedma_card_next_transfer(lane.card, 0, &transfer), -EAGAIN);
+	assert_true(pattern_holds(safedma_region_data(lane.region), BYTES, SEED));
+}
+
+static void a_refusal_in_a_batch_keeps_the_transfers_before_it(void)
+{
+	struct lane lane = lane_new(SIM_CHANNEL_DMA0), other = lane_new(SIM_CHANNEL_DMA1);
+	struct safedma_request requests[3];
+	struct safedma_transfer *transfers[3];
+
+	for (size_t i = 0; i < ARRAY_SIZE(requests); i++)
+		requests[i] = lane_request(&lane, SAFEDMA_TO_CARD, 0, 0, PAGE);
+	requests[1].offset = BYTES;
+	assert_fails(safedma_channel_submit_batch(lane.channel, requests, 3, transfers), ERANGE,
+		     SAFEDMA_CODE_PAST_REGION);
+	assert_succeeds(safedma_transfer_wait(transfers[0], PATIENCE_NS));
+	assert_true(!transfers[1] && !transfers[2]);
+
+	/* The other open card's mapping has the same id as this one's. */
+	requests[1] = lane_request(&other, SAFEDMA_TO_CARD, 0, 0, PAGE);
+	assert_fails(safedma_channel_submit_batch(lane.channel, requests, 3, transfers), ENOENT,
+		     SAFEDMA_CODE_NO_MAPPING);
+	assert_succeeds(safedma_transfer_wait(transfers[0], PATIENCE_NS));
+	assert_true(!transfers[1] && !transfers[2]);
+	lane_close(&lane);
+}
+
+static void the_descriptor_is_readable_while_a_transfer_waits_to_be_taken(void)
+{
+	struct lane lane = lane_new(SIM_CHANNEL_DMA0);
+	struct safedma_transfer *transfer = lane_hold(&lane, PAGE), *next;
+	const int fd = safedma_card_fd(lane.card);
+
+	assert_succeeds(fd);
+	assert_false(is_readable(fd, 30));
+	assert_fails(safedma_transfer_wait(transfer, 10 * NS_PER_MS), EAGAIN,
+		     SAFEDMA_CODE_NOT_READY);
+	sim_let_go();
+	assert_true(is_readable(fd, PATIENCE_NS / NS_PER_MS));
+
+	/* A wait takes the completion from the module, but not from the poller. */
+	assert_succeeds(safedma_transfer_wait(transfer, PATIENCE_NS));
+	assert_true(is_readable(fd, 0));
+	assert_succeeds(safedma_card_next_transfer(lane.card, 0, &next));
+	assert_ptr_equal(next, transfer);
+	assert_int_equal(safedma_card_next_transfer(lane.card, 0, &next), -EAGAIN);
+	assert_false(is_readable(fd, 0));
+}
+
+static void cancelling_a_queued_transfer_spares_the_others(void)
+{
+	struct lane lane = lane_new(SIM_CHANNEL_DMA0);
+	struct safedma_transfer *transfers[8] = { lane_hold(&lane, PAGE) };
+	const size_t victim = 6;
+
+	for (size_t i = 1; i < ARRAY_SIZE(transfers); i++)
+		transfers[i] = lane_submit(&lane, SAFEDMA_FROM_CARD, i * PAGE, 0, PAGE);
+	assert_succeeds(safedma_transfer_cancel(transfers[victim]));
+	assert_fails(safedma_transfer_wait(transfers[victim], PATIENCE_NS), ECANCELED,
+		     SAFEDMA_CODE_CANCELLED);
+	assert_figures(PAGE, 0);
+	sim_let_go();
+	for (size_t i = 0; i < ARRAY_SIZE(transfers); i++)
+		assert_int_equal(safedma_transfer_wait(transfers[i], PATIENCE_NS),
+				 i == victim ? -ECANCELED : 0);
+	assert_succeeds(safedma_transfer_cancel(transfers[0]));
+}
+
+static void releasing_a_channel_ends_its_transfers_before_it_returns(void)
+{
+	struct lane lane = lane_new(SIM_CHANNEL_DMA0);
+	struct safedma_transfer *held = lane_hold(&lane, PAGE);
+	struct safedma_transfer *queued = lane_submit(&lane, SAFEDMA_FROM_CARD, 0, 0, BYTES);
+
+	safedma_channel_release(lane.channel);
+	assert_int_equal(safedma_transfer_wait(held, 0), -ECANCELED);
+	assert_int_equal(safedma_transfer_wait(queued, 0), -ECANCELED);
+}
+
+/* Until it is taken, a completion counts against its user's limit. */
+static void transfers_that_nobody_waits_for_do_not_pile_up(void)
+{
+	const char *limit = strdup(guest_read("/sys/module/safedma/parameters/max_transfers"));
+	struct lane lane = lane_new(SIM_CHANNEL_DMA0);
+
+	guest_set("safedma", "max_transfers", "200");
+	for (int round = 0; round < 10; round++) {
+		const uint64_t ended = lane_counters(lane.card).transfers;
+
+		for (int i = 0; i < 50; i++)
+			safedma_transfer_free(lane_submit(&lane, SAFEDMA_TO_CARD, 0, 0, 1));
+		assert_eventually(lane_counters(lane.card).transfers == ended + 50);
+	}
+	guest_set("safedma", "max_transfers", limit);
+}
+
+struct mover {
+	struct lane lane;
+	pthread_t thread;
+	unsigned int index;
+};
+
+static void *mover_run(void *context)
+{
+	const struct mover *mover = context;
+	const uint64_t offset = mover->index * PAGE;
+	uint8_t *data = (uint8_t *)safedma_region_data(mover->lane.region) + offset;
+
+	for (uint64_t round = 0; round < test_count(50, 5000); round++) {
+		pattern_fill(data, PAGE, round * THREADS + mover->index);
+		lane_move(&mover->lane, SAFEDMA_TO_CARD, offset, offset, PAGE);
+		memset(data, 0, PAGE);
+		lane_move(&mover->lane, SAFEDMA_FROM_CARD, offset, offset, PAGE);
+		assert_true(pattern_holds(data, PAGE, round * THREADS + mover->index));
+	}
+	return NULL;
+}
+
+static void threads_on_one_channel_each_get_their_own_outcome(void)
+{
+	const struct lane lane = lane_new(SIM_CHANNEL_DMA0);
+	struct mover movers[THREADS];
+
+	for (unsigned int i = 0; i < THREADS; i++) {
+		movers[i] = (struct mover){ .lane = lane, .index = i };
+		assert_int_equal(pthread_create(&movers[i].thread, NULL, mover_run, &movers[i]), 0);
+	}
+	for (unsigned int i = 0; i < THREADS; i++)
+		pthread_join(movers[i].thread, NULL);
+}
+
+static void a_fixed_channel_moves_every_word_through_one_offset(void)
+{
+	struct lane lane = lane_new(SIM_CHANNEL_FIXED);
+	uint32_t *words = safedma_region_data(lane.region), last;
+	const size_t count = BYTES / sizeof(*words);
+
+	pattern_fill(words, BYTES, SEED);
+	last = words[count - 1];
+	lane_move(&lane, SAFEDMA_TO_CARD, 0, 64, BYTES);
+	lane_move(&lane, SAFEDMA_FROM_CARD, 0, 64, BYTES);
+	for (size_t i = 0; i < count; i++)
+		assert_int_equal(words[i], last);
+}
+
+static void a_channel_has_one_owner_and_a_claim_names_it(void)
+{
+	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+	struct safedma_card *card = lane_card_open("sim");
+	struct safedma_channel *channel;
+
+	assert_fails(safedma_channel_claim(card, SIM_CHANNEL_DMA0, 0, 20 * NS_PER_MS, &channel),
+		     EBUSY, SAFEDMA_CODE_CHANNEL_OWNED);
+	assert_figures(SIM_CHANNEL_DMA0, getpid());
+	assert_fails(safedma_channel_claim(lane.card, SIM_CHANNEL_DMA0, 0, 0, &channel), EBUSY,
+		     SAFEDMA_CODE_CHANNEL_OWNED);
+	for (uint32_t index = SIM_CHANNEL_DMA1; index <= SIM_CHANNEL_DMA3; index++) {
+		assert_succeeds(safedma_channel_claim(card, SIM_CHANNEL_DMA0, SAFEDMA_CLAIM_ALIKE,
+						      PATIENCE_NS, &channel));
+		assert_in_range(safedma_channel_index(channel), SIM_CHANNEL_DMA1, SIM_CHANNEL_DMA3);
+	}
+	assert_int_equal(
+		safedma_channel_claim(card, SIM_CHANNEL_DMA0, SAFEDMA_CLAIM_ALIKE, 0, &channel),
+		-EBUSY);
+	assert_fails(safedma_channel_claim(card, SIM_CHANNEL_LIBRARY, 0, 0, &channel), EOPNOTSUPP,
+		     SAFEDMA_CODE_CHANNEL_UNSUITED);
+	assert_fails(safedma_channel_claim(card, SIM_NR_CHANNELS, 0, 0, &channel), ENOENT,
+		     SAFEDMA_CODE_NO_CHANNEL);
+}
+
+static void signal_ignore(int number __maybe_unused)
+{
+}
+
+static void a_claim_waits_through_signals_for_the_owner_to_leave(void)
+{
+	volatile bool *claimed = child_flag_new();
+	pid_t owner = child_fork();
+
+	if (!owner) {
+		struct lane lane = lane_new(SIM_CHANNEL_DMA0);
+
+		lane_hold(&lane, PAGE);
+		*claimed = true;
+		for (int i = 0; i < 10; i++) {
+			usleep(20000);
+			kill(getppid(), SIGURG);
+		}
+		_exit(0);
+	}
+	sigaction(SIGURG, &(struct sigaction){ .sa_handler = signal_ignore }, NULL);
+	assert_eventually(*claimed);
+	lane_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+	child_expect_success(owner);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		child_test(the_largest_batch_ends_in_order_and_each_transfer_once),
+		child_test(a_refusal_in_a_batch_keeps_the_transfers_before_it),
+		child_test(the_descriptor_is_readable_while_a_transfer_waits_to_be_taken),
+		child_test(cancelling_a_queued_transfer_spares_the_others),
+		child_test(releasing_a_channel_ends_its_transfers_before_it_returns),
+		child_test(transfers_that_nobody_waits_for_do_not_pile_up),
+		child_test(threads_on_one_channel_each_get_their_own_outcome),
+		child_test(a_fixed_channel_moves_every_word_through_one_offset),
+		child_test(a_channel_has_one_owner_and_a_claim_names_it),
+		child_test(a_claim_waits_through_signals_for_the_owner_to_leave),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

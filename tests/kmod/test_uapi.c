@@ -1,0 +1,401 @@
+// SPDX-License-Identifier: MIT
+// guest: --card sim
+/* The rules that every ioctl keeps, tried on each with a call that would otherwise work. */
+#include <fcntl.h>
+#include <sys/ioctl.h>
+
+#include "child.h"
+#include "lane.h"
+
+#define GROWTH 64
+#define UNKNOWN_FLAG (1ULL << 63)
+
+union call {
+	struct safedma_header header;
+	struct safedma_ioc_region region;
+	struct safedma_ioc_release release;
+	struct safedma_ioc_mapping mapping;
+	struct safedma_ioc_channel_info channel_info;
+	struct safedma_ioc_claim claim;
+	struct safedma_ioc_channel channel;
+	struct safedma_ioc_submit submit;
+	struct safedma_ioc_reap reap;
+	struct safedma_ioc_cancel cancel;
+	struct safedma_ioc_oneshot oneshot;
+	struct safedma_ioc_ring ring;
+	struct safedma_ioc_slot slot;
+	uint8_t bytes[256];
+};
+
+/* What the calls so far have made. */
+struct story {
+	int fd;
+	uint8_t *data;
+	uint32_t region;
+	uint32_t mapping;
+	struct safedma_transfer_spec spec;
+	struct safedma_completion completion;
+};
+
+struct step {
+	unsigned long request;
+	uint32_t size;
+	/* Of a reserved field after the header, or 0. */
+	size_t reserved;
+};
+
+#define STEP(request, type)                                                 \
+	{                                                                   \
+		SAFEDMA_IOC_##request, sizeof(struct safedma_ioc_##type), 0 \
+	}
+#define STEP_RESERVED(request, type)                                      \
+	{                                                                 \
+		SAFEDMA_IOC_##request, sizeof(struct safedma_ioc_##type), \
+			offsetof(struct safedma_ioc_##type, reserved)     \
+	}
+
+/* Every ioctl, in an order in which each works. */
+static const struct step steps[] = {
+	STEP(CARD_INFO, card_info),
+	STEP_RESERVED(CHANNEL_INFO, channel_info),
+	STEP(WINDOW_INFO, window_info),
+	STEP_RESERVED(REGION_CREATE, region),
+	STEP_RESERVED(MAPPING_CREATE, mapping),
+	STEP(CHANNEL_CLAIM, claim),
+	STEP_RESERVED(ONESHOT, oneshot),
+	STEP(SUBMIT, submit),
+	STEP(CANCEL, cancel),
+	STEP(REAP, reap),
+	STEP_RESERVED(RING_CREATE, ring),
+	STEP(RING_TAKE, slot),
+	STEP(RING_GIVE, slot),
+	STEP_RESERVED(RING_RELEASE, channel),
+	STEP_RESERVED(CHANNEL_RELEASE, channel),
+	STEP_RESERVED(MAPPING_RELEASE, release),
+	STEP_RESERVED(REGION_RELEASE, release),
+};
+
+_Static_assert(ARRAY_SIZE(steps) == _IOC_NR(SAFEDMA_IOC_RING_GIVE) + 1, "an ioctl is missing");
+
+static struct story story_new(void)
+{
+	return (struct story){ .fd = open("/dev/safedma/card0", O_RDWR | O_CLOEXEC),
+			       .data = memory_new(PAGE) };
+}
+
+static void call_fill(union call *call, const struct step *step, struct story *story)
+{
+	const uint32_t channel = SIM_CHANNEL_FIXED, direction = SAFEDMA_TO_CARD;
+	const uintptr_t address = (uintptr_t)story->data;
+
+	memset(call, 0, sizeof(*call));
+	story->spec = (struct safedma_transfer_spec){ .length = PAGE,
+						      .mapping = story->mapping,
+						      .direction = direction };
+	/* clang-format off */
+	switch (step->request) {
+	case SAFEDMA_IOC_REGION_CREATE:
+		call->region = (struct safedma_ioc_region){ .address = address, .length = PAGE, .directions = direction };
+		break;
+	case SAFEDMA_IOC_MAPPING_CREATE:
+		call->mapping = (struct safedma_ioc_mapping){ .region_fd = story->fd, .region = story->region, .directions = direction };
+		break;
+	case SAFEDMA_IOC_ONESHOT:
+		call->oneshot = (struct safedma_ioc_oneshot){ .address = address, .length = PAGE, .channel = channel, .direction = direction };
+		break;
+	case SAFEDMA_IOC_SUBMIT:
+		call->submit = (struct safedma_ioc_submit){ .transfers = (uintptr_t)&story->spec, .stride = sizeof(story->spec), .count = 1, .channel = channel };
+		break;
+	case SAFEDMA_IOC_CANCEL:
+		call->cancel = (struct safedma_ioc_cancel){ .header.flags = SAFEDMA_CANCEL_ALL, .channel = channel };
+		break;
+	case SAFEDMA_IOC_REAP:
+		call->reap = (struct safedma_ioc_reap){ .completions = (uintptr_t)&story->completion, .stride = sizeof(story->completion), .count = 1, .wait_ms = PATIENCE_NS / NS_PER_MS };
+		break;
+	case SAFEDMA_IOC_RING_CREATE:
+		call->ring = (struct safedma_ioc_ring){ .slot_bytes = PAGE, .mapping = story->mapping, .channel = channel, .direction = direction, .slots = 1 };
+		break;
+	case SAFEDMA_IOC_RING_TAKE:
+	case SAFEDMA_IOC_RING_GIVE:
+		call->slot = (struct safedma_ioc_slot){ .channel = channel, .length = PAGE };
+		break;
+	case SAFEDMA_IOC_CHANNEL_CLAIM:
+		call->claim = (struct safedma_ioc_claim){ .channel = channel, .wait_ms = PATIENCE_NS / NS_PER_MS };
+		break;
+	case SAFEDMA_IOC_RING_RELEASE:
+	case SAFEDMA_IOC_CHANNEL_RELEASE:
+		call->channel.channel = channel;
+		break;
+	case SAFEDMA_IOC_MAPPING_RELEASE:
+		call->release.id = story->mapping;
+		break;
+	case SAFEDMA_IOC_REGION_RELEASE:
+		call->release.id = story->region;
+		break;
+	default:
+		break;
+	}
+	/* clang-format on */
+	call->header.size = step->size;
+}
+
+static void call_expect(const struct story *story, const struct step *step, union call *call,
+			int errnum, enum safedma_code code)
+{
+	const int outcome = ioctl(story->fd, step->request, call) ? errno : 0;
+
+	if (outcome != errnum || call->header.result.code != code ||
+	    call->header.result.error != (uint32_t)errnum)
+		fail_msg("ioctl %lu gave errno %d and code %u, not %d and %u",
+			 _IOC_NR(step->request), outcome, call->header.result.code, errnum, code);
+}
+
+/* Runs @abuse before each of the first @count steps, and then the step with a longer struct. */
+static void story_tell(struct story *story, size_t count,
+		       void (*abuse)(const struct story *story, const struct step *step,
+				     union call *call))
+{
+	for (const struct step *step = steps; step < steps + count; step++) {
+		union call call;
+
+		call_fill(&call, step, story);
+		if (abuse)
+			abuse(story, step, &call);
+		call_fill(&call, step, story);
+		call.header.size += GROWTH;
+		call.header.result.code = UINT32_MAX;
+		call_expect(story, step, &call, 0, SAFEDMA_CODE_OK);
+		if (step->request == SAFEDMA_IOC_REGION_CREATE)
+			story->region = call.region.id;
+		if (step->request == SAFEDMA_IOC_MAPPING_CREATE)
+			story->mapping = call.mapping.id;
+	}
+}
+
+static void each_call(void (*abuse)(const struct story *story, const struct step *step,
+				    union call *call))
+{
+	struct story story = story_new();
+
+	story_tell(&story, ARRAY_SIZE(steps), abuse);
+	assert_int_equal(guest_pinned_pages(), 0);
+}
+
+static const struct step *step_of(unsigned long request)
+{
+	const struct step *step = steps;
+
+	while (step->request != request)
+		step++;
+	return step;
+}
+
+/* Tells the story up to @request, and fills @call for that. */
+static const struct step *story_reach(struct story *story, unsigned long request, union call *call)
+{
+	story_tell(story, step_of(request) - steps, NULL);
+	call_fill(call, step_of(request), story);
+	return step_of(request);
+}
+
+static void shorten(const struct story *story, const struct step *step, union call *call)
+{
+	call->header.size--;
+	call_expect(story, step, call, EINVAL, SAFEDMA_CODE_STRUCT_SIZE);
+	assert_int_equal(call->header.result.asked, step->size - 1);
+	assert_int_equal(call->header.result.allowed, step->size);
+
+	/* With no room for a result, nothing may be written. */
+	memset(call, 0xaa, sizeof(*call));
+	call->header.size = sizeof(call->header.size);
+	assert_int_equal(ioctl(story->fd, step->request, call) ? errno : 0, EINVAL);
+	assert_int_equal(call->header.result.code, 0xaaaaaaaa);
+}
+
+static void a_struct_that_is_too_short_is_refused(void)
+{
+	each_call(shorten);
+}
+
+static void lengthen(const struct story *story, const struct step *step, union call *call)
+{
+	call->header.size += GROWTH;
+	call->bytes[call->header.size - 1] = 1;
+	call_expect(story, step, call, E2BIG, SAFEDMA_CODE_UNKNOWN_FIELD);
+	assert_int_equal(call->header.result.allowed, step->size);
+	call->header.size = UINT32_MAX;
+	call_expect(story, step, call, E2BIG, SAFEDMA_CODE_UNKNOWN_FIELD);
+}
+
+static void a_longer_struct_must_end_in_zeroes(void)
+{
+	each_call(lengthen);
+}
+
+static void set_reserved(const struct story *story, const struct step *step, union call *call)
+{
+	call->header.reserved = 1;
+	call_expect(story, step, call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_VALUE);
+	call->header.reserved = 0;
+	/* Where all but an index is output, the reserved field is output too. */
+	if (step->reserved && step->request != SAFEDMA_IOC_CHANNEL_INFO) {
+		call->bytes[step->reserved] = 1;
+		call_expect(story, step, call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_VALUE);
+	}
+}
+
+static void reserved_fields_must_be_zero(void)
+{
+	each_call(set_reserved);
+}
+
+static void set_unknown_flag(const struct story *story, const struct step *step, union call *call)
+{
+	call->header.flags = UNKNOWN_FLAG;
+	call_expect(story, step, call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_FLAGS);
+	assert_int_equal(call->header.result.asked, UNKNOWN_FLAG);
+}
+
+static void unknown_flags_are_refused(void)
+{
+	each_call(set_unknown_flag);
+}
+
+static void point_astray(const struct story *story, const struct step *step, union call *call)
+{
+	uint8_t *pages = memory_new(2 * PAGE), *cut = pages + PAGE - sizeof(call->header);
+
+	memcpy(cut, call, step->size);
+	assert_int_equal(mprotect(pages + PAGE, PAGE, PROT_NONE), 0);
+	assert_int_equal(ioctl(story->fd, step->request, cut) ? errno : 0, EFAULT);
+	assert_int_equal(ioctl(story->fd, step->request, NULL) ? errno : 0, EFAULT);
+}
+
+static void a_struct_that_cannot_be_read_is_refused(void)
+{
+	each_call(point_astray);
+}
+
+/* The story could not go on, or would end with a pin, if one of these had left its object behind. */
+static void protect_result(const struct story *story, const struct step *step, union call *call)
+{
+	const uint64_t pinned = guest_pinned_pages();
+	uint8_t *page = memory_new(PAGE);
+
+	if (step->request != SAFEDMA_IOC_REGION_CREATE &&
+	    step->request != SAFEDMA_IOC_MAPPING_CREATE &&
+	    step->request != SAFEDMA_IOC_CHANNEL_CLAIM && step->request != SAFEDMA_IOC_ONESHOT &&
+	    step->request != SAFEDMA_IOC_RING_CREATE && step->request != SAFEDMA_IOC_REAP &&
+	    step->request != SAFEDMA_IOC_RING_TAKE)
+		return;
+	memcpy(page, call, sizeof(*call));
+	assert_int_equal(mprotect(page, PAGE, PROT_READ), 0);
+	assert_int_equal(ioctl(story->fd, step->request, page) ? errno : 0, EFAULT);
+	assert_eventually(guest_pinned_pages() == pinned);
+}
+
+static void a_result_that_cannot_be_written_leaves_nothing_behind_and_loses_nothing(void)
+{
+	each_call(protect_result);
+}
+
+static void a_completion_that_cannot_be_written_is_kept(void)
+{
+	struct story story = story_new();
+	union call call;
+	const struct step *step = story_reach(&story, SAFEDMA_IOC_REAP, &call);
+
+	call.reap.completions =
+		(uintptr_t)memory_map(-1, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS);
+	call_expect(&story, step, &call, EFAULT, SAFEDMA_CODE_BAD_POINTER);
+	call_fill(&call, step, &story);
+	call_expect(&story, step, &call, 0, SAFEDMA_CODE_OK);
+	assert_int_equal(call.reap.reaped, 1);
+	call.reap.wait_ms = 0;
+	call_expect(&story, step, &call, EAGAIN, SAFEDMA_CODE_NOT_READY);
+}
+
+static void an_arrays_elements_keep_the_same_rules(void)
+{
+	struct story story = story_new();
+	union call call;
+	const struct step *step = story_reach(&story, SAFEDMA_IOC_SUBMIT, &call);
+	struct {
+		struct safedma_transfer_spec spec;
+		uint64_t newer;
+	} elements[2] = { { story.spec, 0 }, { story.spec, 1 } };
+
+	call.submit.stride--;
+	call_expect(&story, step, &call, EINVAL, SAFEDMA_CODE_STRUCT_SIZE);
+	call.submit.stride++;
+	story.spec.flags = UNKNOWN_FLAG;
+	call_expect(&story, step, &call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_FLAGS);
+	call.submit.transfers = 0;
+	call_expect(&story, step, &call, EFAULT, SAFEDMA_CODE_BAD_POINTER);
+	call.submit.count = 0;
+	call_expect(&story, step, &call, ERANGE, SAFEDMA_CODE_BAD_COUNT);
+	call.submit.count = SAFEDMA_MAX_BATCH + 1;
+	call_expect(&story, step, &call, ERANGE, SAFEDMA_CODE_BAD_COUNT);
+
+	call.submit.transfers = (uintptr_t)elements;
+	call.submit.stride = sizeof(elements[0]);
+	call.submit.count = ARRAY_SIZE(elements);
+	call_expect(&story, step, &call, E2BIG, SAFEDMA_CODE_UNKNOWN_FIELD);
+	assert_int_equal(call.submit.submitted, 1);
+}
+
+static void objects_belong_to_their_open_file(void)
+{
+	struct story story = story_new(), other = story_new();
+	union call call;
+	const struct step *step = story_reach(&story, SAFEDMA_IOC_SUBMIT, &call);
+
+	call_expect(&other, step, &call, EPERM, SAFEDMA_CODE_CHANNEL_NOT_CLAIMED);
+	step = step_of(SAFEDMA_IOC_MAPPING_RELEASE);
+	call_fill(&call, step, &story);
+	call_expect(&other, step, &call, ENOENT, SAFEDMA_CODE_NO_MAPPING);
+	step = step_of(SAFEDMA_IOC_REGION_RELEASE);
+	call_fill(&call, step, &story);
+	call_expect(&other, step, &call, ENOENT, SAFEDMA_CODE_NO_REGION);
+	call_expect(&story, step, &call, EBUSY, SAFEDMA_CODE_IN_USE);
+	step = step_of(SAFEDMA_IOC_MAPPING_CREATE);
+	call_fill(&call, step, &story);
+	call.mapping.region_fd = STDERR_FILENO;
+	call_expect(&story, step, &call, EBADF, SAFEDMA_CODE_BAD_FD);
+	step = step_of(SAFEDMA_IOC_REGION_CREATE);
+	call_fill(&call, step, &story);
+	call.region.type = 1;
+	call_expect(&story, step, &call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_VALUE);
+}
+
+static void unknown_ioctls_are_not_taken(void)
+{
+	const int control = open("/dev/safedma/control", O_RDWR | O_CLOEXEC);
+	struct story story = story_new();
+	union call call;
+
+	call_fill(&call, step_of(SAFEDMA_IOC_CARD_INFO), &story);
+	assert_int_equal(ioctl(control, SAFEDMA_IOC_CARD_INFO, &call) ? errno : 0, ENOTTY);
+	assert_int_equal(ioctl(story.fd, _IO(SAFEDMA_IOC_TYPE, ARRAY_SIZE(steps)), &call) ? errno :
+											    0,
+			 ENOTTY);
+	assert_int_equal(ioctl(story.fd, _IO(SAFEDMA_IOC_TYPE + 1, 2), &call) ? errno : 0, ENOTTY);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		child_test(a_struct_that_is_too_short_is_refused),
+		child_test(a_longer_struct_must_end_in_zeroes),
+		child_test(reserved_fields_must_be_zero),
+		child_test(unknown_flags_are_refused),
+		child_test(a_struct_that_cannot_be_read_is_refused),
+		child_test(a_result_that_cannot_be_written_leaves_nothing_behind_and_loses_nothing),
+		child_test(a_completion_that_cannot_be_written_is_kept),
+		child_test(an_arrays_elements_keep_the_same_rules),
+		child_test(objects_belong_to_their_open_file),
+		child_test(unknown_ioctls_are_not_taken),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
