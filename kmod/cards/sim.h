@@ -139,5 +139,6 @@ void sim_ghosts_add_completion(struct sim *sim, const struct safedma_piece *piec
 
 int devm_sim_node_register(struct sim *sim);
 void sim_node_settle(struct sim *sim, u64 ticket, long outcome);
+void sim_node_wake_all(struct sim *sim);
 
 #endif

@@ -183,16 +183,13 @@ void sim_engine_forget(struct sim_engine *engine)
 
 	mutex_lock(&engine->lock);
 	list_for_each_entry(command, &engine->commands, link) {
-		if (!command->piece.ticket)
-			continue;
-		if (sim_fault_is_set(SIM_COMPLETES_LATE))
+		if (command->piece.ticket && sim_fault_is_set(SIM_COMPLETES_LATE))
 			sim_ghosts_add_completion(sim, &command->piece);
-		spin_lock_irq(&sim->driver_lock);
-		sim_node_settle(sim, command->piece.ticket, -ECONNRESET);
-		spin_unlock_irq(&sim->driver_lock);
 		command->piece.ticket = 0;
 	}
 	mutex_unlock(&engine->lock);
+	if (engine->channel == SIM_CHANNEL_LIBRARY)
+		sim_node_wake_all(sim);
 }
 
 void sim_engine_halt(struct sim_engine *engine, bool lie)

@@ -43,6 +43,20 @@ void sim_node_settle(struct sim *sim, u64 ticket, long outcome)
 	}
 }
 
+/* No completion will come for what is still running. */
+void sim_node_wake_all(struct sim *sim)
+{
+	struct sim_file *file;
+
+	spin_lock_irq(&sim->driver_lock);
+	list_for_each_entry(file, &sim->node_files, link) {
+		if (file->outcome == -EINPROGRESS)
+			WRITE_ONCE(file->outcome, -ECONNRESET);
+	}
+	spin_unlock_irq(&sim->driver_lock);
+	wake_up_all(&sim->node_wait);
+}
+
 static int sim_file_start(void *context, const struct safedma_piece *piece)
 {
 	struct sim_file *file = context;

@@ -99,6 +99,8 @@ static int edu_stop(void *data, unsigned int channel)
 	error = readl_poll_timeout(edu->registers + EDU_DMA_COMMAND, command,
 				   !(command & EDU_DMA_RUN) || command == U32_MAX, USEC_PER_MSEC,
 				   EDU_TIMEOUT_MS * USEC_PER_MSEC);
+	/* Whoever waits learns from safedma_end() that the piece was stopped. */
+	complete(&edu->done);
 	if (error || command == U32_MAX)
 		return -EIO;
 
