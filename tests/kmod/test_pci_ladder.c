@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: MIT
+// guest: --card nvme
+/* The ladder on a real bus master: its own resets, the bus's, and the bus's errors. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "flight.h"
+#include "tracing.h"
+#include "watch.h"
+
+#define DEVICE "/sys/bus/pci/devices/0000:01:00.0"
+#define PCI_COMMAND 4
+#define PCI_COMMAND_MASTER 0x4
+#define AER_MALFORMED_PACKET (1U << 18)
+#define AER_COMPLETION_TIMEOUT (1U << 14)
+
+static struct flight *fly(uint32_t channel)
+{
+	struct flight *flight = flight_new(&subject_nvme, channel);
+
+	subject_nvme.hold(true);
+	flight_start(flight);
+	return flight;
+}
+
+static void break_stop_and_reset(void)
+{
+	guest_set(subject_nvme.module, "fail_stop", "1");
+	guest_set(subject_nvme.module, "fail_reset", "1");
+}
+
+/* What was stopped stays stopped, and the same channel and mapping work again. */
+static void assert_recovers(struct flight *flight)
+{
+	subject_nvme.hold(false);
+	subject_assert_works(&subject_nvme);
+	assert_true(flight_is_untouched(flight));
+	assert_int_equal(flight_try_submit(flight), 0);
+	flight_expect(flight, 0, SAFEDMA_CODE_OK);
+	assert_true(flight_has_landed(flight));
+}
+
+static void cancel_and_expect(enum safedma_event_type rung)
+{
+	struct flight *bystander = fly(2), *flight = fly(1);
+
+	flight_cancel(flight);
+	flight_expect(flight, ECANCELED, SAFEDMA_CODE_CANCELLED);
+	assert_int_equal(watch_expect(rung).code, SAFEDMA_CODE_CANCELLED);
+	assert_recovers(flight);
+	if (rung == SAFEDMA_EVENT_TYPE_STOPPED)
+		flight_expect(bystander, 0, SAFEDMA_CODE_OK);
+	else
+		flight_expect(bystander, ECONNRESET, SAFEDMA_CODE_CARD_RESET);
+}
+
+static void test_stop_deletes_one_queue(void **state __maybe_unused)
+{
+	cancel_and_expect(SAFEDMA_EVENT_TYPE_STOPPED);
+}
+
+static void test_reset_follows_a_failed_stop(void **state __maybe_unused)
+{
+	guest_set(subject_nvme.module, "fail_stop", "1");
+	cancel_and_expect(SAFEDMA_EVENT_TYPE_RESET);
+}
+
+static void test_function_reset_follows_a_failed_reset(void **state __maybe_unused)
+{
+	break_stop_and_reset();
+	cancel_and_expect(SAFEDMA_EVENT_TYPE_FUNCTION_RESET);
+}
+
+static void test_function_reset_works_under_the_device_lock_of_unbind(void **state __maybe_unused)
+{
+	struct flight *flight = fly(1);
+
+	break_stop_and_reset();
+	subject_unbind(&subject_nvme);
+	flight_expect(flight, ENODEV, SAFEDMA_CODE_CARD_GONE);
+	watch_expect(SAFEDMA_EVENT_TYPE_FUNCTION_RESET);
+	assert_int_equal(subject_status(&subject_nvme).state, SAFEDMA_CARD_GONE);
+}
+
+static bool is_bus_master(void)
+{
+	int config = open(DEVICE "/config", O_RDONLY);
+	uint8_t command = 0;
+
+	assert_int_equal(pread(config, &command, 1, PCI_COMMAND), 1);
+	close(config);
+	return command & PCI_COMMAND_MASTER;
+}
+
+static void quarantine(void)
+{
+	struct flight *flight = fly(1);
+
+	break_stop_and_reset();
+	guest_write("\n", DEVICE "/reset_method");
+	flight_cancel(flight);
+	flight_expect(flight, ENOTRECOVERABLE, SAFEDMA_CODE_QUARANTINED);
+	flight_end_all();
+	assert_int_equal(guest_pinned_pages(), FLIGHT_PAGES);
+	assert_false(is_bus_master());
+}
+
+static void test_quarantine_covers_descriptor_memory(void **state __maybe_unused)
+{
+	char filter[64];
+
+	/* A new driver's first mapping is its admin queue. */
+	subject_unbind(&subject_nvme);
+	tracing_start("iommu", "0");
+	assert_int_equal(subject_try_bind(&subject_nvme), 0);
+	snprintf(filter, sizeof(filter), "pfn == %" PRIu64,
+		 tracing_total("map", "paddr").first / 4096);
+	tracing_start("kmem/mm_page_free", filter);
+
+	quarantine();
+	subject_unbind(&subject_nvme);
+	assert_int_equal(tracing_total("unmap", "size").sum, tracing_total("map", "size").sum);
+	assert_int_equal(subject_try_bind(&subject_nvme), -ENOTRECOVERABLE);
+	assert_false(is_bus_master());
+	assert_int_equal(tracing_total("mm_page_free", "pfn").count, 0);
+	assert_int_equal(guest_pinned_pages(), FLIGHT_PAGES);
+
+	/* With no driver, the function reset is all that there is. */
+	guest_write("default", DEVICE "/reset_method");
+	assert_succeeds(safedma_card_reset(subject_nvme.device));
+	assert_eventually(guest_pinned_pages() == 0);
+	assert_eventually(tracing_total("mm_page_free", "pfn").count > 0);
+	tracing_stop();
+}
+
+static void test_quarantine_survives_a_remove_and_rescan(void **state __maybe_unused)
+{
+	quarantine();
+	guest_write("1", DEVICE "/remove");
+	assert_int_equal(subject_status(&subject_nvme).state, SAFEDMA_CARD_QUARANTINED);
+	assert_int_equal(guest_pinned_pages(), FLIGHT_PAGES);
+
+	/* The device found anew has its reset methods back. */
+	guest_write("1", "/sys/bus/pci/rescan");
+	watch_expect(SAFEDMA_EVENT_TYPE_QUARANTINE_ENDED);
+	assert_eventually(guest_pinned_pages() == 0);
+}
+
+static void test_quarantine_ends_once_the_card_is_taken_out(void **state __maybe_unused)
+{
+	int error;
+
+	quarantine();
+	assert_int_equal(guest_run("vm-card unplug"), 0);
+	error = safedma_card_reset(subject_nvme.device);
+	assert_true(!error || error == -ENOENT);
+	assert_eventually(guest_pinned_pages() == 0);
+	assert_int_equal(guest_run("vm-card plug"), 0);
+	assert_eventually(subject_status(&subject_nvme).state == SAFEDMA_CARD_READY);
+}
+
+static void test_reset_through_sysfs_stops_and_restores(void **state __maybe_unused)
+{
+	struct flight *flight = fly(1);
+
+	guest_write("1", DEVICE "/reset");
+	flight_expect(flight, ECONNRESET, SAFEDMA_CODE_CARD_RESET);
+	assert_recovers(flight);
+}
+
+/* The card has no error registers, so its root port reports the error. */
+static void inject_bus_error(uint32_t status)
+{
+	struct {
+		uint8_t bus, device, function;
+		uint32_t uncorrectable, correctable, header[4], domain;
+	} error = { .uncorrectable = status };
+	char *port = realpath(DEVICE "/..", NULL);
+	int injector;
+
+	assert_int_equal(sscanf(port, "/sys/devices/pci0000:00/0000:00:%hhx.0", &error.device), 1);
+	free(port);
+	assert_int_equal(guest_run("modprobe aer_inject"), 0);
+	injector = open("/dev/aer_inject", O_WRONLY);
+	assert_int_equal(write(injector, &error, sizeof(error)), sizeof(error));
+	close(injector);
+}
+
+static void suffer_bus_error(uint32_t status)
+{
+	struct flight *flight = fly(1);
+
+	inject_bus_error(status);
+	flight_expect(flight, ECONNRESET, SAFEDMA_CODE_BUS_ERROR);
+	assert_recovers(flight);
+}
+
+static void test_bus_error_stops_and_restores(void **state __maybe_unused)
+{
+	suffer_bus_error(AER_COMPLETION_TIMEOUT);
+}
+
+static void test_fatal_bus_error_stops_and_restores(void **state __maybe_unused)
+{
+	suffer_bus_error(AER_MALFORMED_PACKET);
+}
+
+static void test_bus_error_resets_a_card_that_will_not_stop(void **state __maybe_unused)
+{
+	break_stop_and_reset();
+	suffer_bus_error(AER_COMPLETION_TIMEOUT);
+}
+
+static void test_driver_takes_no_other_device(void **state __maybe_unused)
+{
+	const char *const host_bridge = "0000:00:00.0";
+
+	guest_write(subject_nvme.module, "/sys/bus/pci/devices/%s/driver_override", host_bridge);
+	assert_int_equal(
+		guest_try_write(host_bridge, "/sys/bus/pci/drivers/%s/bind", subject_nvme.module),
+		-ENODEV);
+	guest_write("\n", "/sys/bus/pci/devices/%s/driver_override", host_bridge);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		nvme_test(test_stop_deletes_one_queue),
+		nvme_test(test_reset_follows_a_failed_stop),
+		nvme_test(test_function_reset_follows_a_failed_reset),
+		nvme_test(test_function_reset_works_under_the_device_lock_of_unbind),
+		nvme_test(test_quarantine_covers_descriptor_memory),
+		nvme_test(test_quarantine_survives_a_remove_and_rescan),
+		nvme_test(test_quarantine_ends_once_the_card_is_taken_out),
+		nvme_test(test_reset_through_sysfs_stops_and_restores),
+		nvme_test(test_bus_error_stops_and_restores),
+		nvme_test(test_fatal_bus_error_stops_and_restores),
+		nvme_test(test_bus_error_resets_a_card_that_will_not_stop),
+		nvme_test(test_driver_takes_no_other_device),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: MIT
+// guest: --card nvme --card sim
+/* Suspend stops a card and resume brings it back. safedma_suspend_veto says how far this goes. */
+#include <errno.h>
+
+#include "flight.h"
+#include "watch.h"
+
+/* Makes both cards newer than the veto, and has devices suspended strictly in turn. */
+static int arrange(void **state __maybe_unused)
+{
+	guest_write("0", "/sys/power/pm_async");
+	assert_int_equal(guest_run("modprobe safedma_suspend_veto && rmmod safedma_sim && "
+				   "modprobe safedma_sim"),
+			 0);
+	guest_write("1", "/sys/bus/pci/devices/%s/remove", subject_nvme.device);
+	guest_write("1", "/sys/bus/pci/rescan");
+	return 0;
+}
+
+static int put_back(void **state __maybe_unused)
+{
+	guest_write("1", "/sys/power/pm_async");
+	return guest_run("rmmod safedma_suspend_veto");
+}
+
+static void suspend_and_resume(void)
+{
+	assert_int_equal(guest_try_write("freeze", "/sys/power/state"), -EBUSY);
+}
+
+static void suspend_in_flight(struct flight *flight, enum safedma_event_type rung)
+{
+	flight_start(flight);
+	suspend_and_resume();
+	flight_expect(flight, ECONNRESET, SAFEDMA_CODE_SUSPENDED);
+	assert_int_equal(watch_expect(rung).code, SAFEDMA_CODE_SUSPENDED);
+	assert_int_equal(subject_status(flight->subject).state, SAFEDMA_CARD_READY);
+	assert_true(flight_is_untouched(flight));
+
+	flight->subject->mend();
+	assert_int_equal(flight_try_submit(flight), 0);
+	flight_expect(flight, 0, SAFEDMA_CODE_OK);
+	assert_true(flight_has_landed(flight));
+}
+
+static void test_transfer_is_stopped_and_can_be_tried_again(void **state)
+{
+	subject_sim.hold(true);
+	suspend_in_flight(flight_new(&subject_sim, test_channel(state)),
+			  SAFEDMA_EVENT_TYPE_STOPPED);
+}
+
+static void test_card_that_will_not_stop_is_reset(void **state)
+{
+	sim_set("fault", "never-completes,stop-fails");
+	suspend_in_flight(flight_new(&subject_sim, test_channel(state)), SAFEDMA_EVENT_TYPE_RESET);
+}
+
+static void test_resume_does_not_end_a_quarantine(void **state)
+{
+	struct flight *flight = flight_new(&subject_sim, test_channel(state));
+
+	sim_set("fault", SIM_UNSTOPPABLE);
+	flight_start(flight);
+	suspend_and_resume();
+	flight_expect(flight, ENOTRECOVERABLE, SAFEDMA_CODE_QUARANTINED);
+	flight_end_all();
+	assert_int_equal(subject_status(&subject_sim).state, SAFEDMA_CARD_QUARANTINED);
+	assert_int_equal(guest_pinned_pages(), FLIGHT_PAGES);
+}
+
+static void test_pci_card_is_stopped_and_restored(void **state __maybe_unused)
+{
+	subject_nvme.hold(true);
+	suspend_in_flight(flight_new(&subject_nvme, 0), SAFEDMA_EVENT_TYPE_STOPPED);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		sim_test_in_both_tiers(test_transfer_is_stopped_and_can_be_tried_again),
+		sim_test_in_both_tiers(test_card_that_will_not_stop_is_reset),
+		sim_test_in_both_tiers(test_resume_does_not_end_a_quarantine),
+		nvme_test(test_pci_card_is_stopped_and_restored),
+	};
+
+	return cmocka_run_group_tests(tests, arrange, put_back);
+}
