@@ -103,7 +103,7 @@ test_devices_shows_how_each_card_allocates() {
 test_memory_that_cannot_be_registered_is_staged_and_reported() {
 	standin_use cuda
 	STANDIN_CUDA_FAULTS=no-register standin_scale 0 "$STANDIN_PTX"
-	expect_text stderr slower
+	expect_text stderr 'stages shared buffers' 'cannot register host memory'
 	standin_scale 0 "$STANDIN_PTX"
 	expect_equal "$(<stderr)" ''
 }
@@ -112,7 +112,7 @@ test_a_driver_that_keeps_host_memory_on_the_card_is_found_out() {
 	standin_use opencl
 	standin_source scale.cl
 	STANDIN_OPENCL_FAULTS=claims-unified standin_scale 0 scale.cl
-	expect_text stderr slower
+	expect_text stderr 'stages shared buffers' 'cannot run kernels on host memory'
 }
 
 run_tests "$@"
