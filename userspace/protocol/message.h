@@ -7,7 +7,6 @@
 #ifndef PROTOCOL_MESSAGE_H
 #define PROTOCOL_MESSAGE_H
 
-#include <linux/safedma.h>
 #include <safedma/compute.h>
 
 #include "common/backend_info.h"
