@@ -81,7 +81,8 @@ static void test_a_malformed_message_ends_its_session(__maybe_unused void **stat
 	expect_expulsion(fd, "takes no message of type");
 
 	fd = dial(true);
-	assert_succeeds(wire_send(fd, &(struct message){ .type = MESSAGE_LIST, .fds = { fd }, .fd_count = 1 }, 0));
+	assert_succeeds(wire_send(
+		fd, &(struct message){ .type = MESSAGE_LIST, .fds = { fd }, .fd_count = 1 }, 0));
 	expect_expulsion(fd, "descriptors came where none belong");
 }
 
@@ -100,7 +101,9 @@ static void test_a_client_that_never_reads_is_hung_up_on(__maybe_unused void **s
 
 static int offer_memory(struct testbed *bed, int fd, uint64_t bytes)
 {
-	struct message message = { .type = MESSAGE_BUFFER_NEW, .fds = { fd }, .fd_count = 1,
+	struct message message = { .type = MESSAGE_BUFFER_NEW,
+				   .fds = { fd },
+				   .fd_count = 1,
 				   .buffer = { .kind = SAFEDMA_BUFFER_SHARED, .bytes = bytes } };
 	int ret = lease_call(bed->device, &message, MESSAGE_BUFFER);
 
@@ -142,7 +145,8 @@ static void test_a_buffer_cannot_shrink_and_a_hole_harms_nobody(__maybe_unused v
 	testbed_open(&bed, bystander.session, NULL);
 	buffer = testbed_shared(&bed, MIB);
 	assert_int_equal(ftruncate(buffer->fd, 0), -1);
-	assert_int_equal(fallocate(buffer->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, MIB), 0);
+	assert_int_equal(fallocate(buffer->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, MIB),
+			 0);
 	assert_succeeds(testbed_add(&bed, bed.queue, buffer, buffer, 1, NULL));
 	assert_succeeds(safedma_queue_wait(bed.queue, PATIENCE_NS));
 	testbed_close(&bed);
@@ -160,7 +164,8 @@ static void test_a_scribbled_queue_costs_its_own_worker(__maybe_unused void **st
 		testbed_fill(shared->slots[0] + 2, sizeof(struct shared_slot), 0);
 		shared->queues[0].submitted += skipped;
 		shared_queue_wake(&shared->queues[0]);
-		assert_fails(lease_wait(bed.device, -1, deadline_after(PATIENCE_NS)), EIO, SAFEDMA_CODE_WORKER_LOST);
+		assert_fails(lease_wait(bed.device, -1, deadline_after(PATIENCE_NS)), EIO,
+			     SAFEDMA_CODE_WORKER_LOST);
 		assert_error_has("protocol error");
 	}
 
@@ -176,11 +181,16 @@ static void test_a_scribbled_queue_costs_its_own_worker(__maybe_unused void **st
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_teardown(test_a_malformed_message_ends_its_session, check_bystander),
-		cmocka_unit_test_teardown(test_a_client_that_never_reads_is_hung_up_on, check_bystander),
-		cmocka_unit_test_teardown(test_only_sealed_and_allocated_memory_is_taken, check_bystander),
-		cmocka_unit_test_teardown(test_a_buffer_cannot_shrink_and_a_hole_harms_nobody, check_bystander),
-		cmocka_unit_test_teardown(test_a_scribbled_queue_costs_its_own_worker, check_bystander),
+		cmocka_unit_test_teardown(test_a_malformed_message_ends_its_session,
+					  check_bystander),
+		cmocka_unit_test_teardown(test_a_client_that_never_reads_is_hung_up_on,
+					  check_bystander),
+		cmocka_unit_test_teardown(test_only_sealed_and_allocated_memory_is_taken,
+					  check_bystander),
+		cmocka_unit_test_teardown(test_a_buffer_cannot_shrink_and_a_hole_harms_nobody,
+					  check_bystander),
+		cmocka_unit_test_teardown(test_a_scribbled_queue_costs_its_own_worker,
+					  check_bystander),
 	};
 
 	return cmocka_run_group_tests(tests, set_up, tear_down);

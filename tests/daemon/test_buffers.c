@@ -13,7 +13,8 @@ static struct safedma_buffer *buffer_of_kind(struct testbed *bed, int kind, size
 	struct safedma_buffer *buffer;
 
 	if (kind != SAFEDMA_BUFFER_STAGED)
-		return (kind == SAFEDMA_BUFFER_SHARED ? testbed_shared : testbed_resident)(bed, bytes);
+		return (kind == SAFEDMA_BUFFER_SHARED ? testbed_shared : testbed_resident)(bed,
+											   bytes);
 	assert_succeeds(safedma_buffer_new_staged(bed->device, malloc(bytes), bytes, &buffer));
 	return buffer;
 }
@@ -71,7 +72,8 @@ static void test_copies_between_all_kinds_touch_only_their_bytes(void **state)
 {
 	TESTBED_FOREACH(bed, state) {
 		for (int to = SAFEDMA_BUFFER_SHARED; to <= SAFEDMA_BUFFER_RESIDENT; to++) {
-			for (int from = SAFEDMA_BUFFER_SHARED; from <= SAFEDMA_BUFFER_RESIDENT; from++) {
+			for (int from = SAFEDMA_BUFFER_SHARED; from <= SAFEDMA_BUFFER_RESIDENT;
+			     from++) {
 				check_copy(&bed, to, from, rows_of(1, 1));
 				check_copy(&bed, to, from, rows_of(70001, 1));
 				check_copy(&bed, to, from, rows_of(333, 77));
@@ -83,9 +85,10 @@ static void test_copies_between_all_kinds_touch_only_their_bytes(void **state)
 static void test_staging_is_exact_around_each_of_its_sizes(void **state)
 {
 	static const uint64_t shapes[][2] = {
-		{ 256 * KIB - 1, 1 }, { 256 * KIB, 1 },	    { 256 * KIB + 1, 1 }, { 2 * MIB + 1, 1 },
-		{ 8 * MIB + 1, 1 },   { 70 * MIB + 3, 1 },  { 1000, 9001 },	  { 128 * KIB + 1, 70 },
-		{ 256 * KIB + 1, 9 }, { 3 * MIB + 5, 3 },
+		{ 256 * KIB - 1, 1 }, { 256 * KIB, 1 },	     { 256 * KIB + 1, 1 },
+		{ 2 * MIB + 1, 1 },   { 8 * MIB + 1, 1 },    { 70 * MIB + 3, 1 },
+		{ 1000, 9001 },	      { 128 * KIB + 1, 70 }, { 256 * KIB + 1, 9 },
+		{ 3 * MIB + 5, 3 },
 	};
 
 	TESTBED_FOREACH(bed, state) {
@@ -94,7 +97,8 @@ static void test_staging_is_exact_around_each_of_its_sizes(void **state)
 
 			check_copy(&bed, SAFEDMA_BUFFER_RESIDENT, SAFEDMA_BUFFER_STAGED, copy);
 			if (copy.rows > 1)
-				check_copy(&bed, SAFEDMA_BUFFER_STAGED, SAFEDMA_BUFFER_RESIDENT, copy);
+				check_copy(&bed, SAFEDMA_BUFFER_STAGED, SAFEDMA_BUFFER_RESIDENT,
+					   copy);
 		}
 	}
 }
@@ -113,8 +117,10 @@ static void test_a_read_only_file_is_staged_and_counted(void **state)
 		struct safedma_memory_info memory = { .size = sizeof(memory) };
 		struct safedma_job *job;
 
-		assert_succeeds(safedma_buffer_new_staged(bed.device, file.data, file.size, &staged));
-		assert_succeeds(safedma_queue_copy(bed.queue, resident, 0, staged, 0, file.size, &job));
+		assert_succeeds(
+			safedma_buffer_new_staged(bed.device, file.data, file.size, &staged));
+		assert_succeeds(
+			safedma_queue_copy(bed.queue, resident, 0, staged, 0, file.size, &job));
 		assert_succeeds(safedma_job_wait(job, PATIENCE_NS));
 		assert_succeeds(safedma_buffer_read(resident, 0, back, sizeof(back)));
 		assert_memory_equal(back, text, sizeof(text));
@@ -132,27 +138,36 @@ static void test_a_read_only_file_is_staged_and_counted(void **state)
 
 static void test_a_pitched_buffer_supplies_its_own_pitch(void **state)
 {
-	enum { WIDTH = 101, HEIGHT = 13 };
+	enum {
+		WIDTH = 101,
+		HEIGHT = 13
+	};
 
 	TESTBED_FOREACH(bed, state) {
-		struct safedma_copy_2d copy = { .size = sizeof(copy), .row_bytes = WIDTH, .rows = HEIGHT };
+		struct safedma_copy_2d copy = { .size = sizeof(copy),
+						.row_bytes = WIDTH,
+						.rows = HEIGHT };
 		char row[WIDTH];
 
 		copy.from = testbed_shared(&bed, WIDTH * HEIGHT);
 		testbed_fill(safedma_buffer_data(copy.from), WIDTH * HEIGHT, 0);
 		assert_succeeds(safedma_buffer_new_pitched(bed.device, WIDTH, HEIGHT, &copy.to));
 		assert_true(safedma_buffer_pitch(copy.to) > WIDTH);
-		assert_int_equal(safedma_buffer_size(copy.to), safedma_buffer_pitch(copy.to) * HEIGHT);
+		assert_int_equal(safedma_buffer_size(copy.to),
+				 safedma_buffer_pitch(copy.to) * HEIGHT);
 		assert_succeeds(safedma_queue_copy_2d(bed.queue, &copy, NULL));
-		assert_succeeds(safedma_buffer_read(copy.to, 12 * safedma_buffer_pitch(copy.to), row, WIDTH));
-		assert_memory_equal(row, (char *)safedma_buffer_data(copy.from) + 12 * WIDTH, WIDTH);
+		assert_succeeds(safedma_buffer_read(copy.to, 12 * safedma_buffer_pitch(copy.to),
+						    row, WIDTH));
+		assert_memory_equal(row, (char *)safedma_buffer_data(copy.from) + 12 * WIDTH,
+				    WIDTH);
 	}
 }
 
 static void test_fill_sets_exactly_its_range(void **state)
 {
 	TESTBED_FOREACH(bed, state) {
-		struct safedma_buffer *buffers[] = { testbed_shared(&bed, 8), testbed_resident(&bed, 8) };
+		struct safedma_buffer *buffers[] = { testbed_shared(&bed, 8),
+						     testbed_resident(&bed, 8) };
 		char got[8];
 
 		for (size_t i = 0; i < ARRAY_SIZE(buffers); i++) {
@@ -174,11 +189,14 @@ static void test_bad_sizes_and_ranges_are_refused(void **state)
 	testbed_open(&bed, *state, NULL);
 	copy.to = a = testbed_shared(&bed, 100);
 	copy.from = b = testbed_resident(&bed, 200);
-	assert_fails(safedma_queue_copy(bed.queue, a, 1, b, 0, 100, NULL), ERANGE, SAFEDMA_CODE_BUFFER_RANGE);
+	assert_fails(safedma_queue_copy(bed.queue, a, 1, b, 0, 100, NULL), ERANGE,
+		     SAFEDMA_CODE_BUFFER_RANGE);
 	assert_int_equal(safedma_error_asked(), 101);
 	assert_int_equal(safedma_error_allowed(), 100);
-	assert_fails(safedma_queue_fill(bed.queue, b, UINT64_MAX, 2, 0, NULL), ERANGE, SAFEDMA_CODE_BUFFER_RANGE);
-	assert_fails(safedma_queue_copy_2d(bed.queue, &copy, NULL), ERANGE, SAFEDMA_CODE_BUFFER_RANGE);
+	assert_fails(safedma_queue_fill(bed.queue, b, UINT64_MAX, 2, 0, NULL), ERANGE,
+		     SAFEDMA_CODE_BUFFER_RANGE);
+	assert_fails(safedma_queue_copy_2d(bed.queue, &copy, NULL), ERANGE,
+		     SAFEDMA_CODE_BUFFER_RANGE);
 	copy.to_pitch = 7;
 	assert_fails(safedma_queue_copy_2d(bed.queue, &copy, NULL), EINVAL, 0);
 	assert_fails(safedma_queue_copy(bed.queue, b, 0, b, 49, 50, NULL), EINVAL, 0);
@@ -187,9 +205,11 @@ static void test_bad_sizes_and_ranges_are_refused(void **state)
 
 	assert_fails(safedma_buffer_new_shared(bed.device, 0, &none), EINVAL, 0);
 	assert_fails(safedma_buffer_new_pitched(bed.device, 8, 0, &none), EINVAL, 0);
-	assert_fails(safedma_buffer_new_pitched(bed.device, 1ULL << 33, 1ULL << 33, &none), EINVAL, 0);
+	assert_fails(safedma_buffer_new_pitched(bed.device, 1ULL << 33, 1ULL << 33, &none), EINVAL,
+		     0);
 	assert_fails(safedma_buffer_new_shared(bed.device, 1ULL << 47, &none), ENOMEM, 0);
-	assert_fails(safedma_buffer_new_resident(bed.device, 1ULL << 47, &none), ENOMEM, SAFEDMA_CODE_DEVICE_MEMORY);
+	assert_fails(safedma_buffer_new_resident(bed.device, 1ULL << 47, &none), ENOMEM,
+		     SAFEDMA_CODE_DEVICE_MEMORY);
 
 	testbed_open(&other, *state, NULL);
 	assert_fails(safedma_queue_fill(other.queue, a, 0, 1, 0, NULL), EINVAL, 0);
@@ -211,7 +231,8 @@ static void test_status_lists_each_buffer_until_it_is_freed(void **state)
 	assert_succeeds(safedma_buffer_write(resident, 0, "x", 1));
 	assert_succeeds(safedma_status_get(*state, &status));
 	for (uint32_t i = 0; i < 3; i++) {
-		static const uint32_t kinds[] = { SAFEDMA_BUFFER_SHARED, SAFEDMA_BUFFER_RESIDENT, SAFEDMA_BUFFER_STAGED };
+		static const uint32_t kinds[] = { SAFEDMA_BUFFER_SHARED, SAFEDMA_BUFFER_RESIDENT,
+						  SAFEDMA_BUFFER_STAGED };
 		static const uint64_t sizes[] = { 2 * MIB, 777, 256 * KIB };
 
 		assert_succeeds(safedma_status_buffer(status, i, &listed));

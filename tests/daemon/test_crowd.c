@@ -96,8 +96,10 @@ static bool is_quiet(struct safedma_session *session)
 static void test_survivors_are_right_and_the_supervisor_stays_flat(__maybe_unused void **state)
 {
 	const unsigned long count = test_count(6, MAX_CLIENTS), jobs = test_count(8000, 100000);
-	struct tally *tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	unsigned int seed = strtoul(getenv("SAFEDMA_TEST_SEED") ?: "0", NULL, 0) ?: monotonic_ns(), fds;
+	struct tally *tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE,
+				   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	unsigned int seed = strtoul(getenv("SAFEDMA_TEST_SEED") ?: "0", NULL, 0) ?: monotonic_ns(),
+		     fds;
 	pid_t clients[MAX_CLIENTS], daemon = testbed_daemon_start(NULL, "--no-spares", NULL);
 	struct safedma_session *session = testbed_daemon_connect();
 	struct safedma_device_list *list;
@@ -129,9 +131,10 @@ static void test_survivors_are_right_and_the_supervisor_stays_flat(__maybe_unuse
 		client_kill(clients[i]);
 	assert_eventually(is_quiet(session));
 
-	print_message("# %lu clients, %lu jobs, %lu kills; the supervisor's heap %ld then %ld KiB, idle %ld KiB in all, %u descriptors\n",
-		      count, tally->jobs, tally->allowed / JOBS_PER_KILL, early_kib, late_kib,
-		      resident_kib(daemon, "VmRSS:"), open_fds(daemon));
+	print_message(
+		"# %lu clients, %lu jobs, %lu kills; the supervisor's heap %ld then %ld KiB, idle %ld KiB in all, %u descriptors\n",
+		count, tally->jobs, tally->allowed / JOBS_PER_KILL, early_kib, late_kib,
+		resident_kib(daemon, "VmRSS:"), open_fds(daemon));
 	assert_int_equal(testbed_status(session).workers_lost, 0);
 	assert_true(TESTBED_SANITIZED || late_kib <= early_kib + GROWTH_ALLOWED_KIB);
 	safedma_disconnect(session);

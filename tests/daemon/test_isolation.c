@@ -24,8 +24,10 @@ static void *bystander_work(void *context)
 	const uint32_t *sum = safedma_buffer_data(other->sum);
 
 	while (!other->stop && !other->wrong) {
-		other->wrong = testbed_add(&other->bed, other->bed.queue, other->sum, other->sum, 1, NULL) ||
-			       safedma_queue_wait(other->bed.queue, PATIENCE_NS) || *sum != ++other->jobs;
+		other->wrong = testbed_add(&other->bed, other->bed.queue, other->sum, other->sum, 1,
+					   NULL) ||
+			       safedma_queue_wait(other->bed.queue, PATIENCE_NS) ||
+			       *sum != ++other->jobs;
 		usleep(200);
 	}
 	return NULL;
@@ -47,7 +49,8 @@ static void test_wild_writes_cost_only_their_own_worker(void **state)
 			uint64_t start;
 
 			assert_succeeds(testbed_write_wildly(&bed));
-			assert_fails(safedma_queue_wait(bed.queue, PATIENCE_NS), EIO, SAFEDMA_CODE_WORKER_LOST);
+			assert_fails(safedma_queue_wait(bed.queue, PATIENCE_NS), EIO,
+				     SAFEDMA_CODE_WORKER_LOST);
 			assert_error_has("check the kernel's indices");
 			if (!i)
 				print_message("# %s\n", safedma_error_message());
@@ -61,8 +64,9 @@ static void test_wild_writes_cost_only_their_own_worker(void **state)
 		assert_false(other.wrong);
 		assert_true(other.jobs > 0);
 		assert_int_equal(testbed_status(*state).workers_lost, lost + faults);
-		print_message("# %s: %lu faults beside %u right jobs; the next job took at most %.0f ms\n",
-			      bed.info.name, faults, other.jobs, (double)slowest / NS_PER_MS);
+		print_message(
+			"# %s: %lu faults beside %u right jobs; the next job took at most %.0f ms\n",
+			bed.info.name, faults, other.jobs, (double)slowest / NS_PER_MS);
 		testbed_close(&other.bed);
 	}
 }
@@ -78,7 +82,8 @@ static bool is_lost(const struct safedma_buffer *buffer)
 static void test_a_loss_names_the_lost_buffers_and_spares_the_rest(void **state)
 {
 	TESTBED_FOREACH(bed, state) {
-		struct safedma_buffer *shared = testbed_shared(&bed, 4), *resident = testbed_resident(&bed, 4);
+		struct safedma_buffer *shared = testbed_shared(&bed, 4),
+				      *resident = testbed_resident(&bed, 4);
 		const uint32_t *sum = safedma_buffer_data(shared);
 		struct safedma_job *done, *pending;
 		pid_t worker;
@@ -96,7 +101,8 @@ static void test_a_loss_names_the_lost_buffers_and_spares_the_rest(void **state)
 		assert_succeeds(safedma_job_wait(done, 0));
 		assert_false(is_lost(shared));
 
-		assert_fails(testbed_add(&bed, bed.queue, resident, shared, 0, NULL), ESTALE, SAFEDMA_CODE_BUFFER_LOST);
+		assert_fails(testbed_add(&bed, bed.queue, resident, shared, 0, NULL), ESTALE,
+			     SAFEDMA_CODE_BUFFER_LOST);
 		assert_succeeds(testbed_add(&bed, bed.queue, shared, shared, 1000, NULL));
 		assert_succeeds(safedma_queue_wait(bed.queue, PATIENCE_NS));
 		assert_int_equal(*sum, 1001);
@@ -108,7 +114,9 @@ static void test_a_loss_names_the_lost_buffers_and_spares_the_rest(void **state)
 static int launch_busy(struct testbed *bed, struct safedma_buffer *out, uint64_t rounds)
 {
 	const struct safedma_arg args[] = { SAFEDMA_ARG_BUFFER(out), SAFEDMA_ARG_VALUE(rounds) };
-	const struct safedma_launch launch = { .size = sizeof(launch), .global = { 1 }, .args = args, .arg_count = 2 };
+	const struct safedma_launch launch = {
+		.size = sizeof(launch), .global = { 1 }, .args = args, .arg_count = 2
+	};
 
 	return safedma_queue_launch(bed->queue, testbed_kernel(bed, "busy"), &launch, NULL);
 }
@@ -128,7 +136,8 @@ static void test_a_kernel_is_stopped_at_its_deadline(void **state)
 			safedma_queue_set_timeout(bed.queue, DEADLINE_NS);
 			start = monotonic_ns();
 			assert_succeeds(launch_busy(&bed, out, BUSY_ROUNDS));
-			assert_fails(safedma_queue_wait(bed.queue, PATIENCE_NS), ETIMEDOUT, SAFEDMA_CODE_JOB_DEADLINE);
+			assert_fails(safedma_queue_wait(bed.queue, PATIENCE_NS), ETIMEDOUT,
+				     SAFEDMA_CODE_JOB_DEADLINE);
 			start = monotonic_ns() - start;
 			assert_true(start >= DEADLINE_NS);
 			assert_error_has("deadline of 0.3 s");
@@ -159,19 +168,22 @@ static void test_only_a_missed_deadline_is_enforced_and_with_nobody_waiting(void
 	safedma_queue_set_timeout(bed.queue, NS_PER_MS);
 	assert_succeeds(safedma_queue_fill(bed.queue, out, 0, 4, 2, NULL));
 	assert_eventually(kill(worker, 0));
-	assert_fails(safedma_queue_wait(bed.queue, PATIENCE_NS), ETIMEDOUT, SAFEDMA_CODE_JOB_DEADLINE);
+	assert_fails(safedma_queue_wait(bed.queue, PATIENCE_NS), ETIMEDOUT,
+		     SAFEDMA_CODE_JOB_DEADLINE);
 	assert_int_equal(*(uint8_t *)safedma_buffer_data(out), 1);
 	testbed_close(&bed);
 }
 
 static void test_a_compile_is_stopped_at_its_deadline(void **state)
 {
-	const struct safedma_compile_options options = { .size = sizeof(options), .timeout_ns = DEADLINE_NS };
+	const struct safedma_compile_options options = { .size = sizeof(options),
+							 .timeout_ns = DEADLINE_NS };
 	struct testbed bed;
 
 	testbed_open(&bed, *state, NULL);
 	testbed_freeze(&bed);
-	assert_fails(safedma_program_compile(bed.program, bed.device, &options, NULL), ETIMEDOUT, SAFEDMA_CODE_JOB_DEADLINE);
+	assert_fails(safedma_program_compile(bed.program, bed.device, &options, NULL), ETIMEDOUT,
+		     SAFEDMA_CODE_JOB_DEADLINE);
 	assert_error_has("a compile on");
 	testbed_check_works(&bed);
 	testbed_close(&bed);

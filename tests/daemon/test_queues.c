@@ -29,7 +29,8 @@ static void test_far_more_jobs_than_slots_all_run(void **state)
 
 		assert_succeeds(safedma_queue_fill(bed.queue, sum, 0, sizeof(got), 0, &early));
 		for (uint32_t i = 1; i <= count; i++) {
-			assert_succeeds(testbed_add(&bed, bed.queue, sum, sum, i, i % 7 ? NULL : &dropped));
+			assert_succeeds(
+				testbed_add(&bed, bed.queue, sum, sum, i, i % 7 ? NULL : &dropped));
 			if (!(i % 7))
 				safedma_job_free(dropped);
 		}
@@ -49,23 +50,32 @@ static void follow(struct safedma_queue *queue, struct safedma_job *job)
 /* Two device buffers serve all the frames, so each stage must wait for two others. */
 static void test_three_queues_make_a_pipeline(void **state)
 {
-	enum { FRAMES = 400, WORDS = 4096, BYTES = WORDS * sizeof(uint32_t) };
+	enum {
+		FRAMES = 400,
+		WORDS = 4096,
+		BYTES = WORDS * sizeof(uint32_t)
+	};
 
 	TESTBED_FOREACH(bed, state) {
 		struct safedma_queue *up = queue_new(&bed, 0), *down = queue_new(&bed, 0);
-		struct safedma_buffer *in = testbed_shared(&bed, FRAMES * BYTES), *out = testbed_shared(&bed, FRAMES * BYTES);
-		struct safedma_buffer *work[] = { testbed_resident(&bed, BYTES), testbed_resident(&bed, BYTES) };
+		struct safedma_buffer *in = testbed_shared(&bed, FRAMES * BYTES),
+				      *out = testbed_shared(&bed, FRAMES * BYTES);
+		struct safedma_buffer *work[] = { testbed_resident(&bed, BYTES),
+						  testbed_resident(&bed, BYTES) };
 		const uint32_t *before = safedma_buffer_data(in), *after = safedma_buffer_data(out);
 		struct safedma_job *emptied[2] = { NULL }, *job;
 
 		testbed_fill(safedma_buffer_data(in), FRAMES * BYTES, 0);
 		for (size_t i = 0; i < FRAMES; i++) {
 			follow(up, emptied[i % 2]);
-			assert_succeeds(safedma_queue_copy(up, work[i % 2], 0, in, i * BYTES, BYTES, &job));
+			assert_succeeds(
+				safedma_queue_copy(up, work[i % 2], 0, in, i * BYTES, BYTES, &job));
 			follow(bed.queue, job);
-			assert_succeeds(testbed_add(&bed, bed.queue, work[i % 2], work[i % 2], i, &job));
+			assert_succeeds(
+				testbed_add(&bed, bed.queue, work[i % 2], work[i % 2], i, &job));
 			follow(down, job);
-			assert_succeeds(safedma_queue_copy(down, out, i * BYTES, work[i % 2], 0, BYTES, &emptied[i % 2]));
+			assert_succeeds(safedma_queue_copy(down, out, i * BYTES, work[i % 2], 0,
+							   BYTES, &emptied[i % 2]));
 		}
 		assert_succeeds(safedma_queue_wait(down, PATIENCE_NS));
 		for (size_t i = 0; i < (size_t)FRAMES * WORDS; i++)
@@ -74,7 +84,8 @@ static void test_three_queues_make_a_pipeline(void **state)
 }
 
 /* The library refuses all that a worker would, so a failure that spares the worker needs a lie. */
-static struct safedma_job *submit_failing(struct safedma_queue *queue, struct safedma_buffer *buffer)
+static struct safedma_job *submit_failing(struct safedma_queue *queue,
+					  struct safedma_buffer *buffer)
 {
 	struct safedma_job *job;
 
@@ -87,7 +98,8 @@ static struct safedma_job *submit_failing(struct safedma_queue *queue, struct sa
 static void test_a_failure_cancels_what_is_behind_it_until_it_is_reported(void **state)
 {
 	TESTBED_FOREACH(bed, state) {
-		struct safedma_buffer *sum = testbed_shared(&bed, 4), *other = testbed_shared(&bed, 4);
+		struct safedma_buffer *sum = testbed_shared(&bed, 4),
+				      *other = testbed_shared(&bed, 4);
 		struct safedma_queue *second = queue_new(&bed, 0);
 		struct safedma_job *before, *failing, *behind, *beside;
 
@@ -96,12 +108,14 @@ static void test_a_failure_cancels_what_is_behind_it_until_it_is_reported(void *
 		assert_succeeds(testbed_add(&bed, bed.queue, sum, sum, 10, &behind));
 		assert_succeeds(safedma_queue_after(second, failing));
 		assert_succeeds(testbed_add(&bed, second, other, other, 1, &beside));
-		assert_fails(safedma_job_wait(beside, PATIENCE_NS), ECANCELED, SAFEDMA_CODE_DEPENDENCY);
+		assert_fails(safedma_job_wait(beside, PATIENCE_NS), ECANCELED,
+			     SAFEDMA_CODE_DEPENDENCY);
 		assert_error_has("no buffer has the handle");
 
 		for (int i = 0; i < 2 * QUEUE_SLOTS; i++)
 			assert_succeeds(testbed_add(&bed, bed.queue, sum, sum, 100, NULL));
-		assert_fails(safedma_queue_wait(bed.queue, PATIENCE_NS), EPROTO, SAFEDMA_CODE_PROTOCOL);
+		assert_fails(safedma_queue_wait(bed.queue, PATIENCE_NS), EPROTO,
+			     SAFEDMA_CODE_PROTOCOL);
 		assert_succeeds(safedma_job_wait(before, 0));
 		assert_fails(safedma_job_wait(failing, 0), EPROTO, SAFEDMA_CODE_PROTOCOL);
 		assert_fails(safedma_job_wait(behind, 0), ECANCELED, SAFEDMA_CODE_DEPENDENCY);
@@ -109,7 +123,8 @@ static void test_a_failure_cancels_what_is_behind_it_until_it_is_reported(void *
 		/* A job that failed long ago still fails those that are put behind it. */
 		assert_succeeds(safedma_queue_after(second, failing));
 		assert_succeeds(testbed_add(&bed, second, other, other, 1, NULL));
-		assert_fails(safedma_queue_wait(second, PATIENCE_NS), ECANCELED, SAFEDMA_CODE_DEPENDENCY);
+		assert_fails(safedma_queue_wait(second, PATIENCE_NS), ECANCELED,
+			     SAFEDMA_CODE_DEPENDENCY);
 
 		assert_succeeds(testbed_add(&bed, bed.queue, sum, sum, 1000, NULL));
 		assert_succeeds(safedma_queue_wait(bed.queue, PATIENCE_NS));

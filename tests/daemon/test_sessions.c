@@ -90,15 +90,18 @@ static void test_a_private_daemon_ends_when_its_caller_is_killed(__maybe_unused 
 	close(release[1]);
 }
 
-static _Noreturn void use_inherited(struct testbed *bed, struct safedma_buffer *sum, struct safedma_job *job)
+static _Noreturn void use_inherited(struct testbed *bed, struct safedma_buffer *sum,
+				    struct safedma_job *job)
 {
 	struct safedma_status *status;
 	void *session;
 
 	assert_fails(safedma_job_wait(job, SAFEDMA_FOREVER), ENOTCONN, SAFEDMA_CODE_FORKED);
 	assert_error_has("safedma_connect() again");
-	assert_fails(safedma_queue_wait(bed->queue, SAFEDMA_FOREVER), ENOTCONN, SAFEDMA_CODE_FORKED);
-	assert_fails(testbed_add(bed, bed->queue, sum, sum, 50, NULL), ENOTCONN, SAFEDMA_CODE_FORKED);
+	assert_fails(safedma_queue_wait(bed->queue, SAFEDMA_FOREVER), ENOTCONN,
+		     SAFEDMA_CODE_FORKED);
+	assert_fails(testbed_add(bed, bed->queue, sum, sum, 50, NULL), ENOTCONN,
+		     SAFEDMA_CODE_FORKED);
 	assert_fails(safedma_buffer_write(sum, 0, "x", 1), ENOTCONN, SAFEDMA_CODE_FORKED);
 	assert_fails(safedma_status_get(bed->session, &status), ENOTCONN, SAFEDMA_CODE_FORKED);
 	safedma_buffer_free(sum);
@@ -156,9 +159,11 @@ static void test_a_restart_fails_jobs_in_flight_and_a_new_session_works(__maybe_
 		worker = testbed_freeze(&bed);
 		assert_succeeds(testbed_add(&bed, bed.queue, sum, sum, 7, NULL));
 		kill(daemon, signals[i]);
-		assert_fails(safedma_queue_wait(bed.queue, PATIENCE_NS), ENOTCONN, SAFEDMA_CODE_DISCONNECTED);
+		assert_fails(safedma_queue_wait(bed.queue, PATIENCE_NS), ENOTCONN,
+			     SAFEDMA_CODE_DISCONNECTED);
 		assert_error_has("connect again");
-		assert_fails(testbed_add(&bed, bed.queue, sum, sum, 7, NULL), ENOTCONN, SAFEDMA_CODE_DISCONNECTED);
+		assert_fails(testbed_add(&bed, bed.queue, sum, sum, 7, NULL), ENOTCONN,
+			     SAFEDMA_CODE_DISCONNECTED);
 		assert_int_equal(waitpid(daemon, NULL, 0), daemon);
 		assert_eventually(has_ended(worker));
 		testbed_close(&bed);
@@ -172,8 +177,9 @@ static void pass_a_listening_socket(void)
 	struct sockaddr_un address;
 	char pid[16];
 
-	if (wire_address(&address, "socket") || bind(listener, (struct sockaddr *)&address, sizeof(address)) ||
-	    listen(listener, 1) || dup2(listener, ACTIVATION_FD) < 0)
+	if (wire_address(&address, "socket") ||
+	    bind(listener, (struct sockaddr *)&address, sizeof(address)) || listen(listener, 1) ||
+	    dup2(listener, ACTIVATION_FD) < 0)
 		_exit(EXIT_FAILURE);
 	snprintf(pid, sizeof(pid), "%d", getpid());
 	setenv("LISTEN_PID", pid, 1);

@@ -41,7 +41,8 @@ static void test_a_users_workers_are_limited_across_sessions(__maybe_unused void
 	testbed_open(&first, testbed_daemon_connect(), NULL);
 	testbed_open(&second, testbed_daemon_connect(), NULL);
 	assert_succeeds(safedma_daemon_events_open(first.session, &events));
-	assert_fails(safedma_device_open(first.session, NULL, NULL, &third), EDQUOT, SAFEDMA_CODE_WORKER_LIMIT);
+	assert_fails(safedma_device_open(first.session, NULL, NULL, &third), EDQUOT,
+		     SAFEDMA_CODE_WORKER_LIMIT);
 	assert_int_equal(safedma_error_allowed(), 2);
 	assert_int_equal(next_event(events, SAFEDMA_DAEMON_EVENT_REFUSED).pid, getpid());
 	safedma_daemon_events_close(events);
@@ -65,11 +66,13 @@ static void test_a_users_memory_is_limited_across_workers(__maybe_unused void **
 	testbed_open(&first, testbed_daemon_connect(), NULL);
 	testbed_open(&second, first.session, NULL);
 	held = testbed_resident(&first, 3 * MIB);
-	assert_fails(safedma_buffer_new_shared(second.device, 2 * MIB, &none), EDQUOT, SAFEDMA_CODE_MEMORY_LIMIT);
+	assert_fails(safedma_buffer_new_shared(second.device, 2 * MIB, &none), EDQUOT,
+		     SAFEDMA_CODE_MEMORY_LIMIT);
 	assert_int_equal(safedma_error_asked(), 5 * MIB);
 	assert_int_equal(safedma_error_allowed(), 4 * MIB);
 	/* The rows fit, but not once they are padded. */
-	assert_fails(safedma_buffer_new_pitched(second.device, 1, MIB, &none), EDQUOT, SAFEDMA_CODE_MEMORY_LIMIT);
+	assert_fails(safedma_buffer_new_pitched(second.device, 1, MIB, &none), EDQUOT,
+		     SAFEDMA_CODE_MEMORY_LIMIT);
 	testbed_shared(&second, MIB);
 
 	safedma_buffer_free(held);
@@ -107,8 +110,10 @@ static unsigned long wake_ups(pid_t pid)
 	while ((entry = readdir(tasks))) {
 		pid_t task = (pid_t)strtol(entry->d_name, NULL, 10);
 
-		count += strtoul(testbed_process_status(task, "voluntary_ctxt_switches:"), NULL, 10);
-		count += strtoul(testbed_process_status(task, "nonvoluntary_ctxt_switches:"), NULL, 10);
+		count +=
+			strtoul(testbed_process_status(task, "voluntary_ctxt_switches:"), NULL, 10);
+		count += strtoul(testbed_process_status(task, "nonvoluntary_ctxt_switches:"), NULL,
+				 10);
 	}
 	closedir(tasks);
 	return count;
@@ -211,8 +216,10 @@ static void test_a_worker_has_no_more_rights_than_its_client(__maybe_unused void
 	scratch_write("secret.h", "#error the header was read\n");
 	assert_int_equal(chmod("secret.h", 0600), 0);
 	assert_succeeds(safedma_program_new(&prying));
-	assert_succeeds(safedma_program_add(prying, SAFEDMA_FORM_CUDA_SOURCE, "a.cu", source, strlen(source)));
-	assert_succeeds(safedma_program_add(prying, SAFEDMA_FORM_OPENCL_SOURCE, "a.cl", source, strlen(source)));
+	assert_succeeds(safedma_program_add(prying, SAFEDMA_FORM_CUDA_SOURCE, "a.cu", source,
+					    strlen(source)));
+	assert_succeeds(safedma_program_add(prying, SAFEDMA_FORM_OPENCL_SOURCE, "a.cl", source,
+					    strlen(source)));
 	assert_succeeds(safedma_program_add_include(prying, "."));
 	assert_true(safedma_program_compile(prying, roots.device, NULL, NULL) < 0);
 	assert_non_null(strstr(safedma_error_log(), "the header was read"));
@@ -248,7 +255,8 @@ static pid_t start_with_fleet(const char *cards, const char *cuda_faults)
 {
 	char path[PATH_MAX];
 
-	if (strcmp(cuda_faults, "no-device") != 0 && spawn_find("tests/standin/cuda/libcuda.so.1", path))
+	if (strcmp(cuda_faults, "no-device") != 0 &&
+	    spawn_find("tests/standin/cuda/libcuda.so.1", path))
 		skip();
 	fleet[0] = cards;
 	fleet[1] = cuda_faults;
@@ -262,8 +270,10 @@ static void check_one_process_at_a_time(pid_t daemon, const char *name)
 
 	testbed_open(&bed, testbed_daemon_connect(), name);
 	for (int i = 0; i < 3; i++) {
-		assert_fails(safedma_device_open(bed.session, name, NULL, &second), EBUSY, SAFEDMA_CODE_DEVICE_IN_USE);
-		assert_fails(safedma_device_open(bed.session, NULL, NULL, &second), EBUSY, SAFEDMA_CODE_DEVICE_IN_USE);
+		assert_fails(safedma_device_open(bed.session, name, NULL, &second), EBUSY,
+			     SAFEDMA_CODE_DEVICE_IN_USE);
+		assert_fails(safedma_device_open(bed.session, NULL, NULL, &second), EBUSY,
+			     SAFEDMA_CODE_DEVICE_IN_USE);
 		testbed_close(&bed);
 		testbed_open(&bed, bed.session, name);
 	}
@@ -272,7 +282,8 @@ static void check_one_process_at_a_time(pid_t daemon, const char *name)
 	finish(&bed, daemon);
 }
 
-static void test_a_card_in_exclusive_mode_is_handed_from_client_to_client(__maybe_unused void **state)
+static void
+test_a_card_in_exclusive_mode_is_handed_from_client_to_client(__maybe_unused void **state)
 {
 	check_one_process_at_a_time(start_with_fleet("Tesla T4:75", "exclusive"), "cuda:0");
 }

@@ -78,7 +78,8 @@ static uint64_t flags_of(const struct safedma_buffer *buffer)
 	return info.flags;
 }
 
-static void test_a_kernel_reads_what_the_card_wrote_with_no_copy_between(__maybe_unused void **state)
+static void
+test_a_kernel_reads_what_the_card_wrote_with_no_copy_between(__maybe_unused void **state)
 {
 	struct safedma_memory_info memory = { .size = sizeof(memory) };
 	const uint32_t *result = safedma_buffer_data(out);
@@ -110,11 +111,13 @@ static void test_a_job_fails_with_its_transfer_and_the_daemon_hears_of_it(void *
 	assert_succeeds(safedma_daemon_events_open(*state, &events));
 	assert_true(testbed_status(*state).flags & SAFEDMA_DAEMON_HEARS_MODULE);
 	sim_set("fault", "never-completes");
-	assert_fails(safedma_job_wait(read_then_add(200 * NS_PER_MS), PATIENCE_NS), ECANCELED, SAFEDMA_CODE_DEPENDENCY);
+	assert_fails(safedma_job_wait(read_then_add(200 * NS_PER_MS), PATIENCE_NS), ECANCELED,
+		     SAFEDMA_CODE_DEPENDENCY);
 	assert_error_has("since the transfer before it failed");
 	assert_int_equal(*(uint32_t *)safedma_buffer_data(out), 0);
 
-	assert_eventually(!safedma_daemon_events_read(events, &event) && event.code == SAFEDMA_CODE_DEADLINE);
+	assert_eventually(!safedma_daemon_events_read(events, &event) &&
+			  event.code == SAFEDMA_CODE_DEADLINE);
 	assert_int_equal(event.type, SAFEDMA_DAEMON_EVENT_MODULE);
 	assert_string_equal(event.subject, "card0");
 	safedma_daemon_events_close(events);
@@ -152,8 +155,10 @@ static void test_the_memlock_limit_fails_no_job_and_yields_to_a_card(__maybe_unu
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_teardown(test_a_kernel_reads_what_the_card_wrote_with_no_copy_between, clear),
-		cmocka_unit_test_teardown(test_a_job_fails_with_its_transfer_and_the_daemon_hears_of_it, clear),
+		cmocka_unit_test_teardown(
+			test_a_kernel_reads_what_the_card_wrote_with_no_copy_between, clear),
+		cmocka_unit_test_teardown(
+			test_a_job_fails_with_its_transfer_and_the_daemon_hears_of_it, clear),
 		cmocka_unit_test(test_the_memlock_limit_fails_no_job_and_yields_to_a_card),
 	};
 

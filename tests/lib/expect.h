@@ -32,22 +32,22 @@
 			fail_msg("%s: %s", #call, safedma_error_message()); \
 	} while (0)
 
-#define assert_fails(call, errnum, code)                                            \
-	do {                                                                        \
-		int got_ = (call);                                                  \
-                                                                                    \
-		if (got_ != -(errnum) || safedma_error_code() != (code))            \
-			fail_msg("%s gave %d with code %u: %s", #call, got_,        \
-				 safedma_error_code(), safedma_error_message());    \
+#define assert_fails(call, errnum, code)                                                           \
+	do {                                                                                       \
+		int got_ = (call);                                                                 \
+                                                                                                   \
+		if (got_ != -(errnum) || safedma_error_code() != (code))                           \
+			fail_msg("%s gave %d with code %u: %s", #call, got_, safedma_error_code(), \
+				 safedma_error_message());                                         \
 	} while (0)
 
 /* In the message or in the remedy. */
-#define assert_error_has(text)                                                            \
-	do {                                                                              \
-		if (!strstr(safedma_error_message(), text) &&                             \
-		    !strstr(safedma_error_remedy(), text))                                \
-			fail_msg("no '%s' in: %s; %s", text, safedma_error_message(),     \
-				 safedma_error_remedy());                                 \
+#define assert_error_has(text)                                                        \
+	do {                                                                          \
+		if (!strstr(safedma_error_message(), text) &&                         \
+		    !strstr(safedma_error_remedy(), text))                            \
+			fail_msg("no '%s' in: %s; %s", text, safedma_error_message(), \
+				 safedma_error_remedy());                             \
 	} while (0)
 
 #endif

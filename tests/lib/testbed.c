@@ -59,8 +59,8 @@ struct safedma_program *testbed_program(void)
 	assert_succeeds(safedma_program_new(&program));
 	assert_succeeds(safedma_program_add(program, SAFEDMA_FORM_CUDA_SOURCE, "testbed.cu", source,
 					    strlen(source)));
-	assert_succeeds(safedma_program_add(program, SAFEDMA_FORM_OPENCL_SOURCE, "testbed.cl", source,
-					    strlen(source)));
+	assert_succeeds(safedma_program_add(program, SAFEDMA_FORM_OPENCL_SOURCE, "testbed.cl",
+					    source, strlen(source)));
 	return program;
 }
 
@@ -189,7 +189,8 @@ pid_t testbed_worker(const struct testbed *bed)
 
 	assert_succeeds(safedma_status_get(bed->session, &status));
 	for (size_t i = 0; !safedma_status_worker(status, i, &worker); i++) {
-		if (worker.state == SAFEDMA_WORKER_SERVING && !strcmp(worker.device, bed->info.name))
+		if (worker.state == SAFEDMA_WORKER_SERVING &&
+		    !strcmp(worker.device, bed->info.name))
 			pid = (pid_t)worker.pid;
 	}
 	safedma_status_free(status);
@@ -254,7 +255,8 @@ pid_t testbed_fork(void)
 
 static int daemon_dial(struct safedma_session **session)
 {
-	const struct safedma_connect_options options = { .size = sizeof(options), .socket = "socket" };
+	const struct safedma_connect_options options = { .size = sizeof(options),
+							 .socket = "socket" };
 
 	return safedma_connect(&options, session);
 }

@@ -10,7 +10,8 @@ static int parse(const struct message *message, size_t size, size_t fd_count)
 {
 	struct message parsed;
 
-	return message_parse(&parsed, (const char *)message + offsetof(struct message, type), size, fd_count);
+	return message_parse(&parsed, (const char *)message + offsetof(struct message, type), size,
+			     fd_count);
 }
 
 static int parse_whole(const struct message *message)
@@ -59,15 +60,20 @@ static void test_fields_out_of_range_are_refused(__maybe_unused void **state)
 	assert_malformed(parse_whole(&open));
 	memset(find.kernel_find.name, 'x', sizeof(find.kernel_find.name));
 	assert_malformed(parse_whole(&find));
-	assert_malformed(parse_whole(&(struct message){ .type = MESSAGE_OPEN, .open.flags = 1ULL << 40 }));
-	assert_malformed(parse_whole(&(struct message){ .type = MESSAGE_QUEUE_START, .number = SAFEDMA_MAX_QUEUES }));
-	assert_malformed(parse_whole(&(struct message){ .type = MESSAGE_BUFFER_FREE, .number = PROTOCOL_MAX_BUFFERS }));
-	assert_malformed(parse_whole(&(struct message){ .type = MESSAGE_CHARGE,
+	assert_malformed(
+		parse_whole(&(struct message){ .type = MESSAGE_OPEN, .open.flags = 1ULL << 40 }));
+	assert_malformed(parse_whole(
+		&(struct message){ .type = MESSAGE_QUEUE_START, .number = SAFEDMA_MAX_QUEUES }));
+	assert_malformed(parse_whole(
+		&(struct message){ .type = MESSAGE_BUFFER_FREE, .number = PROTOCOL_MAX_BUFFERS }));
+	assert_malformed(parse_whole(&(struct message){
+		.type = MESSAGE_CHARGE,
 		.buffer = { .kind = SAFEDMA_BUFFER_SHARED, .handle = PROTOCOL_MAX_BUFFERS } }));
-	assert_malformed(parse_whole(&(struct message){ .type = MESSAGE_KERNEL,
-		.kernel.info.parameter_count = BACKEND_MAX_PARAMETERS + 1 }));
-	assert_malformed(parse_whole(&(struct message){ .type = MESSAGE_SETUP,
-		.setup.credentials.group_count = PROTOCOL_MAX_GROUPS + 1 }));
+	assert_malformed(parse_whole(
+		&(struct message){ .type = MESSAGE_KERNEL,
+				   .kernel.info.parameter_count = BACKEND_MAX_PARAMETERS + 1 }));
+	assert_malformed(parse_whole(&(struct message){
+		.type = MESSAGE_SETUP, .setup.credentials.group_count = PROTOCOL_MAX_GROUPS + 1 }));
 }
 
 #define SCALAR_AT (COMMAND_BASE_SIZE + 2 * sizeof(struct command_argument))
@@ -76,15 +82,18 @@ static const struct command launch = {
 	.type = COMMAND_LAUNCH,
 	.size = SCALAR_AT + 8,
 	.epoch = 1,
-	.launch = { .dimensions = 1, .global = { 8, 1, 1 }, .local = { 4, 1, 1 }, .argument_count = 2 },
+	.launch = { .dimensions = 1,
+		    .global = { 8, 1, 1 },
+		    .local = { 4, 1, 1 },
+		    .argument_count = 2 },
 	.arguments = { { .kind = SAFEDMA_ARG_KIND_BUFFER },
 		       { .kind = SAFEDMA_ARG_KIND_SCALAR, .offset = SCALAR_AT, .bytes = 8 } },
 };
 
-#define assert_spoilt_by(field, value)                          \
-	do {                                                    \
-		slot = launch;                                  \
-		slot.field = (value);                           \
+#define assert_spoilt_by(field, value)                           \
+	do {                                                     \
+		slot = launch;                                   \
+		slot.field = (value);                            \
 		assert_malformed(command_parse(&parsed, &slot)); \
 	} while (0)
 

@@ -59,9 +59,9 @@ static int arrange_fds(posix_spawn_file_actions_t *actions, int socket, bool sil
 		errnum = posix_spawn_file_actions_addopen(actions, STDERR_FILENO, "/dev/null",
 							  O_WRONLY, 0);
 	return errnum ?:
-	       posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) ?:
-	       posix_spawn_file_actions_adddup2(actions, STDERR_FILENO, STDOUT_FILENO) ?:
-	       posix_spawn_file_actions_addclosefrom_np(actions, SPAWN_PARENT_FD + 1);
+		       posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) ?:
+		       posix_spawn_file_actions_adddup2(actions, STDERR_FILENO, STDOUT_FILENO) ?:
+		       posix_spawn_file_actions_addclosefrom_np(actions, SPAWN_PARENT_FD + 1);
 }
 
 int spawn_start(char *const argv[], bool silent, pid_t *pid, int *socket)
@@ -78,11 +78,11 @@ int spawn_start(char *const argv[], bool silent, pid_t *pid, int *socket)
 	posix_spawnattr_init(&attributes);
 	posix_spawnattr_setsigmask(&attributes, &none);
 	posix_spawnattr_setsigdefault(&attributes, &all);
-	posix_spawnattr_setflags(&attributes,
-				 POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+						      POSIX_SPAWN_SETSID);
 	posix_spawn_file_actions_init(&actions);
 	errnum = arrange_fds(&actions, pair[1], silent) ?:
-		 posix_spawn(pid, argv[0], &actions, &attributes, argv, environ);
+			 posix_spawn(pid, argv[0], &actions, &attributes, argv, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
 

@@ -29,7 +29,8 @@ int account_admit_worker(const struct client *client)
 		return 0;
 	if (in_use < settings.max_workers)
 		return 1;
-	error_set(EDQUOT, "user %u has %" PRIu64 " workers, which is the limit", client->peer.uid, in_use);
+	error_set(EDQUOT, "user %u has %" PRIu64 " workers, which is the limit", client->peer.uid,
+		  in_use);
 	error_remedy("close a device, or raise safedmad's --max-workers");
 	return error_figures(SAFEDMA_CODE_WORKER_LIMIT, in_use + 1, settings.max_workers);
 }
@@ -45,10 +46,13 @@ static int account_check_growth(const struct worker *own, uint64_t growth)
 	}
 	if (growth <= limit - MIN(held, limit))
 		return 0;
-	error_set(EDQUOT, "%" PRIu64 " more bytes would take user %u, who has %" PRIu64 " in buffers, over the limit of %" PRIu64,
+	error_set(EDQUOT,
+		  "%" PRIu64 " more bytes would take user %u, who has %" PRIu64
+		  " in buffers, over the limit of %" PRIu64,
 		  growth, own->uid, held, limit);
 	error_remedy("free some buffers, or raise safedmad's --max-memory");
-	return error_figures(SAFEDMA_CODE_MEMORY_LIMIT, held + MIN(growth, UINT64_MAX - held), limit);
+	return error_figures(SAFEDMA_CODE_MEMORY_LIMIT, held + MIN(growth, UINT64_MAX - held),
+			     limit);
 }
 
 static int account_grow_table(struct worker *worker, uint32_t handle)
@@ -58,7 +62,8 @@ static int account_grow_table(struct worker *worker, uint32_t handle)
 
 	if (!charges)
 		return error_no_memory();
-	memset(charges + worker->charge_count, 0, (count - worker->charge_count) * sizeof(*charges));
+	memset(charges + worker->charge_count, 0,
+	       (count - worker->charge_count) * sizeof(*charges));
 	worker->charges = charges;
 	worker->charge_count = count;
 	return 0;
@@ -66,7 +71,9 @@ static int account_grow_table(struct worker *worker, uint32_t handle)
 
 int account_charge(struct worker *worker, const struct message_buffer *buffer)
 {
-	int ret = buffer->handle < worker->charge_count ? 0 : account_grow_table(worker, buffer->handle);
+	int ret = buffer->handle < worker->charge_count ?
+			  0 :
+			  account_grow_table(worker, buffer->handle);
 	struct charge *charge;
 
 	if (ret)

@@ -58,8 +58,8 @@ static int client_greet(struct client *client, const struct message *hello)
 	if (hello->type != MESSAGE_HELLO)
 		return protocol_error("a client must start with its version");
 	if (hello->number != PROTOCOL_VERSION) {
-		protocol_error("the library speaks version %" PRIu64 ", and the daemon %d", hello->number,
-			       PROTOCOL_VERSION);
+		protocol_error("the library speaks version %" PRIu64 ", and the daemon %d",
+			       hello->number, PROTOCOL_VERSION);
 		return error_figures(SAFEDMA_CODE_PROTOCOL, hello->number, PROTOCOL_VERSION);
 	}
 	client->greeted = true;
@@ -98,8 +98,8 @@ static void client_expel(struct client *client)
 	client_free(client);
 }
 
-static int on_message(__maybe_unused sd_event_source *source, int fd, __maybe_unused uint32_t events,
-		      void *context)
+static int on_message(__maybe_unused sd_event_source *source, int fd,
+		      __maybe_unused uint32_t events, void *context)
 {
 	struct client *client = context;
 	struct message message;
@@ -158,9 +158,10 @@ static int client_admit(struct client *client)
 		return error_system(errno, "cannot learn who the client is");
 	client_read_command(client);
 	ret = client_check_count(client) ?:
-	      credentials_for_client(&client->credentials, client->socket, &client->peer);
+		      credentials_for_client(&client->credentials, client->socket, &client->peer);
 	if (!ret)
-		ret = loop_watch(&client->messages, client->socket, PRIORITY_REQUEST, on_message, client);
+		ret = loop_watch(&client->messages, client->socket, PRIORITY_REQUEST, on_message,
+				 client);
 	if (ret)
 		return ret;
 

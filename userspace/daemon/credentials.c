@@ -12,7 +12,8 @@
 #include "daemon/settings.h"
 
 #define SYSTEM_CACHE_ROOT "/var/cache/safedma"
-#define SWITCH_CAPABILITIES (CAP_TO_MASK(CAP_SETUID) | CAP_TO_MASK(CAP_SETGID) | CAP_TO_MASK(CAP_KILL))
+#define SWITCH_CAPABILITIES \
+	(CAP_TO_MASK(CAP_SETUID) | CAP_TO_MASK(CAP_SETGID) | CAP_TO_MASK(CAP_KILL))
 
 static struct credentials own;
 static bool can_switch;

@@ -23,11 +23,13 @@ static void device_pair(struct device *device, struct device *other)
 
 void device_add(struct driver *driver, const struct backend_device_info *info)
 {
-	struct device *device = device_count < ARRAY_SIZE(devices) ? calloc(1, sizeof(*device)) : NULL;
+	struct device *device =
+		device_count < ARRAY_SIZE(devices) ? calloc(1, sizeof(*device)) : NULL;
 	unsigned int number = 0;
 
 	if (!device) {
-		error_set(ENOSPC, "%s is left out: the daemon has no room for another device", info->name);
+		error_set(ENOSPC, "%s is left out: the daemon has no room for another device",
+			  info->name);
 		event_failure(SAFEDMA_DAEMON_EVENT_DEVICE_BROKEN, "", NULL);
 		return;
 	}
@@ -154,7 +156,8 @@ void device_describe(const struct device *device, struct safedma_device_info *in
 	TEXT_COPY(info->name, device->name);
 	TEXT_COPY(info->same_as, device->twin ? device->twin->name : "");
 	TEXT_COPY(info->model, known->name);
-	snprintf(info->driver, sizeof(info->driver), "%s %s", known->platform, known->driver_version);
+	snprintf(info->driver, sizeof(info->driver), "%s %s", known->platform,
+		 known->driver_version);
 	TEXT_COPY(info->bus_address, known->pci_address);
 	TEXT_COPY(info->problem, device->problem.message);
 	TEXT_COPY(info->remedy, device->problem.remedy);

@@ -96,7 +96,8 @@ static int on_probe_message(void *owner, const struct message *message)
 		driver_end_probe(driver, error_restore(&message->error));
 	else if (driver->probing && message->type == MESSAGE_DONE)
 		driver_end_probe(driver, driver->found_count ? 0 :
-			 error_set(ENODEV, "%s has no device", driver->spec.library));
+							       error_set(ENODEV, "%s has no device",
+									 driver->spec.library));
 	else
 		return protocol_error("a probe spoke out of turn");
 	return 0;
@@ -112,9 +113,13 @@ static void on_probe_ended(void *owner)
 		return;
 	error_save(&how);
 	error_set(how.errnum, "%s, asked for its devices, %s", driver->spec.library, how.message);
-	driver_end_probe(driver, driver->spec.origin[0] ?
-				 error_remedy("reinstall that driver, or take it out of %s", driver->spec.origin) :
-				 error_remedy("look for the driver's faults in the kernel's log (dmesg), and reinstall it"));
+	driver_end_probe(
+		driver,
+		driver->spec.origin[0] ?
+			error_remedy("reinstall that driver, or take it out of %s",
+				     driver->spec.origin) :
+			error_remedy(
+				"look for the driver's faults in the kernel's log (dmesg), and reinstall it"));
 }
 
 static void driver_probe(struct driver *driver)
@@ -214,7 +219,8 @@ void driver_describe(const struct driver *driver, struct safedma_driver_info *in
 		.health = driver->health,
 		.device_count = driver->published ? driver->found_count : 0,
 	};
-	TEXT_COPY(info->library, driver->spec.library[0] ? driver->spec.library : driver->spec.origin);
+	TEXT_COPY(info->library,
+		  driver->spec.library[0] ? driver->spec.library : driver->spec.origin);
 	TEXT_COPY(info->version, driver->published ? driver->found->driver_version : "");
 	TEXT_COPY(info->problem, driver->problem.message);
 	TEXT_COPY(info->remedy, driver->problem.remedy);

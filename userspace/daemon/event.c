@@ -75,14 +75,15 @@ void event_publish(struct safedma_daemon_event *event)
 			continue;
 		message.event = *event;
 		message.event.dropped += stream->dropped;
-		stream->dropped =
-			wire_send(stream->socket, &message, WIRE_NO_WAIT) ? message.event.dropped + 1 : 0;
+		stream->dropped = wire_send(stream->socket, &message, WIRE_NO_WAIT) ?
+					  message.event.dropped + 1 :
+					  0;
 	}
 	error_restore(&error);
 }
 
-static struct safedma_daemon_event event_about(enum safedma_daemon_event_type type, const char *subject,
-					       const struct client *client)
+static struct safedma_daemon_event event_about(enum safedma_daemon_event_type type,
+					       const char *subject, const struct client *client)
 {
 	struct safedma_daemon_event event = { .type = type,
 					      .pid = client ? client->peer.pid : 0,
@@ -92,8 +93,8 @@ static struct safedma_daemon_event event_about(enum safedma_daemon_event_type ty
 	return event;
 }
 
-void event_note(enum safedma_daemon_event_type type, const char *subject, const struct client *client,
-		const char *format, ...)
+void event_note(enum safedma_daemon_event_type type, const char *subject,
+		const struct client *client, const char *format, ...)
 {
 	struct safedma_daemon_event event = event_about(type, subject, client);
 	va_list arguments;
@@ -104,7 +105,8 @@ void event_note(enum safedma_daemon_event_type type, const char *subject, const 
 	event_publish(&event);
 }
 
-void event_failure(enum safedma_daemon_event_type type, const char *subject, const struct client *client)
+void event_failure(enum safedma_daemon_event_type type, const char *subject,
+		   const struct client *client)
 {
 	struct safedma_daemon_event event = event_about(type, subject, client);
 	struct error_record error;
@@ -142,7 +144,8 @@ static int stream_open(const struct client *client, struct message *reply)
 	LIST_FOREACH(stream, &streams, link)
 		count += stream->client == client;
 	if (count == MAX_STREAMS_PER_CLIENT) {
-		error_set(EMFILE, "a session has at most %d streams of events", MAX_STREAMS_PER_CLIENT);
+		error_set(EMFILE, "a session has at most %d streams of events",
+			  MAX_STREAMS_PER_CLIENT);
 		return error_remedy("close one");
 	}
 	stream = calloc(1, sizeof(*stream));
@@ -154,7 +157,8 @@ static int stream_open(const struct client *client, struct message *reply)
 	if (!ret) {
 		stream->socket = pair[0];
 		reply->fds[reply->fd_count++] = pair[1];
-		ret = loop_watch(&stream->hang_up, stream->socket, PRIORITY_END, on_hang_up, stream);
+		ret = loop_watch(&stream->hang_up, stream->socket, PRIORITY_END, on_hang_up,
+				 stream);
 	}
 	if (ret)
 		stream_free(stream);

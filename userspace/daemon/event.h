@@ -9,8 +9,8 @@
 void event_log_error(void);
 
 /* @client may be NULL. A failure is this thread's error. */
-void event_note(enum safedma_daemon_event_type type, const char *subject, const struct client *client,
-		const char *format, ...) __printf(4, 5);
+void event_note(enum safedma_daemon_event_type type, const char *subject,
+		const struct client *client, const char *format, ...) __printf(4, 5);
 void event_failure(enum safedma_daemon_event_type type, const char *subject,
 		   const struct client *client);
 

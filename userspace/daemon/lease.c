@@ -36,7 +36,8 @@ static struct due earliest_deadline(const struct shared_queues *shared)
 		uint64_t count = atomic_load(&queue->submitted) - completed;
 
 		for (uint64_t k = 1; k <= MIN(count, QUEUE_SLOTS); k++)
-			due_consider(&due, &queue->deadlines[(completed + k) % QUEUE_SLOTS], "a job");
+			due_consider(&due, &queue->deadlines[(completed + k) % QUEUE_SLOTS],
+				     "a job");
 	}
 	return due;
 }
@@ -56,14 +57,15 @@ static void lease_check_deadlines(struct worker *worker)
 		loop_arm_timer(worker->timer, due.at_ns);
 		return;
 	}
-	error_set(ETIMEDOUT, "%s on %s missed its deadline of %g s, so its worker was ended", due.what,
-		  worker->device->name, (double)due.timeout_ns / NS_PER_S);
+	error_set(ETIMEDOUT, "%s on %s missed its deadline of %g s, so its worker was ended",
+		  due.what, worker->device->name, (double)due.timeout_ns / NS_PER_S);
 	error_remedy("allow more time (--timeout), or give it less to do");
 	error_figures(SAFEDMA_CODE_JOB_DEADLINE, 0, due.timeout_ns);
 	worker_lose(worker, SAFEDMA_DAEMON_EVENT_DEADLINE);
 }
 
-static int on_timer(__maybe_unused sd_event_source *source, __maybe_unused uint64_t usec, void *context)
+static int on_timer(__maybe_unused sd_event_source *source, __maybe_unused uint64_t usec,
+		    void *context)
 {
 	struct worker *worker = context;
 
@@ -74,8 +76,8 @@ static int on_timer(__maybe_unused sd_event_source *source, __maybe_unused uint6
 	return 0;
 }
 
-static int on_message(__maybe_unused sd_event_source *source, int fd, __maybe_unused uint32_t events,
-		      void *context)
+static int on_message(__maybe_unused sd_event_source *source, int fd,
+		      __maybe_unused uint32_t events, void *context)
 {
 	struct worker *worker = context;
 	struct message message;
@@ -115,14 +117,19 @@ static int lease_open(struct worker *worker, struct message *grant, struct messa
 	serve->fds[SERVE_FD_QUEUES] = *queues;
 	atomic_store(&worker->shared->watch_ns, NEVER);
 	return loop_add_timer(&worker->timer, on_timer, worker) ?:
-	       loop_watch(&worker->lease_messages, worker->lease, PRIORITY_REQUEST, on_message, worker);
+		       loop_watch(&worker->lease_messages, worker->lease, PRIORITY_REQUEST,
+				  on_message, worker);
 }
 
 int lease_grant(struct worker *worker, struct client *client, const char *passed_over)
 {
-	struct message grant = { .type = MESSAGE_GRANT, .fds = { -1, -1, -1 }, .fd_count = GRANT_FD_COUNT,
+	struct message grant = { .type = MESSAGE_GRANT,
+				 .fds = { -1, -1, -1 },
+				 .fd_count = GRANT_FD_COUNT,
 				 .grant = { .index = worker->device->index } };
-	struct message serve = { .type = MESSAGE_SERVE, .fds = { -1, -1 }, .fd_count = SERVE_FD_COUNT };
+	struct message serve = { .type = MESSAGE_SERVE,
+				 .fds = { -1, -1 },
+				 .fd_count = SERVE_FD_COUNT };
 	int ret = lease_open(worker, &grant, &serve);
 
 	if (ret) {

@@ -51,7 +51,8 @@ static int listener_inherit(int count)
 	socklen_t size = sizeof(listener.address) - 1;
 
 	if (count != 1 || sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_SEQPACKET, 1, NULL, 0) <= 0) {
-		error_set(EINVAL, "the service manager did not pass one listening Unix socket of packets");
+		error_set(EINVAL,
+			  "the service manager did not pass one listening Unix socket of packets");
 		return error_remedy("give the socket unit a single ListenSequentialPacket= line");
 	}
 	listener.socket = SD_LISTEN_FDS_START;
@@ -90,24 +91,28 @@ static int listener_bind(const char *path)
 	if (path_is_stale(&listener.address))
 		unlink(path);
 	mask = umask(SOCKET_UMASK);
-	listener.owns_path =
-		!bind(listener.socket, (struct sockaddr *)&listener.address, sizeof(listener.address));
+	listener.owns_path = !bind(listener.socket, (struct sockaddr *)&listener.address,
+				   sizeof(listener.address));
 	umask(mask);
 	if (listener.owns_path && !listen(listener.socket, SOMAXCONN))
 		return 0;
 	if (error_system(errno, "cannot listen at %s", path) == -EADDRINUSE)
-		return error_remedy("another daemon or file is there: stop or remove it, or pass another --socket");
+		return error_remedy(
+			"another daemon or file is there: stop or remove it, or pass another --socket");
 	return error_remedy("pass a --socket in a folder that this user can write to");
 }
 
 int listener_start(void)
 {
 	int count = sd_listen_fds(true);
-	int ret = count ? listener_inherit(count) : listener_bind(settings.socket ?: SAFEDMA_SYSTEM_SOCKET);
+	int ret = count ? listener_inherit(count) :
+			  listener_bind(settings.socket ?: SAFEDMA_SYSTEM_SOCKET);
 
 	if (!ret)
 		ret = loop_add_timer(&listener.pause, on_pause_over, NULL);
-	return ret ?: loop_watch(&listener.source, listener.socket, PRIORITY_REQUEST, on_connection, NULL);
+	if (ret)
+		return ret;
+	return loop_watch(&listener.source, listener.socket, PRIORITY_REQUEST, on_connection, NULL);
 }
 
 void listener_stop(void)

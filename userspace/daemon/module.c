@@ -59,8 +59,9 @@ static int on_readable(__maybe_unused sd_event_source *source, __maybe_unused in
 
 bool module_listen(void)
 {
-	if (!events && (safedma_events_open(&events) ||
-			loop_watch(&readable, safedma_events_fd(events), PRIORITY_REQUEST, on_readable, NULL)))
+	if (!events &&
+	    (safedma_events_open(&events) ||
+	     loop_watch(&readable, safedma_events_fd(events), PRIORITY_REQUEST, on_readable, NULL)))
 		stop_listening();
 	return events;
 }

@@ -98,7 +98,8 @@ static void describe_exit(const struct process *process, const siginfo_t *info)
 			  sigabbrev_np(info->si_status) ?: "RT", strsignal(info->si_status));
 }
 
-static int on_exit_seen(__maybe_unused sd_event_source *source, const siginfo_t *info, void *context)
+static int on_exit_seen(__maybe_unused sd_event_source *source, const siginfo_t *info,
+			void *context)
 {
 	struct process *process = context;
 
@@ -148,28 +149,32 @@ void process_watch(struct process *process, bool watched)
 {
 	process->watched_ns = process->progress_ns = monotonic_ns();
 	if (watched)
-		loop_arm_timer(process->watchdog,
-			       process->watched_ns + settings.driver_timeout_ns / LOOKS_PER_TIMEOUT);
+		loop_arm_timer(process->watchdog, process->watched_ns + settings.driver_timeout_ns /
+										LOOKS_PER_TIMEOUT);
 	else
 		sd_event_source_set_enabled(process->watchdog, SD_EVENT_OFF);
 }
 
 static int process_add_sources(struct process *process)
 {
-	int ret = sd_event_add_child(loop, &process->exit, process->pid, WEXITED, on_exit_seen, process);
+	int ret = sd_event_add_child(loop, &process->exit, process->pid, WEXITED, on_exit_seen,
+				     process);
 
 	if (ret < 0)
 		return error_system(-ret, "the daemon cannot watch a process");
 	sd_event_source_set_priority(process->exit, PRIORITY_END);
 	return loop_add_timer(&process->watchdog, on_watchdog, process) ?:
-	       loop_watch(&process->messages, process->socket, PRIORITY_REQUEST, on_message, process);
+		       loop_watch(&process->messages, process->socket, PRIORITY_REQUEST, on_message,
+				  process);
 }
 
 int process_start(struct process **out, const struct backend_driver *driver,
 		  const struct credentials *credentials)
 {
 	struct message message = { .type = MESSAGE_SETUP,
-				   .setup = { .version = PROTOCOL_VERSION, .driver = *driver, .cache_limit = settings.cache_limit } };
+				   .setup = { .version = PROTOCOL_VERSION,
+					      .driver = *driver,
+					      .cache_limit = settings.cache_limit } };
 	char *const argv[] = { settings.worker_path, NULL };
 	struct process *process = calloc(1, sizeof(*process));
 	int ret;
@@ -180,7 +185,8 @@ int process_start(struct process **out, const struct backend_driver *driver,
 	if (credentials && !settings.is_private)
 		message.setup.flags |= SETUP_CONFINE;
 	/* Another user's kernel is not to write lines into the daemon's log. */
-	ret = spawn_start(argv, message.setup.flags & SETUP_SWITCH_USER, &process->pid, &process->socket);
+	ret = spawn_start(argv, message.setup.flags & SETUP_SWITCH_USER, &process->pid,
+			  &process->socket);
 	if (ret) {
 		free(process);
 		return ret;

@@ -32,7 +32,8 @@ static bool device_rests(const struct device *device, uint64_t period_ns)
 
 static bool request_excludes(const struct request *request, const struct device *device)
 {
-	return request->open.flags & (device->info.type == BACKEND_CUDA ? OPEN_NO_CUDA : OPEN_NO_OPENCL);
+	return request->open.flags &
+	       (device->info.type == BACKEND_CUDA ? OPEN_NO_CUDA : OPEN_NO_OPENCL);
 }
 
 static const struct driver *broken_driver(void)
@@ -115,7 +116,8 @@ static int refuse_name(const char *name)
 		return refuse_no_device();
 	}
 	for (size_t i = 0, used = 0; (device = device_at(i)) && used < sizeof(names); i++)
-		used += snprintf(names + used, sizeof(names) - used, "%s%s", i ? ", " : "", device->name);
+		used += snprintf(names + used, sizeof(names) - used, "%s%s", i ? ", " : "",
+				 device->name);
 	error_set(ENODEV, "there is no device '%s'", name);
 	if (*names)
 		error_remedy("name one that 'safedma devices' lists: %s", names);
@@ -132,7 +134,8 @@ static int choose_named(const struct request *request, struct device **chosen)
 
 	if (device && twin)
 		device = device->twin;
-	if (!device && drivers_probing(!twin && !strncmp(name, "cuda", 4) ? BACKEND_CUDA : BACKEND_OPENCL))
+	if (!device &&
+	    drivers_probing(!twin && !strncmp(name, "cuda", 4) ? BACKEND_CUDA : BACKEND_OPENCL))
 		return WAITING;
 	if (!device)
 		return refuse_name(name);
@@ -173,7 +176,8 @@ static bool is_second_best(const struct request *request, const struct device *d
 	if (request->open.flags & OPEN_NO_CUDA)
 		return false;
 	for (size_t i = 0; (other = device_at(i)); i++) {
-		if (other->info.type == BACKEND_CUDA && (other->broken_ns || request->failed >> i & 1))
+		if (other->info.type == BACKEND_CUDA &&
+		    (other->broken_ns || request->failed >> i & 1))
 			return true;
 	}
 	return broken_driver() && broken_driver()->spec.type == BACKEND_CUDA;
@@ -205,7 +209,8 @@ static int make_way(const struct device *device, const struct worker *own)
 		if (worker == own || (worker->device != device && worker->device != device->twin))
 			continue;
 		if (worker_is_in_use(worker)) {
-			error_set(EBUSY, "%s allows one process at a time, and another client has it",
+			error_set(EBUSY,
+				  "%s allows one process at a time, and another client has it",
 				  device->name);
 			error_remedy("wait for that client to finish, or name another device");
 			return error_figures(SAFEDMA_CODE_DEVICE_IN_USE, 0, 0);

@@ -19,7 +19,8 @@ static const char usage[] =
 	"usage: safedmad [OPTION...]\n"
 	"Runs clients' kernels on CUDA and OpenCL devices, each client in workers of its own.\n"
 	"\n"
-	"  --socket PATH             listen here (" SAFEDMA_SYSTEM_SOCKET "), unless socket-activated\n"
+	"  --socket PATH             listen here (" SAFEDMA_SYSTEM_SOCKET
+	"), unless socket-activated\n"
 	"  --cache FOLDER            keep each user's compile cache under this folder\n"
 	"  --cache-limit BYTES       of each user's compile cache\n"
 	"  --max-workers COUNT       for each user (64); 0 for no limit\n"
@@ -54,7 +55,8 @@ static int settings_take(int option, const char *value)
 	case 'l':
 		return number_parse_size(value, "--cache-limit", &settings.cache_limit);
 	case 'w':
-		return number_parse_unsigned(value, "--max-workers", 0, UINT32_MAX, &settings.max_workers);
+		return number_parse_unsigned(value, "--max-workers", 0, UINT32_MAX,
+					     &settings.max_workers);
 	case 'm':
 		return number_parse_size(value, "--max-memory", &settings.max_memory);
 	case 't':

@@ -10,8 +10,8 @@
 
 static bool is_spare(const struct worker *worker, const struct device *device)
 {
-	return worker->device == device && !worker->client && worker->state != SAFEDMA_WORKER_ENDING &&
-	       process_is_alive(worker->process);
+	return worker->device == device && !worker->client &&
+	       worker->state != SAFEDMA_WORKER_ENDING && process_is_alive(worker->process);
 }
 
 struct worker *spare_find(const struct device *device, const struct credentials *credentials)
@@ -19,7 +19,8 @@ struct worker *spare_find(const struct device *device, const struct credentials 
 	struct worker *worker;
 
 	TAILQ_FOREACH(worker, &workers, link) {
-		if (is_spare(worker, device) && credentials_equal(&worker->credentials, credentials))
+		if (is_spare(worker, device) &&
+		    credentials_equal(&worker->credentials, credentials))
 			break;
 	}
 	return worker;
@@ -70,7 +71,8 @@ void spare_schedule(struct device *device, const struct credentials *credentials
 		return;
 	if (after_loss) {
 		spare_start(device, credentials);
-	} else if (device->spare_timer || !loop_add_timer(&device->spare_timer, on_spare_due, device)) {
+	} else if (device->spare_timer ||
+		   !loop_add_timer(&device->spare_timer, on_spare_due, device)) {
 		device->spare_credentials = *credentials;
 		loop_arm_timer(device->spare_timer, monotonic_ns() + SPARE_DELAY_NS);
 	}

@@ -27,7 +27,8 @@ void status_init(void)
 
 static void writer_open(struct writer *writer)
 {
-	*writer = (struct writer){ .reply = { .type = MESSAGE_SNAPSHOT, .snapshot = { { { 0 } } } } };
+	*writer =
+		(struct writer){ .reply = { .type = MESSAGE_SNAPSHOT, .snapshot = { { { 0 } } } } };
 	writer->stream = open_memstream(&writer->bytes, &writer->size);
 }
 
@@ -112,7 +113,8 @@ static void add_worker(struct writer *writer, const struct worker *worker)
 	struct safedma_status_worker record = { .size = sizeof(record),
 						.pid = process_pid(worker->process),
 						.id = worker->id,
-						.client_id = worker->client ? worker->client->id : 0,
+						.client_id =
+							worker->client ? worker->client->id : 0,
 						.state = worker->state,
 						.uid = worker_uid(worker) };
 
@@ -144,13 +146,14 @@ static void add_buffers(struct writer *writer, const struct worker *worker)
 	}
 }
 
-static void describe_daemon(struct safedma_status_daemon *daemon, const struct message_snapshot *layout)
+static void describe_daemon(struct safedma_status_daemon *daemon,
+			    const struct message_snapshot *layout)
 {
 	*daemon = (struct safedma_status_daemon){
 		.size = sizeof(*daemon),
 		.pid = getpid(),
 		.flags = (settings.is_private ? SAFEDMA_DAEMON_PRIVATE : 0) |
- (module_listen() ? SAFEDMA_DAEMON_HEARS_MODULE : 0),
+			 (module_listen() ? SAFEDMA_DAEMON_HEARS_MODULE : 0),
 		.uptime_ns = monotonic_ns() - started_ns,
 		.max_workers = settings.max_workers,
 		.max_memory_bytes = settings.max_memory,

@@ -53,7 +53,8 @@ static bool device_has_other_worker(const struct worker *own)
 	const struct worker *worker;
 
 	TAILQ_FOREACH(worker, &workers, link) {
-		if (worker != own && (worker->device == own->device || worker->device == own->device->twin))
+		if (worker != own &&
+		    (worker->device == own->device || worker->device == own->device->twin))
 			return true;
 	}
 	return false;
@@ -64,8 +65,9 @@ static void worker_fail_start(struct worker *worker)
 {
 	struct device *device = worker->device;
 	int status = error_context("%s cannot be used", device->name);
-	bool lacks_rights = worker->credentials.uid != credentials_own()->uid &&
-			    (status == -EACCES || status == -EPERM || status == -ENOENT || status == -ENODEV);
+	bool lacks_rights =
+		worker->credentials.uid != credentials_own()->uid &&
+		(status == -EACCES || status == -EPERM || status == -ENOENT || status == -ENODEV);
 	bool try_again = false;
 
 	if (status == -EBUSY) {
@@ -147,7 +149,8 @@ static void on_worker_ended(void *owner)
 		worker_fail_start(worker);
 	} else if (worker->state == SAFEDMA_WORKER_SERVING && !lease_is_given_up(worker)) {
 		error_set(EIO, "the worker on %s %s", worker->device->name, how.message);
-		error_remedy("check the kernel's indices against the sizes of its buffers, and the host's free memory");
+		error_remedy(
+			"check the kernel's indices against the sizes of its buffers, and the host's free memory");
 		error_figures(SAFEDMA_CODE_WORKER_LOST, 0, 0);
 		worker_lose(worker, SAFEDMA_DAEMON_EVENT_WORKER_LOST);
 	}
@@ -165,7 +168,8 @@ int worker_start(struct worker **out, struct device *device, const struct creden
 	if (!worker)
 		return error_no_memory();
 	worker->process = driver_take_process(device->driver);
-	if (!worker->process && process_start(&worker->process, &device->driver->spec, credentials)) {
+	if (!worker->process &&
+	    process_start(&worker->process, &device->driver->spec, credentials)) {
 		free(worker);
 		return error_context("cannot start a worker for %s", device->name);
 	}

@@ -42,7 +42,8 @@ static bool bundle_add(struct bundle *bundle, const struct item_header *header, 
 	else if (header->kind == BUNDLE_DEFINE && bundle->define_count < BUNDLE_MAX_DEFINES)
 		bundle->defines[bundle->define_count++] = name;
 	else if (header->kind >= SAFEDMA_FORM_CUDA_SOURCE &&
-		 header->kind <= SAFEDMA_FORM_OPENCL_BINARY && bundle->form_count < BUNDLE_MAX_FORMS)
+		 header->kind <= SAFEDMA_FORM_OPENCL_BINARY &&
+		 bundle->form_count < BUNDLE_MAX_FORMS)
 		bundle->forms[bundle->form_count++] =
 			(struct bundle_form){ header->kind, name, data, header->data_size };
 	else

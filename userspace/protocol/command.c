@@ -27,7 +27,8 @@ static bool launch_is_sound(const struct command *command)
 
 	if (launch->kernel >= PROTOCOL_MAX_KERNELS || launch->dimensions < 1 ||
 	    launch->dimensions > 3 || launch->argument_count > SAFEDMA_MAX_ARGS ||
-	    command->size < COMMAND_BASE_SIZE + launch->argument_count * sizeof(*command->arguments))
+	    command->size <
+		    COMMAND_BASE_SIZE + launch->argument_count * sizeof(*command->arguments))
 		return false;
 	for (uint32_t axis = 0; axis < 3; axis++) {
 		if (!launch->global[axis] || !launch->local[axis] ||
@@ -55,7 +56,8 @@ static bool command_is_sound(const struct command *command)
 		return command->copy.to.buffer < PROTOCOL_MAX_BUFFERS &&
 		       command->copy.from.buffer < PROTOCOL_MAX_BUFFERS;
 	case COMMAND_FILL:
-		return command->fill.buffer < PROTOCOL_MAX_BUFFERS && command->fill.value <= UINT8_MAX;
+		return command->fill.buffer < PROTOCOL_MAX_BUFFERS &&
+		       command->fill.value <= UINT8_MAX;
 	case COMMAND_AWAIT:
 		return command->await.queue < SAFEDMA_MAX_QUEUES && command->await.job;
 	default:
@@ -139,7 +141,8 @@ static int check_local(const struct check *check)
 	for (unsigned int axis = 0; required[0] && axis < 3; axis++) {
 		if (local[axis] == required[axis])
 			continue;
-		error_set(EINVAL, "local size %s is not the work-group size %s that kernel '%s' requires",
+		error_set(EINVAL,
+			  "local size %s is not the work-group size %s that kernel '%s' requires",
 			  local_text(local).text, local_text(required).text, check->name);
 		error_remedy("use %s, or give no local size", local_text(required).text);
 		return error_figures(SAFEDMA_CODE_LOCAL_SIZE, local[axis], required[axis]);
@@ -147,8 +150,10 @@ static int check_local(const struct check *check)
 	if (__builtin_mul_overflow(items, local[2], &items))
 		items = UINT64_MAX;
 	if (items > check->kernel->max_group_size) {
-		error_set(EINVAL, "local size %s is over the %u work-items that a group of kernel '%s' can have",
-			  local_text(local).text, check->kernel->max_group_size, check->name);
+		error_set(
+			EINVAL,
+			"local size %s is over the %u work-items that a group of kernel '%s' can have",
+			local_text(local).text, check->kernel->max_group_size, check->name);
 		error_remedy("use at most %u in all, or give no local size",
 			     check->kernel->max_group_size);
 		return error_figures(SAFEDMA_CODE_LOCAL_SIZE, items, check->kernel->max_group_size);
@@ -174,10 +179,15 @@ static int refuse_ragged(const struct check *check, unsigned int axis)
 	char sizes[48];
 
 	if (check->kernel->required_local[0])
-		error_set(EINVAL, "global size %" PRIu64 "%s is not a multiple of the work-group size %u that kernel '%s' requires",
-			  global, axis_text(check, axis), local, check->name);
+		error_set(
+			EINVAL,
+			"global size %" PRIu64
+			"%s is not a multiple of the work-group size %u that kernel '%s' requires",
+			global, axis_text(check, axis), local, check->name);
 	else
-		error_set(EINVAL, "global size %" PRIu64 "%s is not a multiple of the work-group size %u given for kernel '%s'",
+		error_set(EINVAL,
+			  "global size %" PRIu64
+			  "%s is not a multiple of the work-group size %u given for kernel '%s'",
 			  global, axis_text(check, axis), local, check->name);
 	if (below && above > below)
 		snprintf(sizes, sizeof(sizes), "%" PRIu64 " or %" PRIu64, below, above);
@@ -198,7 +208,9 @@ static int check_global(const struct check *check)
 			return refuse_ragged(check, axis);
 		if (global / local <= limit)
 			continue;
-		error_set(EINVAL, "global size %" PRIu64 "%s makes %" PRIu64 " groups of %u, and the device allows %" PRIu64,
+		error_set(EINVAL,
+			  "global size %" PRIu64 "%s makes %" PRIu64
+			  " groups of %u, and the device allows %" PRIu64,
 			  global, axis_text(check, axis), global / local, local, limit);
 		error_remedy("use at most %" PRIu64 ", or larger groups", limit * local);
 		return error_figures(SAFEDMA_CODE_GLOBAL_SIZE, global, limit * local);
@@ -211,7 +223,8 @@ static int check_parameter(const struct check *check, uint32_t index,
 			   const struct backend_parameter *parameter)
 {
 	static const char *const kinds[] = { NULL, "a buffer", "local memory", "a scalar" };
-	uint64_t bytes = argument->kind == SAFEDMA_ARG_KIND_SCALAR ? argument->bytes : sizeof(uint64_t);
+	uint64_t bytes =
+		argument->kind == SAFEDMA_ARG_KIND_SCALAR ? argument->bytes : sizeof(uint64_t);
 	uint32_t wanted = argument->kind;
 
 	if (parameter->kind == BACKEND_PARAMETER_MEMORY)
@@ -229,7 +242,9 @@ static int check_parameter(const struct check *check, uint32_t index,
 		return error_figures(SAFEDMA_CODE_ARGUMENTS, 0, 0);
 	}
 	if (wanted == SAFEDMA_ARG_KIND_SCALAR && parameter->size && bytes != parameter->size) {
-		error_set(EINVAL, "argument %u of kernel '%s' has %" PRIu64 " bytes, and the kernel takes %u",
+		error_set(EINVAL,
+			  "argument %u of kernel '%s' has %" PRIu64
+			  " bytes, and the kernel takes %u",
 			  index + 1, check->name, bytes, parameter->size);
 		error_remedy("give it the parameter's type, of %u bytes", parameter->size);
 		return error_figures(SAFEDMA_CODE_ARGUMENTS, bytes, parameter->size);
@@ -279,25 +294,31 @@ static int check_memory(const struct check *check, const struct command_argument
 			local = UINT64_MAX;
 		if (argument->kind != SAFEDMA_ARG_KIND_BUFFER || !(argument->offset % alignment))
 			continue;
-		error_set(EINVAL, "argument %u of kernel '%s' starts at offset %" PRIu64 ", and the device needs a multiple of %u",
+		error_set(EINVAL,
+			  "argument %u of kernel '%s' starts at offset %" PRIu64
+			  ", and the device needs a multiple of %u",
 			  i + 1, check->name, argument->offset, alignment);
 		error_remedy("align the offset, or pass it to the kernel as a scalar");
 		return error_figures(SAFEDMA_CODE_ARGUMENTS, argument->offset, alignment);
 	}
 	if (local <= limit)
 		return 0;
-	error_set(EINVAL, "%" PRIu64 " bytes of local memory are over the %" PRIu64 " that kernel '%s' can be given",
+	error_set(EINVAL,
+		  "%" PRIu64 " bytes of local memory are over the %" PRIu64
+		  " that kernel '%s' can be given",
 		  local, limit, check->name);
 	error_remedy("ask for at most %" PRIu64 " bytes in all", limit);
 	return error_figures(SAFEDMA_CODE_ARGUMENTS, local, limit);
 }
 
 int command_check_launch(const struct command *command, const char *kernel_name,
-			 const struct backend_kernel_info *kernel, const struct launch_limits *limits)
+			 const struct backend_kernel_info *kernel,
+			 const struct launch_limits *limits)
 {
 	const struct check check = { &command->launch, kernel_name, kernel, limits };
+	int ret = check_local(&check) ?: check_global(&check);
 
-	return check_local(&check) ?: check_global(&check) ?:
-	       check_parameters(&check, command->arguments) ?:
-	       check_memory(&check, command->arguments);
+	if (!ret)
+		ret = check_parameters(&check, command->arguments);
+	return ret ?: check_memory(&check, command->arguments);
 }

@@ -99,7 +99,8 @@ static void *populate_steps(void *context)
 	struct population *work = context;
 	size_t at;
 
-	while (!work->errnum && (at = atomic_fetch_add(&work->next, POPULATE_STEP)) < work->map->size) {
+	while (!work->errnum &&
+	       (at = atomic_fetch_add(&work->next, POPULATE_STEP)) < work->map->size) {
 		char *start = (char *)work->map->data + at;
 		size_t size = MIN(POPULATE_STEP, work->map->size - at);
 
@@ -128,7 +129,8 @@ int memfd_populate(const struct memfd_map *map, bool allocate)
 	populate_steps(&work);
 	team_join(&team);
 	if (work.errnum)
-		return error_system(work.errnum, "cannot get %zu bytes of shared memory", map->size);
+		return error_system(work.errnum, "cannot get %zu bytes of shared memory",
+				    map->size);
 	return 0;
 }
 

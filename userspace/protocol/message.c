@@ -74,8 +74,8 @@ static bool grant_is_sound(const struct message_grant *grant)
 
 static bool buffer_is_sound(const struct message_buffer *buffer)
 {
-	return TERMINATED(buffer->notice) && buffer->handle < PROTOCOL_MAX_BUFFERS && buffer->kind >= SAFEDMA_BUFFER_SHARED &&
-	       buffer->kind <= SAFEDMA_BUFFER_RESIDENT &&
+	return TERMINATED(buffer->notice) && buffer->handle < PROTOCOL_MAX_BUFFERS &&
+	       buffer->kind >= SAFEDMA_BUFFER_SHARED && buffer->kind <= SAFEDMA_BUFFER_RESIDENT &&
 	       !(buffer->flags & ~(SAFEDMA_BUFFER_IS_REGION | SAFEDMA_BUFFER_IS_UNREGISTERED));
 }
 

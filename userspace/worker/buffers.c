@@ -51,7 +51,9 @@ static int check_allocated(int fd, uint64_t size, uint64_t wanted)
 	if (size >= wanted && !(size % getpagesize()) &&
 	    (uint64_t)status.st_blocks * STAT_BLOCK_BYTES >= size)
 		return 0;
-	error_set(EINVAL, "a shared buffer of %" PRIu64 " bytes has a file of %" PRIu64 ", with memory behind %" PRIu64,
+	error_set(EINVAL,
+		  "a shared buffer of %" PRIu64 " bytes has a file of %" PRIu64
+		  ", with memory behind %" PRIu64,
 		  wanted, size, (uint64_t)status.st_blocks * STAT_BLOCK_BYTES);
 	return error_remedy("let libsafedma make the buffer, and punch no holes in it");
 }
@@ -66,7 +68,8 @@ static int buffer_share(struct worker *worker, struct buffer *buffer, int fd)
 	if (!ret)
 		ret = charge(&buffer->facts, map->size) ?: memfd_populate(map, false);
 	if (!ret)
-		ret = backend_memory_register(worker->device, map->data, map->size, &buffer->memory);
+		ret = backend_memory_register(worker->device, map->data, map->size,
+					      &buffer->memory);
 	if (ret)
 		return ret;
 	/* Writing the buffers to a core file would only delay the news of a crash. */
@@ -121,7 +124,8 @@ int buffers_new(struct worker *worker, struct message *message)
 	if (!buffer)
 		return error_no_memory();
 	buffer->facts = message->buffer;
-	ret = resident ? buffer_allocate(worker, buffer) : buffer_share(worker, buffer, message->fds[0]);
+	ret = resident ? buffer_allocate(worker, buffer) :
+			 buffer_share(worker, buffer, message->fds[0]);
 	if (ret) {
 		buffer_destroy(buffer);
 		return ret;

@@ -15,20 +15,52 @@
  * leave the process group that the supervisor kills.
  */
 static const char *const denied_calls[] = {
-	"acct", "add_key", "bpf", "chroot", "delete_module", "finit_module", "fsconfig", "fsmount",
-	"fsopen", "init_module", "io_uring_setup", "ioperm", "iopl", "kexec_file_load", "kexec_load",
-	"keyctl", "mount", "move_mount", "open_by_handle_at", "open_tree", "perf_event_open",
-	"pidfd_getfd", "pivot_root", "process_vm_readv", "process_vm_writev", "ptrace", "reboot",
-	"request_key", "setns", "setpgid", "setsid", "swapoff", "swapon", "umount2", "unshare",
+	"acct",
+	"add_key",
+	"bpf",
+	"chroot",
+	"delete_module",
+	"finit_module",
+	"fsconfig",
+	"fsmount",
+	"fsopen",
+	"init_module",
+	"io_uring_setup",
+	"ioperm",
+	"iopl",
+	"kexec_file_load",
+	"kexec_load",
+	"keyctl",
+	"mount",
+	"move_mount",
+	"open_by_handle_at",
+	"open_tree",
+	"perf_event_open",
+	"pidfd_getfd",
+	"pivot_root",
+	"process_vm_readv",
+	"process_vm_writev",
+	"ptrace",
+	"reboot",
+	"request_key",
+	"setns",
+	"setpgid",
+	"setsid",
+	"swapoff",
+	"swapon",
+	"umount2",
+	"unshare",
 	"userfaultfd",
 };
 
 static int switch_user(const struct credentials *user, const char *home)
 {
-	if (setgroups(user->group_count, user->groups) || setresgid(user->gid, user->gid, user->gid) ||
+	if (setgroups(user->group_count, user->groups) ||
+	    setresgid(user->gid, user->gid, user->gid) ||
 	    setresuid(user->uid, user->uid, user->uid)) {
 		error_system(errno, "the worker cannot become user %u", user->uid);
-		return error_remedy("run safedmad as root, or with CAP_SETUID, CAP_SETGID and CAP_KILL");
+		return error_remedy(
+			"run safedmad as root, or with CAP_SETUID, CAP_SETGID and CAP_KILL");
 	}
 	/* The drivers' own caches hold code too, so users must not share them. */
 	home = *home ? home : "/nonexistent";
@@ -51,7 +83,8 @@ static int drop_capabilities(void)
 static int add_rules(scmp_filter_ctx filter)
 {
 	const uint32_t deny = SCMP_ACT_ERRNO(EPERM);
-	int ret = seccomp_rule_add(filter, deny, SCMP_SYS(socket), 1, SCMP_A0(SCMP_CMP_NE, AF_UNIX));
+	int ret =
+		seccomp_rule_add(filter, deny, SCMP_SYS(socket), 1, SCMP_A0(SCMP_CMP_NE, AF_UNIX));
 
 	if (!ret)
 		ret = seccomp_rule_add(filter, deny, SCMP_SYS(clone), 1,
@@ -60,7 +93,8 @@ static int add_rules(scmp_filter_ctx filter)
 	if (!ret)
 		ret = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
 	for (size_t i = 0; !ret && i < ARRAY_SIZE(denied_calls); i++)
-		ret = seccomp_rule_add(filter, deny, seccomp_syscall_resolve_name(denied_calls[i]), 0);
+		ret = seccomp_rule_add(filter, deny, seccomp_syscall_resolve_name(denied_calls[i]),
+				       0);
 	return ret;
 }
 

@@ -55,7 +55,8 @@ static int translate_place(struct backend_place *out, const struct command_place
 static int issue_copy(struct backend_queue *queue, const struct command_copy *command)
 {
 	struct backend_copy copy = { .width = command->row_bytes, .height = command->rows };
-	int ret = translate_place(&copy.to, &command->to) ?: translate_place(&copy.from, &command->from);
+	int ret = translate_place(&copy.to, &command->to) ?:
+			  translate_place(&copy.from, &command->from);
 
 	return ret ?: backend_queue_copy(queue, &copy);
 }

@@ -43,7 +43,8 @@ static void order_locate_folder(struct order *order, size_t index, int fd)
 	if (!stat(order->bundle.folders[index], &named) && !fstat(fd, &given) &&
 	    named.st_dev == given.st_dev && named.st_ino == given.st_ino)
 		return;
-	snprintf(order->folder_links[index], sizeof(order->folder_links[index]), "/proc/self/fd/%d", fd);
+	snprintf(order->folder_links[index], sizeof(order->folder_links[index]), "/proc/self/fd/%d",
+		 fd);
 	order->bundle.folders[index] = order->folder_links[index];
 }
 
@@ -67,7 +68,8 @@ static int order_read(struct order *order, struct worker *worker, const struct m
 	if (ret)
 		return ret;
 	if (message->fd_count != 1 + bundle->folder_count)
-		return protocol_error("a program's include folders and descriptors differ in number");
+		return protocol_error(
+			"a program's include folders and descriptors differ in number");
 	for (size_t i = 0; i < bundle->folder_count; i++)
 		order_locate_folder(order, i, message->fds[1 + i]);
 	for (size_t i = 0; i < bundle->form_count; i++) {
@@ -114,7 +116,8 @@ static void describe_program(struct message *reply, const struct order *order, u
 	*reply = (struct message){ .type = MESSAGE_PROGRAM };
 	*program = (struct message_program){ .handle = handle, .form = form->form };
 	if (form_kind(form->form) == BACKEND_FORM_CUDA_BINARY)
-		program->form = info->origin == BACKEND_ORIGIN_PTX ? SAFEDMA_FORM_PTX : SAFEDMA_FORM_CUBIN;
+		program->form =
+			info->origin == BACKEND_ORIGIN_PTX ? SAFEDMA_FORM_PTX : SAFEDMA_FORM_CUBIN;
 	if (info->cache == BACKEND_CACHE_HIT)
 		program->flags = SAFEDMA_COMPILE_CACHED;
 	else if (info->origin != BACKEND_ORIGIN_BINARY)
@@ -182,7 +185,8 @@ int programs_find_kernel(struct message *message)
 	if (ret < 0)
 		return ret;
 	message->type = MESSAGE_KERNEL;
-	message->kernel = (struct message_kernel){ .handle = ret, .info = *backend_kernel_info(found) };
+	message->kernel =
+		(struct message_kernel){ .handle = ret, .info = *backend_kernel_info(found) };
 	return 0;
 }
 

@@ -192,7 +192,8 @@ static bool runner_fetch(struct runner *runner)
 	if (runner->seen == runner->issued)
 		return false;
 	if (runner->seen < job || runner->seen - runner->retired > QUEUE_SLOTS) {
-		protocol_error("a queue counts %" PRIu64 " jobs after %" PRIu64, runner->seen, runner->issued);
+		protocol_error("a queue counts %" PRIu64 " jobs after %" PRIu64, runner->seen,
+			       runner->issued);
 		worker_die();
 	}
 	if (command_parse(&runner->command, runner_slot(runner, job)))
@@ -219,7 +220,8 @@ static bool runner_may_issue(struct runner *runner)
 	if (!runner->has_command || command->epoch <= runner->failed_epoch)
 		return runner->has_command;
 	if (command->type == COMMAND_AWAIT)
-		return atomic_load(&runner->worker->shared->queues[command->await.queue].completed) >=
+		return atomic_load(
+			       &runner->worker->shared->queues[command->await.queue].completed) >=
 		       command->await.job;
 	return command->type != COMMAND_GATE || runner_gate(runner) != GATE_CLOSED;
 }
@@ -332,7 +334,8 @@ int runner_start(struct worker *worker, unsigned int index)
 	runner->worker = worker;
 	runner->index = index;
 	runner->shared = &worker->shared->queues[index];
-	runner->spin_ns = spin_budget_ns(backend_device_info(worker->device)->kind == BACKEND_DEVICE_CPU);
+	runner->spin_ns =
+		spin_budget_ns(backend_device_info(worker->device)->kind == BACKEND_DEVICE_CPU);
 	ret = backend_queue_create(worker->device, &runner->queue);
 	if (!ret)
 		ret = thread_start(&thread, runner_run, runner);

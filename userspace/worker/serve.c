@@ -76,7 +76,8 @@ void serve_client(struct worker *worker)
 			ret = serve_request(worker, &message);
 		if (ret && backend_device_lost(worker->device))
 			worker_die();
-		ret = ret ? wire_send_error(worker->client, 0) : wire_send(worker->client, &message, 0);
+		ret = ret ? wire_send_error(worker->client, 0) :
+			    wire_send(worker->client, &message, 0);
 		wire_release(&message);
 	} while (!ret);
 }

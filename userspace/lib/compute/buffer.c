@@ -69,7 +69,9 @@ static int check_host_memory(uint64_t bytes)
 	fclose(file);
 	if (!available || bytes <= available)
 		return 0;
-	error_set(ENOMEM, "a shared buffer of %" PRIu64 " bytes is more than the %" PRIu64 " that the host has available",
+	error_set(ENOMEM,
+		  "a shared buffer of %" PRIu64 " bytes is more than the %" PRIu64
+		  " that the host has available",
 		  bytes, available);
 	error_remedy("free some memory, or work on less data at a time");
 	return error_figures(0, bytes, available);
@@ -78,10 +80,12 @@ static int check_host_memory(uint64_t bytes)
 static int buffer_fill_shared(struct safedma_buffer *buffer)
 {
 	uint64_t size = roundup(buffer->bytes, (uint64_t)getpagesize());
-	int ret = check_host_memory(size) ?: memfd_new_shared("safedma-buffer", size, &buffer->fd) ?:
-		  memfd_map(&buffer->map, buffer->fd, MEMFD_SHARED) ?:
-		  memfd_populate(&buffer->map, true);
+	int ret = check_host_memory(size) ?: memfd_new_shared("safedma-buffer", size, &buffer->fd);
 
+	if (!ret)
+		ret = memfd_map(&buffer->map, buffer->fd, MEMFD_SHARED);
+	if (!ret)
+		ret = memfd_populate(&buffer->map, true);
 	buffer->data = buffer->map.data;
 	if (!ret && !buffer->is_chunks)
 		pin_if_possible(buffer);
@@ -95,7 +99,8 @@ static int buffer_check_size(uint64_t bytes, uint64_t rows)
 	if (rows == 1)
 		error_set(EINVAL, "a buffer cannot have %" PRIu64 " bytes", bytes);
 	else
-		error_set(EINVAL, "a buffer cannot have %" PRIu64 " rows of %" PRIu64 " bytes", rows, bytes);
+		error_set(EINVAL, "a buffer cannot have %" PRIu64 " rows of %" PRIu64 " bytes",
+			  rows, bytes);
 	return error_remedy("ask for 1 to %llu bytes", BUFFER_MAX_BYTES);
 }
 
@@ -179,7 +184,8 @@ void buffer_wait_idle(struct safedma_buffer *buffer)
 {
 	for (size_t i = 0; i < SAFEDMA_MAX_QUEUES; i++) {
 		if (lease_is_current(buffer->device, buffer->generation))
-			queue_reach(&buffer->device->queues[i], buffer->last_use[i], SAFEDMA_FOREVER);
+			queue_reach(&buffer->device->queues[i], buffer->last_use[i],
+				    SAFEDMA_FOREVER);
 	}
 }
 
@@ -222,7 +228,8 @@ void buffers_report_lost(struct safedma_device *device)
 	size_t count = 0, used;
 
 	LIST_FOREACH(buffer, &device->buffers, link) {
-		if (buffer->kind != SAFEDMA_BUFFER_RESIDENT || buffer->flags & SAFEDMA_BUFFER_IS_LOST)
+		if (buffer->kind != SAFEDMA_BUFFER_RESIDENT ||
+		    buffer->flags & SAFEDMA_BUFFER_IS_LOST)
 			continue;
 		buffer->flags |= SAFEDMA_BUFFER_IS_LOST;
 		used = strlen(list);
@@ -258,8 +265,9 @@ int buffer_check_range(const struct safedma_buffer *buffer, const struct safedma
 	uint64_t end;
 
 	if (!buffer || buffer->device != device) {
-		error_set(EINVAL, buffer ? "the buffer belongs to another open device than this %s" :
-					   "a job on %s was given no buffer",
+		error_set(EINVAL,
+			  buffer ? "the buffer belongs to another open device than this %s" :
+				   "a job on %s was given no buffer",
 			  device->info.name);
 		return error_remedy("use a buffer that was made on the queue's device");
 	}
@@ -267,7 +275,9 @@ int buffer_check_range(const struct safedma_buffer *buffer, const struct safedma
 		end = UINT64_MAX;
 	if (end <= buffer->bytes)
 		return 0;
-	error_set(ERANGE, "%" PRIu64 " bytes at offset %" PRIu64 " do not fit buffer %" PRIu64 ", which has %" PRIu64,
+	error_set(ERANGE,
+		  "%" PRIu64 " bytes at offset %" PRIu64 " do not fit buffer %" PRIu64
+		  ", which has %" PRIu64,
 		  bytes, offset, buffer->id, buffer->bytes);
 	error_remedy("keep the range within the buffer, or make a larger one");
 	return error_figures(SAFEDMA_CODE_BUFFER_RANGE, end, buffer->bytes);
@@ -315,7 +325,8 @@ int safedma_device_get_memory(struct safedma_device *device, struct safedma_memo
 	LIST_FOREACH(buffer, &device->buffers, link) {
 		if (buffer->kind == SAFEDMA_BUFFER_SHARED && !buffer->is_chunks)
 			message.memory.shared_bytes += buffer->bytes;
-		if (buffer->kind == SAFEDMA_BUFFER_RESIDENT && !(buffer->flags & SAFEDMA_BUFFER_IS_LOST))
+		if (buffer->kind == SAFEDMA_BUFFER_RESIDENT &&
+		    !(buffer->flags & SAFEDMA_BUFFER_IS_LOST))
 			message.memory.resident_bytes += buffer->bytes;
 	}
 	return sized_export(info, &message.memory, sizeof(message.memory), "safedma_memory_info");

@@ -56,13 +56,16 @@ static int copy_check_side(const struct safedma_queue *queue, const struct safed
 static int copy_check(const struct safedma_queue *queue, struct safedma_copy_2d *copy)
 {
 	int ret = copy_check_side(queue, copy, copy->to, copy->to_offset, &copy->to_pitch) ?:
-		  copy_check_side(queue, copy, copy->from, copy->from_offset, &copy->from_pitch);
+			  copy_check_side(queue, copy, copy->from, copy->from_offset,
+					  &copy->from_pitch);
 
 	if (ret || copy->to != copy->from ||
 	    copy->to_offset >= copy->from_offset + copy_span(copy, copy->from_pitch) ||
 	    copy->from_offset >= copy->to_offset + copy_span(copy, copy->to_pitch))
 		return ret;
-	error_set(EINVAL, "a copy from offset %" PRIu64 " to offset %" PRIu64 " of buffer %" PRIu64 " overlaps itself",
+	error_set(EINVAL,
+		  "a copy from offset %" PRIu64 " to offset %" PRIu64 " of buffer %" PRIu64
+		  " overlaps itself",
 		  copy->from_offset, copy->to_offset, copy->to->id);
 	return error_remedy("copy through a second buffer");
 }
@@ -107,7 +110,7 @@ int safedma_queue_copy_2d(struct safedma_queue *queue, const struct safedma_copy
 	struct safedma_copy_2d copy;
 
 	return sized_import(&copy, sizeof(copy), given, "safedma_copy_2d") ?:
-	       copy_run(queue, &copy, job);
+		       copy_run(queue, &copy, job);
 }
 
 int safedma_queue_fill(struct safedma_queue *queue, struct safedma_buffer *buffer, uint64_t offset,
@@ -145,7 +148,7 @@ int safedma_buffer_write(struct safedma_buffer *buffer, uint64_t offset, const v
 	struct safedma_queue *queue = safedma_device_queue(buffer->device);
 
 	return safedma_queue_copy(queue, buffer, offset, &from, 0, bytes, NULL) ?:
-	       safedma_queue_wait(queue, SAFEDMA_FOREVER);
+		       safedma_queue_wait(queue, SAFEDMA_FOREVER);
 }
 
 int safedma_buffer_read(struct safedma_buffer *buffer, uint64_t offset, void *data, uint64_t bytes)
@@ -154,5 +157,5 @@ int safedma_buffer_read(struct safedma_buffer *buffer, uint64_t offset, void *da
 	struct safedma_queue *queue = safedma_device_queue(buffer->device);
 
 	return safedma_queue_copy(queue, &to, 0, buffer, offset, bytes, NULL) ?:
-	       safedma_queue_wait(queue, SAFEDMA_FOREVER);
+		       safedma_queue_wait(queue, SAFEDMA_FOREVER);
 }

@@ -61,10 +61,11 @@ int safedma_daemon_events_read(struct safedma_daemon_events *events,
 {
 	struct message message;
 	int ret = session_check_owner(events->session) ?:
-		  wire_receive(events->socket, &message, WIRE_NO_WAIT | WIRE_NO_FDS);
+			  wire_receive(events->socket, &message, WIRE_NO_WAIT | WIRE_NO_FDS);
 
 	if (ret)
 		return ret == -ECONNRESET ? session_error_disconnected() : ret;
 	return wire_expect(&message, MESSAGE_EVENT) ?:
-	       sized_export(event, &message.event, sizeof(message.event), "safedma_daemon_event");
+		       sized_export(event, &message.event, sizeof(message.event),
+				    "safedma_daemon_event");
 }

@@ -67,8 +67,8 @@ static void search_explain(const struct search *search, struct safedma_device *d
 				  info->backend == SAFEDMA_BACKEND_OPENCL && !to_cpu;
 	if (device->changed_backend || (to_cpu && unfit->backend && unfit->type != info->type))
 		snprintf(device->notice, sizeof(device->notice),
-			 "using %s (%s), since %s cannot run the program: %.800s", info->name,
-			 way, unfit->name, search->reason.message);
+			 "using %s (%s), since %s cannot run the program: %.800s", info->name, way,
+			 unfit->name, search->reason.message);
 	else if (search->grant.passed_over[0])
 		snprintf(device->notice, sizeof(device->notice), "using %s (%s), since %s",
 			 info->name, way, search->grant.passed_over);

@@ -19,7 +19,8 @@ static int compile_await(struct safedma_device *device,
 	for (;;) {
 		bool showing = options->progress && step[0];
 		int ret = lease_receive(device, reply,
-					showing ? deadline_after(PROGRESS_PERIOD_NS) : SAFEDMA_FOREVER);
+					showing ? deadline_after(PROGRESS_PERIOD_NS) :
+						  SAFEDMA_FOREVER);
 
 		if (ret && ret != -EAGAIN)
 			return ret;
@@ -60,10 +61,10 @@ static int compiled_load(struct compiled *compiled, struct safedma_device *devic
 
 	if (lease_is_current(device, compiled->generation))
 		return 0;
-	lease_watch(device, deadline_publish(&device->lease.shared->compile_deadline,
-					     options->timeout_ns));
+	lease_watch(device,
+		    deadline_publish(&device->lease.shared->compile_deadline, options->timeout_ns));
 	ret = program_send(compiled->program, device, MESSAGE_BUILD) ?:
-	      compile_await(device, options, start_ns, &reply);
+		      compile_await(device, options, start_ns, &reply);
 	if (device->lease.shared)
 		deadline_publish(&device->lease.shared->compile_deadline, 0);
 	if (ret)
@@ -116,9 +117,10 @@ int safedma_program_compile(struct safedma_program *program, struct safedma_devi
 {
 	struct compiled *compiled = compiled_find(device, program);
 	struct safedma_compile_options options;
-	int ret = sized_import(&options, sizeof(options), given, "safedma_compile_options") ?:
-		  lease_ensure(device) ?: program_freeze(program);
+	int ret = sized_import(&options, sizeof(options), given, "safedma_compile_options");
 
+	if (!ret)
+		ret = lease_ensure(device) ?: program_freeze(program);
 	if (ret)
 		return ret;
 	ret = compiled ? compiled_load(compiled, device, &options) :
@@ -156,7 +158,8 @@ int kernel_prepare(struct safedma_kernel *kernel)
 int safedma_kernel_open(struct safedma_device *device, struct safedma_program *program,
 			const char *name, struct safedma_kernel **out)
 {
-	const size_t size = strlen(name) + 1, room = sizeof(((struct message_kernel_find *)0)->name);
+	const size_t size = strlen(name) + 1,
+		     room = sizeof(((struct message_kernel_find *)0)->name);
 	struct safedma_kernel *kernel;
 	int ret;
 

@@ -94,7 +94,8 @@ static int plan_buffer(struct submission *submission, uint32_t index, const stru
 	if (buffer_check_range(arg->buffer, kernel->device, arg->offset, arg->bytes ?: 1))
 		return error_context("argument %u of kernel '%s'", index + 1, kernel->name);
 	if (arg->buffer->kind == SAFEDMA_BUFFER_STAGED)
-		return refuse_argument(kernel, index, "is a staged buffer, which a device cannot reach",
+		return refuse_argument(kernel, index,
+				       "is a staged buffer, which a device cannot reach",
 				       "copy it to a resident buffer first, or use a shared one");
 	argument->bytes = arg->bytes ?: arg->buffer->bytes - arg->offset;
 	submission_use(submission, arg->buffer, &argument->buffer);
@@ -110,7 +111,8 @@ static int plan_scalar(struct submission *submission, uint32_t index, const stru
 		return refuse_argument(submission->kernel, index, "is a scalar with no value",
 				       "make it with SAFEDMA_ARG_VALUE() or its like");
 	if (arg->bytes > *room)
-		return refuse_argument(submission->kernel, index, "takes the scalars over 4096 bytes in all",
+		return refuse_argument(submission->kernel, index,
+				       "takes the scalars over 4096 bytes in all",
 				       "pass large values in a buffer");
 	*room -= arg->bytes;
 	command->arguments[index].offset = command->size;
@@ -128,7 +130,8 @@ static int plan_arguments(struct submission *submission, const struct safedma_la
 
 	if (launch->arg_count > SAFEDMA_MAX_ARGS || (launch->arg_count && !launch->args)) {
 		error_set(EINVAL, "a launch of kernel '%s' cannot have %u arguments%s",
-			  submission->kernel->name, launch->arg_count, launch->args ? "" : " at NULL");
+			  submission->kernel->name, launch->arg_count,
+			  launch->args ? "" : " at NULL");
 		error_remedy("give an array of at most %d", SAFEDMA_MAX_ARGS);
 		return error_figures(SAFEDMA_CODE_ARGUMENTS, launch->arg_count, SAFEDMA_MAX_ARGS);
 	}
@@ -145,7 +148,8 @@ static int plan_arguments(struct submission *submission, const struct safedma_la
 		else if (arg->kind == SAFEDMA_ARG_KIND_SCALAR)
 			ret = plan_scalar(submission, i, arg, &scalar_room);
 		else if (arg->kind != SAFEDMA_ARG_KIND_LOCAL || !arg->bytes)
-			ret = refuse_argument(submission->kernel, i, "is of no known kind, or of no size",
+			ret = refuse_argument(submission->kernel, i,
+					      "is of no known kind, or of no size",
 					      "make it with one of the SAFEDMA_ARG_ macros");
 	}
 	return ret;
@@ -167,7 +171,7 @@ static int launch_plan(struct submission *submission, const struct safedma_kerne
 	submission_init(submission, COMMAND_LAUNCH);
 	submission->kernel = (struct safedma_kernel *)kernel;
 	ret = plan_global(&command->launch, &launch) ?:
-	      plan_arguments(submission, &launch, need_buffers);
+		      plan_arguments(submission, &launch, need_buffers);
 	if (ret)
 		return ret;
 	plan_local(&command->launch, kernel, &launch);
@@ -193,5 +197,5 @@ int safedma_queue_launch(struct safedma_queue *queue, struct safedma_kernel *ker
 		return error_remedy("open the kernel on the queue's device");
 	}
 	return launch_plan(&submission, kernel, launch, true) ?:
-	       queue_submit(queue, &submission, job);
+								queue_submit(queue, &submission, job);
 }

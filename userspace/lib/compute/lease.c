@@ -38,7 +38,8 @@ void lease_release(struct safedma_device *device)
 {
 	struct lease *lease = &device->lease;
 
-	if (device->poll_fd >= 0 && lease->supervisor >= 0 && !session_is_inherited(device->session))
+	if (device->poll_fd >= 0 && lease->supervisor >= 0 &&
+	    !session_is_inherited(device->session))
 		epoll_ctl(device->poll_fd, EPOLL_CTL_DEL, lease->supervisor, NULL);
 	session_hang_up(device->session, &lease->supervisor);
 	session_hang_up(device->session, &lease->worker);
@@ -87,7 +88,8 @@ int lease_wait(struct safedma_device *device, int fd, uint64_t until_ns)
 		uint64_t left = deadline_left(until_ns);
 		struct timespec timeout = { (time_t)(left / NS_PER_S), (long)(left % NS_PER_S) };
 
-		ready = ppoll(fds, ARRAY_SIZE(fds), until_ns == SAFEDMA_FOREVER ? NULL : &timeout, NULL);
+		ready = ppoll(fds, ARRAY_SIZE(fds), until_ns == SAFEDMA_FOREVER ? NULL : &timeout,
+			      NULL);
 	} while (ready < 0 && errno == EINTR);
 
 	if (ready < 0) {
@@ -118,8 +120,9 @@ int lease_receive(struct safedma_device *device, struct message *message, uint64
 
 int lease_call(struct safedma_device *device, struct message *message, enum message_type reply_type)
 {
-	return lease_send(device, message) ?: lease_receive(device, message, SAFEDMA_FOREVER) ?:
-	       wire_expect(message, reply_type);
+	return lease_send(device, message)			       ?:
+		       lease_receive(device, message, SAFEDMA_FOREVER) ?:
+		       wire_expect(message, reply_type);
 }
 
 static int lease_enable_polling(struct safedma_device *device)
@@ -140,7 +143,7 @@ static int lease_attach(struct safedma_device *device)
 	attach.fds[ATTACH_FD_NOTIFY] = device->notify_fd;
 	atomic_store(&device->lease.shared->staged_bytes, device->staged_bytes);
 	return (device->poll_fd >= 0 ? lease_enable_polling(device) : 0) ?:
-	       lease_call(device, &attach, MESSAGE_DONE);
+		       lease_call(device, &attach, MESSAGE_DONE);
 }
 
 int lease_acquire(struct safedma_device *device, const struct message_open *request,
@@ -159,7 +162,8 @@ int lease_acquire(struct safedma_device *device, const struct message_open *requ
 	lease->generation++;
 	lease->worker = wire_take_fd(&message, GRANT_FD_WORKER);
 	lease->supervisor = wire_take_fd(&message, GRANT_FD_LEASE);
-	ret = shared_queues_map(message.fds[GRANT_FD_QUEUES], &lease->shared) ?: lease_attach(device);
+	ret = shared_queues_map(message.fds[GRANT_FD_QUEUES], &lease->shared) ?:
+										lease_attach(device);
 	wire_release(&message);
 	if (ret)
 		lease_release(device);

@@ -35,7 +35,9 @@ static int tell_worker(const struct safedma_buffer *buffer)
 {
 	struct message message = {
 		.type = MESSAGE_BUFFER_PINNED,
-		.buffer = { .handle = buffer->handle, .kind = buffer->kind, .flags = buffer->flags },
+		.buffer = { .handle = buffer->handle,
+			    .kind = buffer->kind,
+			    .flags = buffer->flags },
 	};
 
 	if (!lease_is_current(buffer->device, buffer->generation))
@@ -65,7 +67,8 @@ static int pin_for_card(struct safedma_buffer *buffer)
 
 	do
 		ret = pin(buffer);
-	while (ret && safedma_error_code() == SAFEDMA_CODE_MEMLOCK && unpin_another(buffer->device));
+	while (ret && safedma_error_code() == SAFEDMA_CODE_MEMLOCK &&
+	       unpin_another(buffer->device));
 	return ret ?: tell_worker(buffer);
 }
 
@@ -76,7 +79,8 @@ int safedma_buffer_region(struct safedma_buffer *buffer, struct safedma_region *
 	if (ret)
 		return ret;
 	if (buffer->kind != SAFEDMA_BUFFER_SHARED) {
-		error_set(EINVAL, "buffer %" PRIu64 " is not shared, so it cannot be a region", buffer->id);
+		error_set(EINVAL, "buffer %" PRIu64 " is not shared, so it cannot be a region",
+			  buffer->id);
 		return error_remedy("make it with safedma_buffer_new_shared()");
 	}
 	ret = buffer->region ? 0 : pin_for_card(buffer);

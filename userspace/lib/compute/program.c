@@ -200,7 +200,7 @@ int safedma_program_add_file(struct safedma_program *program, const char *path)
 	if (fd < 0)
 		return error_system(errno, "cannot open %s", path);
 	ret = read_program(fd, path, &data, &size) ?:
-	      program_add_form(program, SAFEDMA_FORM_DETECT, path, data, size);
+		      program_add_form(program, SAFEDMA_FORM_DETECT, path, data, size);
 	free(data);
 	close(fd);
 	if (ret == SAFEDMA_FORM_CUDA_SOURCE || ret == SAFEDMA_FORM_OPENCL_SOURCE)
@@ -243,7 +243,8 @@ int safedma_program_add_define(struct safedma_program *program, const char *defi
 	if (!length || isdigit((unsigned char)*definition) ||
 	    (definition[length] && definition[length] != '=') || strpbrk(definition, "\r\n")) {
 		error_set(EINVAL, "'%s' is not a definition", definition);
-		return error_remedy("write NAME or NAME=VALUE on one line, with a C identifier as NAME");
+		return error_remedy(
+			"write NAME or NAME=VALUE on one line, with a C identifier as NAME");
 	}
 	ret = bundle_append(&program->writer, BUNDLE_DEFINE, definition, NULL, 0);
 	program->define_count += !ret;
@@ -300,6 +301,7 @@ int program_check_fit(const struct safedma_program *program, struct safedma_devi
 {
 	struct message reply;
 
-	return program_send(program, device, MESSAGE_FIT) ?:
-	       lease_receive(device, &reply, SAFEDMA_FOREVER) ?: wire_expect(&reply, MESSAGE_DONE);
+	return program_send(program, device, MESSAGE_FIT)	      ?:
+		       lease_receive(device, &reply, SAFEDMA_FOREVER) ?:
+		       wire_expect(&reply, MESSAGE_DONE);
 }

@@ -80,7 +80,7 @@ static void queue_collect_one(struct safedma_queue *queue, struct shared_queue *
 
 	if (atomic_load_explicit(&shared->failed[slot], memory_order_relaxed) == number) {
 		bool first = queue_note_failure(queue, pending->epoch,
- gate_failure(pending->gate) ?: &shared->error);
+						gate_failure(pending->gate) ?: &shared->error);
 
 		job_fail(pending->handle, &queue->failure, first);
 	} else if (pending->handle) {
@@ -160,8 +160,8 @@ bool queue_reach(struct safedma_queue *queue, uint64_t number, uint64_t until_ns
 {
 	if (queue->collected >= number)
 		return true;
-	if (!queue_spin(queue, number, until_ns) && queue_sleep(queue, number, until_ns) == -EAGAIN &&
-	    queue->device->lease.shared)
+	if (!queue_spin(queue, number, until_ns) &&
+	    queue_sleep(queue, number, until_ns) == -EAGAIN && queue->device->lease.shared)
 		return false;
 	if (queue->device->lease.shared)
 		queue_collect(queue);
@@ -298,7 +298,8 @@ int safedma_queue_new(struct safedma_device *device, uint64_t flags, struct safe
 	if (ret)
 		return ret;
 	if (flags & ~(uint64_t)SAFEDMA_QUEUE_TIMED) {
-		error_set(EINVAL, "the queue flags %#" PRIx64 " are unknown to this library", flags);
+		error_set(EINVAL, "the queue flags %#" PRIx64 " are unknown to this library",
+			  flags);
 		return error_remedy("use the values of enum safedma_queue_flags");
 	}
 	for (struct safedma_queue *queue = device->queues;

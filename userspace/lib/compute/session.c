@@ -81,7 +81,8 @@ static int refuse_socket(int errnum, const char *path)
 	if (errnum != ENOENT && errnum != ECONNREFUSED)
 		return error_remedy("name the socket that safedmad listens on");
 	error_set(ECONNREFUSED, "no daemon is running at %s", path);
-	error_remedy("start safedmad there; with no socket named, a job starts a daemon of its own");
+	error_remedy(
+		"start safedmad there; with no socket named, a job starts a daemon of its own");
 	return error_figures(SAFEDMA_CODE_NO_DAEMON, 0, 0);
 }
 
@@ -109,7 +110,7 @@ static int session_start_daemon(struct safedma_session *session)
 	char *const argv[] = { path, option, NULL };
 
 	return spawn_find("bin/safedmad", path) ?:
-	       spawn_start(argv, false, &session->daemon, &session->socket);
+		       spawn_start(argv, false, &session->daemon, &session->socket);
 }
 
 static int session_reach(struct safedma_session *session,
@@ -122,7 +123,8 @@ static int session_reach(struct safedma_session *session,
 		return session_start_daemon(session);
 	if (options->flags & ~SAFEDMA_CONNECT_EXISTING) {
 		error_set(EINVAL, "the options to connect with are unknown or at odds");
-		return error_remedy("use SAFEDMA_CONNECT_PRIVATE alone, or else no other flag than SAFEDMA_CONNECT_EXISTING");
+		return error_remedy(
+			"use SAFEDMA_CONNECT_PRIVATE alone, or else no other flag than SAFEDMA_CONNECT_EXISTING");
 	}
 	if (named && *named)
 		return session_dial(session, named);

@@ -56,7 +56,7 @@ static int snapshot_get(struct safedma_session *session, enum message_type type,
 	if (snapshot) {
 		snapshot->layout = message.snapshot;
 		ret = memfd_map(&snapshot->map, message.fds[0], MEMFD_FROZEN) ?:
-		      snapshot_locate_tables(snapshot);
+			      snapshot_locate_tables(snapshot);
 	} else {
 		ret = error_no_memory();
 	}
@@ -79,9 +79,9 @@ static int snapshot_read(const struct snapshot *snapshot, unsigned int table, si
 			  count);
 		return error_remedy("use an index below the count");
 	}
-	return sized_export(record,
-			    (const char *)snapshot->map.data + snapshot->starts[table] + index * size,
-			    size, name);
+	return sized_export(
+		record, (const char *)snapshot->map.data + snapshot->starts[table] + index * size,
+		size, name);
 }
 
 int safedma_device_list_get(struct safedma_session *session, struct safedma_device_list **list)
@@ -107,7 +107,8 @@ size_t safedma_device_list_count(const struct safedma_device_list *list)
 int safedma_device_list_device(const struct safedma_device_list *list, size_t index,
 			       struct safedma_device_info *info)
 {
-	return snapshot_read(&list->snapshot, LIST_TABLE_DEVICES, index, info, "safedma_device_info");
+	return snapshot_read(&list->snapshot, LIST_TABLE_DEVICES, index, info,
+			     "safedma_device_info");
 }
 
 size_t safedma_device_list_driver_count(const struct safedma_device_list *list)
@@ -118,7 +119,8 @@ size_t safedma_device_list_driver_count(const struct safedma_device_list *list)
 int safedma_device_list_driver(const struct safedma_device_list *list, size_t index,
 			       struct safedma_driver_info *info)
 {
-	return snapshot_read(&list->snapshot, LIST_TABLE_DRIVERS, index, info, "safedma_driver_info");
+	return snapshot_read(&list->snapshot, LIST_TABLE_DRIVERS, index, info,
+			     "safedma_driver_info");
 }
 
 int safedma_status_get(struct safedma_session *session, struct safedma_status **status)
@@ -138,23 +140,27 @@ void safedma_status_free(struct safedma_status *status)
 
 int safedma_status_daemon(const struct safedma_status *status, struct safedma_status_daemon *daemon)
 {
-	return snapshot_read(&status->snapshot, STATUS_TABLE_DAEMON, 0, daemon, "safedma_status_daemon");
+	return snapshot_read(&status->snapshot, STATUS_TABLE_DAEMON, 0, daemon,
+			     "safedma_status_daemon");
 }
 
 int safedma_status_client(const struct safedma_status *status, size_t index,
 			  struct safedma_status_client *client)
 {
-	return snapshot_read(&status->snapshot, STATUS_TABLE_CLIENTS, index, client, "safedma_status_client");
+	return snapshot_read(&status->snapshot, STATUS_TABLE_CLIENTS, index, client,
+			     "safedma_status_client");
 }
 
 int safedma_status_worker(const struct safedma_status *status, size_t index,
 			  struct safedma_status_worker *worker)
 {
-	return snapshot_read(&status->snapshot, STATUS_TABLE_WORKERS, index, worker, "safedma_status_worker");
+	return snapshot_read(&status->snapshot, STATUS_TABLE_WORKERS, index, worker,
+			     "safedma_status_worker");
 }
 
 int safedma_status_buffer(const struct safedma_status *status, size_t index,
 			  struct safedma_status_buffer *buffer)
 {
-	return snapshot_read(&status->snapshot, STATUS_TABLE_BUFFERS, index, buffer, "safedma_status_buffer");
+	return snapshot_read(&status->snapshot, STATUS_TABLE_BUFFERS, index, buffer,
+			     "safedma_status_buffer");
 }

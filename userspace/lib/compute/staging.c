@@ -220,7 +220,8 @@ static void staging_cut(struct staging *staging)
 		staging->piece_bytes *= 2;
 	staging->rows_per_piece = MAX(staging->piece_bytes / copy->row_bytes, 1);
 	staging->pieces_per_row = howmany(copy->row_bytes, staging->piece_bytes);
-	staging->piece_count = howmany(copy->rows, staging->rows_per_piece) * staging->pieces_per_row;
+	staging->piece_count =
+		howmany(copy->rows, staging->rows_per_piece) * staging->pieces_per_row;
 	staging->chunk_count = 1;
 	while (staging->chunk_count < MIN(staging->piece_count, MAX_CHUNKS))
 		staging->chunk_count *= 2;
