@@ -17,8 +17,8 @@ rows_run() {
 test_each_compute_row_runs_on_request() { on_each_device rows_run; }
 
 test_without_a_gpu_the_compute_rows_are_named_as_skipped() {
-	safedma devices --json >devices
-	! jq -e 'any(.devices[]; .type == "gpu")' devices || skip "there is a GPU"
+	safedma devices --json >report
+	! jq -e 'any(.devices[]; .type == "gpu")' report || skip "there is a GPU"
 	expect_status 0 safedma bench --json --quick
 	expect_json stdout 'all(.device == null)'
 	expect_text stderr "skipped upload: there is no GPU" "skipped vadd: "

@@ -37,8 +37,8 @@ test_one_element_and_odd_counts_are_right() { on_each_device any_count; }
 past_4_gib() {
 	local period=1000003 periods=1141 marks='0 1073741825 1141003422'
 	local count=$((period * periods))
-	safedma devices --json >devices
-	jq -e ".devices[] | select(.name == \"$1\") | .type == \"gpu\" and .max_buffer_bytes > 9e9" devices ||
+	safedma devices --json >report
+	jq -e ".devices[] | select(.name == \"$1\") | .type == \"gpu\" and .max_buffer_bytes > 9e9" report ||
 		return 0
 	python3 - "$count" "$marks" <<-'END'
 		import sys

@@ -138,7 +138,8 @@ static void damage_is_refused_or_leaves_images_within_the_file(void **state __ma
 		struct image_list list;
 
 		for (int i = 0; i < 16; i++)
-			copy[rand_r(&seed) % file->size] = rand_r(&seed);
+			copy[(uint64_t)rand_r(&seed) * file->size / (RAND_MAX + 1ULL)] =
+				rand_r(&seed);
 		refused += image_list_parse(&list, copy, file->size) == -ENOEXEC;
 		for (size_t i = 0; i < list.count; i++) {
 			if (list.images[i].offset > file->size ||

@@ -35,6 +35,7 @@ static void daemon_check(struct doctor *doctor, struct safedma_session *session)
 static void driver_check(struct doctor *doctor, const struct safedma_driver_info *driver)
 {
 	const char *check = driver->backend == SAFEDMA_BACKEND_CUDA ? "cuda" : "opencl";
+	bool named = strstr(driver->problem, driver->library);
 
 	if (driver->health == SAFEDMA_HEALTH_OK) {
 		doctor_find(doctor, FINDING_OK, check, "%s%s%s has %u device%s", driver->library,
@@ -44,7 +45,7 @@ static void driver_check(struct doctor *doctor, const struct safedma_driver_info
 	}
 	doctor_find(doctor,
 		    driver->health == SAFEDMA_HEALTH_ABSENT ? FINDING_NOTE : FINDING_FAILURE, check,
-		    "%s: %s", driver->library,
+		    "%s%s%s", named ? "" : driver->library, named ? "" : ": ",
 		    *driver->problem ? driver->problem : "it has no device");
 	doctor_advise(doctor, "%s",
 		      *driver->remedy ?

@@ -44,7 +44,7 @@ static int images_read(struct binary *binary)
 	return 0;
 }
 
-int binary_open(const char *path, struct binary **binary)
+int binary_open(const char *path, const struct binary *parent, struct binary **binary)
 {
 	struct binary *new = calloc(1, sizeof(*new));
 	struct input input;
@@ -53,6 +53,7 @@ int binary_open(const char *path, struct binary **binary)
 	*binary = NULL;
 	if (!new)
 		return error_no_memory();
+	new->parent = parent;
 	new->path = strdup(path);
 	ret = new->path ? input_open(&input, path) : error_no_memory();
 	if (!ret) {
@@ -64,6 +65,13 @@ int binary_open(const char *path, struct binary **binary)
 	else
 		*binary = new;
 	return ret;
+}
+
+bool binary_holds_images(const struct binary *binary)
+{
+	while (binary && !binary->images.count)
+		binary = binary->next;
+	return binary;
 }
 
 void binary_close(struct binary *binary)

@@ -19,7 +19,10 @@ struct binary {
 };
 
 /* Refuses a file that cannot hold images, or is cut or corrupt. */
-__must_check int binary_open(const char *path, struct binary **binary);
+__must_check int binary_open(const char *path, const struct binary *parent, struct binary **binary);
+
+/* Whether it, or one that follows it, holds any. */
+bool binary_holds_images(const struct binary *binary);
 
 /* Closes those that follow it too. */
 void binary_close(struct binary *binary);

@@ -211,12 +211,11 @@ static int inspect(struct inspection *inspection, const char *path)
 {
 	json_auto_t *missing = json_array();
 	struct binary *first;
-	int ret = binary_open(path, &first);
+	int ret = binary_open(path, NULL, &first);
 
 	if (!ret && inspection->libraries)
 		ret = libraries_add(first, missing);
-	for (const struct binary *each = first; each; each = each->next)
-		inspection->found_images |= each->images.count > 0;
+	inspection->found_images = !ret && binary_holds_images(first);
 	if (!ret && !inspection->named && inspection->found_images)
 		machine_targets_add(inspection);
 	if (!ret)

@@ -156,7 +156,6 @@ static bool name_is_known(const struct search *search)
 static int library_add(struct search *search)
 {
 	struct binary **link = &search->first;
-	int ret;
 
 	if (name_is_known(search))
 		return 0;
@@ -167,10 +166,7 @@ static int library_add(struct search *search)
 		    (*link)->status.st_ino == search->status.st_ino)
 			return 0;
 	}
-	ret = binary_open(search->path, link);
-	if (!ret)
-		(*link)->parent = search->parent;
-	return ret;
+	return binary_open(search->path, search->parent, link);
 }
 
 static int needed_add(struct search *search, const struct binary *binary)
