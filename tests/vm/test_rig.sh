@@ -36,7 +36,7 @@ test_guest_has_what_tests_need() {
 	local kernel=6.12
 	"$ROOT/scripts/kernel" $kernel >/dev/null || skip "kernel $kernel is not available"
 	expect_status 0 guest --kernel $kernel -- bash -exc '
-		[[ $PWD == "$0" && $UID == 0 && -d /sys/class/iommu/dmar0 ]]
+		[[ $PWD == "$0" && $UID == 0 && $(nproc) == 2 && -d /sys/class/iommu/dmar0 ]]
 		vm-user sh -ec "safedma --help; touch /tmp/a /dev/shm/a ~/a; ! touch /etc/a"
 		modprobe -a fuse ext4 vfio-pci
 		if modprobe nvme; then exit 1; fi

@@ -20,6 +20,9 @@ KERNEL_ARGUMENTS = [
     "mitigations=off cryptomgr.notests i8042.nokbd i8042.noaux audit=0 apparmor=0",
     # A busy host can stop a virtual CPU for seconds.
     "no_timer_check tsc=reliable watchdog_thresh=30 rcupdate.rcu_cpu_stall_timeout=60",
+    # One of QEMU's CPUs can run stale code while another patches it, which ends in "Oops: int3".
+    # Most patching is done while booting, so guest/supervise starts the second CPU afterwards.
+    "maxcpus=1 noreplace-smp",
     "secretmem.enable=1",
 ]
 
