@@ -13,16 +13,9 @@ from .options import DRIVERS, Options
 
 GUEST = ROOT / "tests/vm/guest"
 BOOT_MODULES = ("virtio_pci", "virtio_console", "virtio_blk", "9pnet_virtio", "9p", "overlay")
+VFIO_MODULES = ("vfio_iommu_type1", "vfio_pci")
 # All that modprobe finds besides ours. The stock nvme driver must never join them.
-STOCK_MODULES = (
-    "aer_inject",
-    "crc32c_generic",
-    "ext4",
-    "fuse",
-    "loop",
-    "vfio_iommu_type1",
-    "vfio_pci",
-)
+STOCK_MODULES = ("aer_inject", "crc32c_generic", "ext4", "fuse", "loop", *VFIO_MODULES)
 
 
 def make_module_tree(work: Path, kernel: Kernel) -> None:
@@ -59,7 +52,7 @@ def settings_script(work: Path, options: Options, boot_modules: list[Path], end_
         "build": str(BUILD),
         "module_tree": str(work / "lib/modules"),
         "boot_modules": " ".join(module.name for module in boot_modules),
-        "modules": " ".join(["safedma", *drivers]),
+        "modules": " ".join(["safedma", *drivers, *(VFIO_MODULES if options.spare_device else ())]),
         "end_mark": end_mark,
     }
     lines = [f"{name}={shlex.quote(text)}" for name, text in variables.items()]

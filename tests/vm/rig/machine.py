@@ -13,6 +13,7 @@ from .options import Options
 PORTS = {"stdin": 1, "stdout": 2, "stderr": 3, "report": 4, "hotplug": 5}
 NVME_BYTES = 8 << 30
 SCRATCH_BYTES = 4 << 30
+SPARE_DEVICE_ID = "1b36:0005"
 
 KERNEL_ARGUMENTS = [
     "console=ttyS0 oops=panic panic=-1 nokaslr log_buf_len=4M",
@@ -57,12 +58,16 @@ def card_arguments(work: Path, options: Options) -> list[str]:
         port = f"pcie-root-port,id={device['bus']},chassis={index + 1},x-speed=2_5,x-width=1"
         arguments += ["-device", port]
         arguments += ["-device", json.dumps(device)]
+    if options.spare_device:
+        arguments += ["-device", "pci-testdev"]
     return arguments
 
 
 def kernel_arguments(options: Options) -> str:
     # Without an IOMMU, edu's own 28 bits would have every transfer bounced or refused.
     iommu = "intel_iommu=on" if options.iommu else "safedma_edu.dma_bits=48"
+    if options.spare_device:
+        iommu += f" vfio_pci.ids={SPARE_DEVICE_ID}"
     level = "loglevel=8" if options.verbose else "loglevel=5"
     return " ".join([*KERNEL_ARGUMENTS, iommu, level, *options.append])
 

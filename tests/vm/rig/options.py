@@ -21,6 +21,11 @@ class Options:
     verbose: bool
     command: list[str]
 
+    @property
+    def spare_device(self) -> bool:
+        """Whether the guest has a device bound to VFIO, for the benchmark's peer."""
+        return self.icount and self.iommu
+
 
 def memory_size(text: str) -> str:
     if not re.fullmatch(r"[1-9][0-9]*[MG]?", text):

@@ -30,6 +30,8 @@ struct bench_row {
 	double target;
 	/* Where there is no GPU, such a row runs only on request. */
 	bool needs_device;
+	/* In nanoseconds. NULL is the time that passes. */
+	uint64_t (*clock)(void);
 	/* Returns 0, a negative errno, or bench_skip(). */
 	int (*run)(struct bench *bench);
 };

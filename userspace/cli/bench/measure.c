@@ -49,14 +49,16 @@ int bench_wrong_result(uint64_t offset)
 	return error_set(EBADMSG, "the result is wrong at or after byte %" PRIu64, offset);
 }
 
-static int sample_take(const struct bench_side *side, bool checked, double *ns)
+static int sample_take(const struct bench_row *row, const struct bench_side *side, bool checked,
+		       double *ns)
 {
+	uint64_t (*const now)(void) = row->clock ?: monotonic_ns;
 	int ret = side->prepare ? side->prepare(side->context, checked) : 0;
-	uint64_t start = monotonic_ns();
+	uint64_t start = now();
 
 	if (!ret)
 		ret = side->work(side->context);
-	*ns = (double)MAX(monotonic_ns() - start, 1);
+	*ns = (double)MAX(now() - start, 1);
 	if (!ret && side->finish)
 		ret = side->finish(side->context, checked);
 	return ret < 0 ? error_context("%s", side->name ?: "safedma") : ret;
@@ -151,11 +153,11 @@ int bench_compare(struct bench *bench, const struct bench_side *sides, size_t co
 	if (!samples)
 		return error_no_memory();
 	for (size_t i = 0; !ret && i < count; i++)
-		ret = sample_take(&sides[i], false, &warm_up);
+		ret = sample_take(bench->row, &sides[i], false, &warm_up);
 	/* In turn, so that a drift in the machine's speed meets all sides alike. */
 	for (size_t sample = 0; !ret && sample < bench->samples; sample++) {
 		for (size_t i = 0; !ret && i < count; i++)
-			ret = sample_take(&sides[i], sample + 1 == bench->samples,
+			ret = sample_take(bench->row, &sides[i], sample + 1 == bench->samples,
 					  &samples[i * bench->samples + sample]);
 	}
 	if (!ret)
