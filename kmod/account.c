@@ -1,22 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/cred.h>
-#include <linux/hashtable.h>
-#include <linux/kref.h>
 #include <linux/module.h>
-#include <linux/mutex.h>
 #include <linux/slab.h>
+#include <linux/xarray.h>
 
 #include "account.h"
 
 struct safedma_account {
-	struct hlist_node node;
-	struct kref refs;
-	kuid_t uid;
 	atomic_long_t used[SAFEDMA_QUOTAS];
 };
 
-static DEFINE_HASHTABLE(accounts, 6);
-static DEFINE_MUTEX(accounts_lock);
+/* By uid. An account lasts as long as the module, so finding one takes no lock. */
+static DEFINE_XARRAY(accounts);
 
 static unsigned int limits[SAFEDMA_QUOTAS] = {
 	[SAFEDMA_QUOTA_FILES] = 1024,
@@ -39,47 +34,27 @@ MODULE_PARM_DESC(max_oneshots, "One-shot transfers at once for each user; each p
 
 static_assert(SAFEDMA_CODE_MAX_FILES + SAFEDMA_QUOTA_ONESHOTS == SAFEDMA_CODE_MAX_ONESHOTS);
 
-struct safedma_account *safedma_account_get_current(void)
+struct safedma_account *safedma_account_current(struct safedma_result *result)
 {
-	const kuid_t uid = current_uid();
-	struct safedma_account *account;
+	const uid_t uid = __kuid_val(current_uid());
+	struct safedma_account *account = xa_load(&accounts, uid);
 
-	mutex_lock(&accounts_lock);
-	hash_for_each_possible(accounts, account, node, __kuid_val(uid)) {
-		if (uid_eq(account->uid, uid)) {
-			kref_get(&account->refs);
-			goto out;
-		}
-	}
+	if (account)
+		return account;
 	account = kzalloc(sizeof(*account), GFP_KERNEL);
-	if (account) {
-		kref_init(&account->refs);
-		account->uid = uid;
-		hash_add(accounts, &account->node, __kuid_val(uid));
-	}
-out:
-	mutex_unlock(&accounts_lock);
-	return account;
+	if (account && xa_insert(&accounts, uid, account, GFP_KERNEL))
+		kfree(account);
+	return xa_load(&accounts, uid) ?: ERR_PTR(safedma_fail(result, SAFEDMA_CODE_NO_MEMORY));
 }
 
-struct safedma_account *safedma_account_get(struct safedma_account *account)
+void safedma_account_uninit(void)
 {
-	kref_get(&account->refs);
-	return account;
-}
+	struct safedma_account *account;
+	unsigned long uid;
 
-static void account_free(struct kref *refs)
-{
-	struct safedma_account *account = container_of(refs, struct safedma_account, refs);
-
-	hash_del(&account->node);
-	mutex_unlock(&accounts_lock);
-	kfree(account);
-}
-
-void safedma_account_put(struct safedma_account *account)
-{
-	kref_put_mutex(&account->refs, account_free, &accounts_lock);
+	xa_for_each(&accounts, uid, account)
+		kfree(account);
+	xa_destroy(&accounts);
 }
 
 bool safedma_add_within(atomic_long_t *total, unsigned long count, unsigned long limit, u64 *needed)

@@ -16,10 +16,8 @@ enum safedma_quota {
 
 struct safedma_account;
 
-/* The calling user's account, or NULL without memory. */
-struct safedma_account *__must_check safedma_account_get_current(void);
-struct safedma_account *safedma_account_get(struct safedma_account *account);
-void safedma_account_put(struct safedma_account *account);
+struct safedma_account *__must_check safedma_account_current(struct safedma_result *result);
+void safedma_account_uninit(void);
 
 int __must_check safedma_account_charge(struct safedma_account *account, enum safedma_quota quota,
 					unsigned int count, struct safedma_result *result);

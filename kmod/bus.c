@@ -4,6 +4,7 @@
 #include <linux/dma-map-ops.h>
 #include <linux/iommu.h>
 #include <linux/pci.h>
+#include <linux/pm_runtime.h>
 
 #include "bus.h"
 #include "card.h"
@@ -48,7 +49,17 @@ int safedma_bus_attach(struct safedma_card *card)
 		card->pci_domain = pci_domain_nr(pci->bus);
 		card->pci_id = pci_dev_id(pci);
 	}
+	/*
+	 * Behind a sleeping port a card would seem absent, though it keeps its pending DMA. The PCI
+	 * core lets go of its own hold before a driver's resources are released.
+	 */
+	pm_runtime_get_sync(dev);
 	return 0;
+}
+
+void safedma_bus_detach(const struct safedma_card *card)
+{
+	pm_runtime_put(card->parent);
 }
 
 int safedma_bus_check_reach(const struct safedma_card *card, struct safedma_result *result)
@@ -71,6 +82,12 @@ size_t safedma_bus_max_mapping(const struct safedma_card *card)
 {
 	return min_t(size_t, dma_max_mapping_size(card->parent),
 		     dma_get_max_seg_size(card->parent));
+}
+
+/* Linux 6.1 refuses, with a WARN, some partial syncs of a bounced range that starts unaligned. */
+unsigned int safedma_bus_lead(const struct safedma_card *card, unsigned int page_offset)
+{
+	return page_offset & dma_get_min_align_mask(card->parent);
 }
 
 bool safedma_bus_coherent(const struct safedma_card *card)
@@ -117,17 +134,24 @@ bool safedma_bus_present(const struct safedma_card *card)
 	       pci_slot_answers(pci->bus, pci->devfn);
 }
 
+/* Over a link that is down, saving would replace the good settings with all ones. */
+static int pci_remember(struct pci_dev *pci)
+{
+	return pci_slot_answers(pci->bus, pci->devfn) && pci->error_state != pci_channel_io_perm_failure ?
+		       pci_save_state(pci) : -EBUSY;
+}
+
 void safedma_bus_remember(const struct safedma_card *card)
 {
 	if (card_pci(card))
-		pci_save_state(card_pci(card));
+		pci_remember(card_pci(card));
 }
 
 /* Restoring uses the saved state up, and the next error recovery needs one. */
 static void pci_recall(struct pci_dev *pci)
 {
 	pci_restore_state(pci);
-	pci_save_state(pci);
+	pci_remember(pci);
 }
 
 void safedma_bus_recall(const struct safedma_card *card)
@@ -143,7 +167,7 @@ static int pci_reset_locked(struct pci_dev *pci)
 
 	if (!pci->reset_methods[0])
 		return -EOPNOTSUPP;
-	ret = pci_save_state(pci);
+	ret = pci_channel_offline(pci) ? -EBUSY : pci_remember(pci);
 	if (ret)
 		return ret;
 	pci_write_config_word(pci, PCI_COMMAND, PCI_COMMAND_INTX_DISABLE);
@@ -188,8 +212,8 @@ void safedma_bus_contain(struct safedma_card *card)
 		return;
 	card->contained |= pci->is_busmaster;
 	pci_clear_master(pci);
-	/* Or resume and error recovery would turn it on again. */
-	pci_save_state(pci);
+	/* Or error recovery would turn it on again. */
+	pci->saved_config_space[PCI_COMMAND / sizeof(u32)] &= ~PCI_COMMAND_MASTER;
 }
 
 void safedma_bus_uncontain(struct safedma_card *card)
@@ -198,40 +222,55 @@ void safedma_bus_uncontain(struct safedma_card *card)
 		return;
 	card->contained = false;
 	pci_set_master(card_pci(card));
-	pci_save_state(card_pci(card));
+	pci_remember(card_pci(card));
 }
 
 static int pci_reset_unbound(struct pci_dev *pci)
 {
-	int ret = -EBUSY;
+	int ret = pm_runtime_resume_and_get(&pci->dev);
 
-	if (!pci_lock_briefly(pci))
+	if (ret)
 		return ret;
-	if (!pci->dev.driver)
-		ret = pci_reset_locked(pci);
-	pci_dev_unlock(pci);
+	ret = -EBUSY;
+	if (pci_lock_briefly(pci)) {
+		if (!pci->dev.driver)
+			ret = pci_reset_locked(pci);
+		pci_dev_unlock(pci);
+	}
+	pm_runtime_put(&pci->dev);
+	return ret;
+}
+
+static int pci_prove_slot(struct pci_bus *bus, unsigned int devfn)
+{
+	struct device *port = bus->self ? &bus->self->dev : NULL;
+	int ret = port ? pm_runtime_resume_and_get(port) : 0;
+
+	if (ret)
+		return ret;
+	if (pci_slot_answers(bus, devfn)) {
+		struct pci_dev *pci = pci_get_slot(bus, devfn);
+
+		ret = pci ? pci_reset_unbound(pci) : -EOPNOTSUPP;
+		pci_dev_put(pci);
+	}
+	if (port)
+		pm_runtime_put(port);
 	return ret;
 }
 
 /* By address, since removing a device through sysfs and rescanning gives the same card anew. */
 int safedma_bus_prove_unbound(const struct safedma_card *card)
 {
-	const unsigned int number = PCI_BUS_NUM(card->pci_id), devfn = card->pci_id & 0xff;
-	struct pci_dev *pci = NULL;
 	struct pci_bus *bus;
 	int ret = -EOPNOTSUPP;
 
 	if (!card_pci(card))
 		return ret;
 	pci_lock_rescan_remove();
-	bus = pci_find_bus(card->pci_domain, number);
-	if (bus && !pci_slot_answers(bus, devfn))
-		ret = 0;
-	else if (bus)
-		pci = pci_get_slot(bus, devfn);
-	if (pci)
-		ret = pci_reset_unbound(pci);
-	pci_dev_put(pci);
+	bus = pci_find_bus(card->pci_domain, PCI_BUS_NUM(card->pci_id));
+	if (bus)
+		ret = pci_prove_slot(bus, card->pci_id & 0xff);
 	pci_unlock_rescan_remove();
 	return ret;
 }

@@ -5,14 +5,19 @@
 
 #include "result.h"
 
-/* Sets the device's DMA parameters from the card's limits, and learns the card's properties. */
+/* Sets the device's DMA parameters, learns the card's properties, and keeps the device awake. */
 int __must_check safedma_bus_attach(struct safedma_card *card);
+void safedma_bus_detach(const struct safedma_card *card);
 
 /* Refuses a card for which the DMA API could neither map nor bounce, and would WARN. */
 int __must_check safedma_bus_check_reach(const struct safedma_card *card,
 					 struct safedma_result *result);
 
 size_t safedma_bus_max_mapping(const struct safedma_card *card);
+
+/* How many bytes before a region's first one its mapping must start. */
+unsigned int safedma_bus_lead(const struct safedma_card *card, unsigned int page_offset);
+
 bool safedma_bus_coherent(const struct safedma_card *card);
 bool safedma_bus_needs_sync(const struct safedma_card *card, dma_addr_t address);
 bool safedma_bus_bounced(const struct safedma_card *card, dma_addr_t address, phys_addr_t memory);

@@ -195,7 +195,7 @@ void safedma_card_withdraw(struct safedma_card *card)
 	card_report_leak(card, safedma_mapping_revoke_all(card), "bounce buffers");
 	up_write(&card->ladder_lock);
 
-	if (card->published) {
+	if (card->index != SAFEDMA_NO_CARD) {
 		safedma_event_send(SAFEDMA_EVENT_TYPE_CARD_REMOVED, card, SAFEDMA_NO_CHANNEL, NULL,
 				   NULL);
 		safedma_node_remove(card);
@@ -217,6 +217,7 @@ static void card_unregister(struct device *dev, void *resource)
 		safedma_registry_remove(card);
 	}
 	up_write(&card->ladder_lock);
+	safedma_bus_detach(card);
 	safedma_card_put(card);
 }
 
@@ -246,16 +247,21 @@ static struct safedma_card *card_create(struct device *dev, const struct safedma
 	if (!card)
 		return ERR_PTR(-ENOMEM);
 	ret = safedma_bus_attach(card);
-	if (ret)
+	if (ret) {
 		dev_err(dev, "safedma: cannot register: no %u-bit DMA with these limits\n",
 			config->dma_bits);
-	else
-		ret = safedma_quarantine_inherit(card);
-	if (ret) {
-		safedma_card_put(card);
-		return ERR_PTR(ret);
+		goto out_put;
 	}
+	ret = safedma_quarantine_inherit(card);
+	if (ret)
+		goto out_detach;
 	return card;
+
+out_detach:
+	safedma_bus_detach(card);
+out_put:
+	safedma_card_put(card);
+	return ERR_PTR(ret);
 }
 
 struct safedma_card *devm_safedma_card_register(struct device *dev,
@@ -307,13 +313,11 @@ int devm_safedma_card_publish(struct safedma_card *card)
 	/* Ready first, so that whoever sees the node appear finds a working card. */
 	down_write(&card->ladder_lock);
 	safedma_card_set_state(card, SAFEDMA_CARD_READY);
+	card->published = true;
 	up_write(&card->ladder_lock);
 	ret = safedma_node_add(card);
 	if (ret)
 		return ret;
-	down_write(&card->ladder_lock);
-	card->published = true;
-	up_write(&card->ladder_lock);
 	safedma_event_send(SAFEDMA_EVENT_TYPE_CARD_ADDED, card, SAFEDMA_NO_CHANNEL, NULL, NULL);
 	return 0;
 }

@@ -66,6 +66,7 @@ void safedma_channel_init(struct safedma_channel *channel, struct safedma_card *
 	INIT_LIST_HEAD(&channel->finished);
 	INIT_LIST_HEAD(&channel->unclaimed);
 	INIT_LIST_HEAD(&channel->seized);
+	INIT_LIST_HEAD(&channel->retiring);
 	INIT_WORK(&channel->finish_work, safedma_lease_finish_work);
 	INIT_WORK(&channel->ladder_work, safedma_ladder_work);
 	safedma_engine_init(&channel->engine);

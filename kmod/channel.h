@@ -28,6 +28,7 @@ struct safedma_channel {
 	struct list_head finished;
 	struct list_head unclaimed;
 	struct list_head seized;
+	struct list_head retiring;
 	u64 last_serial;
 	/* How many active leases the ladder has to end, why, and for whom. */
 	unsigned int doomed;

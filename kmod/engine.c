@@ -6,6 +6,7 @@
 #include <linux/module.h>
 
 #include "card.h"
+#include "ladder.h"
 #include "main.h"
 #include "mapping.h"
 
@@ -44,7 +45,12 @@ void safedma_transfer_report(struct safedma_channel *channel, const struct safed
 /* Starts no more of the transfer. */
 static void transfer_close(struct safedma_engine *engine, struct safedma_transfer *transfer)
 {
-	transfer->bytes = min(transfer->bytes, transfer->range.length - transfer->rest.length);
+	const u64 started = transfer->range.length - transfer->rest.length;
+
+	if (started && transfer->rest.length)
+		safedma_ladder_cut_packet(engine_channel(engine), transfer->range.direction);
+	transfer->bytes = min(transfer->bytes, started);
+	transfer->rest.length = 0;
 	transfer->ended = !transfer->pieces;
 	list_move_tail(&transfer->node, transfer->ended ? &engine->ended : &engine->running);
 }
@@ -165,7 +171,7 @@ static void engine_watch(struct safedma_engine *engine, u64 deadline)
 	if (deadline >= engine->next_deadline)
 		return;
 	engine->next_deadline = deadline;
-	mod_delayed_work(safedma_workqueue, &engine->deadline_work,
+	mod_delayed_work(safedma_workqueues[SAFEDMA_WORK_PROMPT], &engine->deadline_work,
 			 deadline > now ? min_t(u64, deadline - now, MAX_JIFFY_OFFSET) : 0);
 }
 
@@ -247,7 +253,7 @@ void safedma_engine_piece_ended(const struct safedma_lease *lease)
 			min(transfer->bytes, lease->offset - transfer->range.offset + lease->bytes);
 	if (lease->result.code)
 		transfer_fail(transfer, &lease->result);
-	if (cut_short || transfer->result.code || !transfer->rest.length)
+	if (cut_short || !transfer->rest.length)
 		transfer_close(engine, transfer);
 	safedma_engine_unlock(engine);
 }

@@ -69,7 +69,7 @@ static DECLARE_WORK(flush_item, events_flush);
 static void events_schedule_report(struct work_struct *work)
 {
 	atomic_set(&dropped_report_due, 1);
-	queue_work(safedma_workqueue, &flush_item);
+	queue_work(safedma_workqueues[SAFEDMA_WORK_PROMPT], &flush_item);
 }
 
 static DECLARE_DELAYED_WORK(report_item, events_schedule_report);
@@ -105,7 +105,7 @@ void safedma_event_send(enum safedma_event_type type, const struct safedma_card 
 	}
 	if (!event) {
 		atomic64_inc(&total_dropped);
-		queue_delayed_work(safedma_workqueue, &report_item, HZ);
+		queue_delayed_work(safedma_workqueues[SAFEDMA_WORK_PROMPT], &report_item, HZ);
 		return;
 	}
 	event->type = type;
@@ -119,7 +119,7 @@ void safedma_event_send(enum safedma_event_type type, const struct safedma_card 
 	if (result)
 		event->result = *result;
 	llist_add(&event->node, &queue);
-	queue_work(safedma_workqueue, &flush_item);
+	queue_work(safedma_workqueues[SAFEDMA_WORK_PROMPT], &flush_item);
 }
 
 void safedma_origin_capture(struct safedma_origin *origin)

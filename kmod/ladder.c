@@ -183,6 +183,12 @@ static int card_recover(struct safedma_card *card, enum safedma_code why)
 	return card_revive(card) ?: ret;
 }
 
+/* A card that seemed absent because its link was down may answer again. */
+static bool card_stays_gone(const struct safedma_card *card)
+{
+	return card->withdrawn || (card->state == SAFEDMA_CARD_GONE && !safedma_bus_present(card));
+}
+
 int safedma_ladder_reset_on_request(struct safedma_card *card)
 {
 	int ret;
@@ -194,7 +200,7 @@ int safedma_ladder_reset_on_request(struct safedma_card *card)
 	}
 	if (card->paused || !card->published)
 		ret = -EBUSY;
-	else if (card->state == SAFEDMA_CARD_GONE)
+	else if (card_stays_gone(card))
 		ret = -ENODEV;
 	else
 		ret = card_recover(card, SAFEDMA_CODE_CARD_RESET);
@@ -209,7 +215,7 @@ void safedma_ladder_withdraw(struct safedma_card *card)
 	down_write(&card->ladder_lock);
 	/* A card that was found absent has climbed already; one that never ran has nothing to stop. */
 	mutex_lock(&card->lists_lock);
-	reached_memory = card->dev.devt || !list_empty(&card->descriptors);
+	reached_memory = card->published || !list_empty(&card->descriptors);
 	mutex_unlock(&card->lists_lock);
 	reached_memory &= card->state != SAFEDMA_CARD_GONE;
 
@@ -227,7 +233,7 @@ void safedma_card_pause(struct safedma_card *card, enum safedma_code why)
 	if (why != SAFEDMA_CODE_SUSPENDED && why != SAFEDMA_CODE_BUS_ERROR)
 		why = SAFEDMA_CODE_CARD_RESET;
 	down_write(&card->ladder_lock);
-	if (card->published && !card->paused && card->state != SAFEDMA_CARD_GONE) {
+	if (card->published && !card->paused && !card_stays_gone(card)) {
 		card->paused = true;
 		if (!card->quarantined)
 			safedma_card_set_state(card, SAFEDMA_CARD_PAUSED);
@@ -279,7 +285,7 @@ void safedma_ladder_start(struct safedma_channel *channel, enum safedma_code why
 	if (channel->stopping)
 		return;
 	WRITE_ONCE(channel->stopping, true);
-	queue_work(safedma_workqueue, &channel->ladder_work);
+	queue_work(safedma_workqueues[SAFEDMA_WORK_LADDERS], &channel->ladder_work);
 }
 
 void safedma_ladder_rest_stream(struct safedma_channel *channel)
@@ -290,6 +296,12 @@ void safedma_ladder_rest_stream(struct safedma_channel *channel)
 		safedma_ladder_start(channel, SAFEDMA_CODE_OK, NULL);
 	}
 	spin_unlock_irq(&channel->lock);
+}
+
+void safedma_ladder_cut_packet(struct safedma_channel *channel, unsigned int direction)
+{
+	if (direction == SAFEDMA_TO_CARD)
+		safedma_ladder_rest_stream(channel);
 }
 
 /* The drain and stop() rungs. False if the whole card must climb. */

@@ -12,6 +12,9 @@ void safedma_ladder_start(struct safedma_channel *channel, enum safedma_code why
 /* A stream runs on its own clock, and must be told when nobody listens any more. */
 void safedma_ladder_rest_stream(struct safedma_channel *channel);
 
+/* A transfer ends half sent. On a stream, stop() keeps the next one from continuing its packet. */
+void safedma_ladder_cut_packet(struct safedma_channel *channel, unsigned int direction);
+
 void safedma_ladder_work(struct work_struct *work);
 
 /* Tries the driver's reset, then a function reset. -EOPNOTSUPP if the card has neither. */

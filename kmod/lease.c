@@ -204,7 +204,7 @@ static void lease_report(struct safedma_lease *lease)
 		safedma_transfer_report(channel, &lease->origin, &lease->result);
 }
 
-/* The card is done with the lease, and the caller has taken it off its list. */
+/* The card is done with the lease. It is on the retiring list until the CPU has synced it. */
 static void lease_retire(struct safedma_lease *lease, struct safedma_result *outcome)
 {
 	const struct safedma_mapping *mapping = lease->mapping;
@@ -227,20 +227,28 @@ static void lease_retire(struct safedma_lease *lease, struct safedma_result *out
 	if (outcome)
 		*outcome = lease->result;
 
+	spin_lock_irq(&lease->channel->lock);
+	list_del(&lease->node);
+	spin_unlock_irq(&lease->channel->lock);
+	if (!lease->transfer && !outcome)
+		wake_up_all(&card->changed);
+
 	/* Released first, so that an owner who has seen the completion finds the mapping unused. */
 	lease_release(lease);
 	lease_report(lease);
 	lease_put(lease);
 }
 
-static struct safedma_lease *lease_pop(struct safedma_channel *channel, struct list_head *list)
+/* Moves the first lease of one list to the end of another. */
+static struct safedma_lease *lease_pop(struct safedma_channel *channel, struct list_head *list,
+				       struct list_head *target)
 {
 	struct safedma_lease *lease;
 
 	spin_lock_irq(&channel->lock);
 	lease = list_first_entry_or_null(list, struct safedma_lease, node);
 	if (lease)
-		list_del(&lease->node);
+		list_move_tail(&lease->node, target);
 	spin_unlock_irq(&channel->lock);
 	return lease;
 }
@@ -250,7 +258,7 @@ void safedma_lease_finish_work(struct work_struct *work)
 	struct safedma_channel *channel = container_of(work, struct safedma_channel, finish_work);
 	struct safedma_lease *lease;
 
-	while ((lease = lease_pop(channel, &channel->finished))) {
+	while ((lease = lease_pop(channel, &channel->finished, &channel->retiring))) {
 		lease_retire(lease, NULL);
 		cond_resched();
 	}
@@ -335,7 +343,7 @@ void safedma_complete(struct safedma_card *card, u64 ticket, int error, size_t b
 				lease_fail(lease, lease->doom);
 			list_add_tail(&lease->node, &channel->finished);
 			/* Under the lock, so that withdrawing cannot flush the work too early. */
-			queue_work(safedma_workqueue, &channel->finish_work);
+			queue_work(safedma_workqueues[SAFEDMA_WORK_PROMPT], &channel->finish_work);
 		} else {
 			list_add_tail(&lease->node, &channel->unclaimed);
 		}
@@ -372,10 +380,12 @@ int safedma_lease_end(struct safedma_card *card, u64 ticket, size_t bytes,
 	spin_lock_irq(&channel->lock);
 	lease = lease_find(&channel->unclaimed, ticket);
 	if (lease) {
-		list_del(&lease->node);
+		list_move_tail(&lease->node, &channel->retiring);
 	} else {
 		lease = lease_find(&channel->active, ticket);
-		if (lease && !lease_accept(lease, 0, bytes))
+		if (lease && lease_accept(lease, 0, bytes))
+			list_add_tail(&lease->node, &channel->retiring);
+		else
 			lease = NULL;
 	}
 	spin_unlock_irq(&channel->lock);
@@ -425,7 +435,8 @@ bool safedma_lease_open(struct safedma_channel *channel, u64 ticket)
 	bool open;
 
 	spin_lock_irq(&channel->lock);
-	open = lease_find(&channel->active, ticket) || lease_find(&channel->seized, ticket);
+	open = lease_find(&channel->active, ticket) || lease_find(&channel->seized, ticket) ||
+	       lease_find(&channel->finished, ticket) || lease_find(&channel->retiring, ticket);
 	spin_unlock_irq(&channel->lock);
 	return open;
 }
@@ -458,7 +469,7 @@ void safedma_lease_release_seized(struct safedma_channel *channel, enum safedma_
 	struct safedma_lease *lease;
 
 	lockdep_assert_held(&channel->card->ladder_lock);
-	while ((lease = lease_pop(channel, &channel->seized))) {
+	while ((lease = lease_pop(channel, &channel->seized, &channel->retiring))) {
 		if (verdict)
 			safedma_fail_with(&lease->result, verdict, lease->piece.length, 0);
 		lease_retire(lease, NULL);
@@ -471,8 +482,7 @@ void safedma_lease_quarantine_seized(struct safedma_channel *channel, struct lis
 	struct safedma_lease *lease;
 
 	lockdep_assert_held_write(&channel->card->ladder_lock);
-	while ((lease = lease_pop(channel, &channel->seized))) {
-		list_add_tail(&lease->node, quarantine);
+	while ((lease = lease_pop(channel, &channel->seized, quarantine))) {
 		safedma_fail_with(&lease->result, SAFEDMA_CODE_QUARANTINED, lease->piece.length, 0);
 		lease_report(lease);
 		lease->transfer = NULL;

@@ -88,7 +88,7 @@ int __must_check safedma_lease_end(struct safedma_card *card, u64 ticket, size_t
 bool safedma_lease_doom(struct safedma_channel *channel, const struct safedma_lease_match *match,
 			enum safedma_code why);
 
-/* Whether the card may yet touch this piece, and no quarantine has taken it. */
+/* Whether the card or a bounce may yet touch this piece, and no quarantine has taken it. */
 bool safedma_lease_open(struct safedma_channel *channel, u64 ticket);
 
 /* For the ladder, once new pieces are barred. Takes the active leases; true if there were any. */

@@ -29,18 +29,15 @@ static struct safedma_region *library_pin(u64 address, u64 length, unsigned int 
 					  u64 flags, struct safedma_result *result)
 {
 	struct safedma_account *account;
-	struct safedma_region *region;
 	int ret = safedma_region_check(address, length, flags, result) ?:
 		  safedma_check_directions(directions, SAFEDMA_BOTH_WAYS, result);
 
 	if (ret)
 		return ERR_PTR(ret);
-	account = safedma_account_get_current();
-	if (!account)
-		return ERR_PTR(safedma_fail(result, SAFEDMA_CODE_NO_MEMORY));
-	region = safedma_region_pin(address, length, directions, account, result);
-	safedma_account_put(account);
-	return region;
+	account = safedma_account_current(result);
+	if (IS_ERR(account))
+		return ERR_CAST(account);
+	return safedma_region_pin(address, length, directions, account, result);
 }
 
 struct safedma_region *safedma_pin(const void __user *address, u64 length, unsigned int directions,
@@ -275,7 +272,7 @@ ssize_t safedma_oneshot(struct safedma_card *card, const void __user *address,
 	slicer.rest.offset = 0;
 	if (!IS_ERR(slicer.channel) && slicer.address < request->offset)
 		safedma_fail_with(&ours, SAFEDMA_CODE_RANGE_WRAPS, request->length, 0);
-	if (ours.code || safedma_slicer_check(&slicer, 0, &ours)) {
+	if (ours.code || safedma_slicer_begin(&slicer, 0, &ours)) {
 		call_finish(card, &ours, result);
 		return safedma_errno(&ours);
 	}
@@ -295,6 +292,7 @@ ssize_t safedma_oneshot(struct safedma_card *card, const void __user *address,
 		done += library_move_slice(slicer.channel, lease, request, &ours);
 		safedma_mapping_put_now(lease.mapping);
 	}
+	safedma_slicer_end(&slicer, &ours);
 	safedma_result_set_progress(&ours, request->length, done);
 	result_give(result, &ours);
 	return safedma_errno(&ours) ?: done;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/module.h>
 
+#include "account.h"
 #include "event.h"
 #include "main.h"
 #include "netlink.h"
@@ -9,19 +10,45 @@
 #define CREATE_TRACE_POINTS
 #include "trace.h"
 
-struct workqueue_struct *safedma_workqueue;
+struct workqueue_struct *safedma_workqueues[SAFEDMA_WORKQUEUES];
+
+static void workqueues_destroy(void)
+{
+	for (int i = 0; i < SAFEDMA_WORKQUEUES; i++) {
+		if (safedma_workqueues[i])
+			destroy_workqueue(safedma_workqueues[i]);
+	}
+}
+
+static int __init workqueues_create(void)
+{
+	static const char *const names[] = {
+		[SAFEDMA_WORK_PROMPT] = "prompt",
+		[SAFEDMA_WORK_LADDERS] = "ladder",
+		[SAFEDMA_WORK_RELEASES] = "release",
+	};
+
+	for (int i = 0; i < SAFEDMA_WORKQUEUES; i++) {
+		const unsigned int urgency = i == SAFEDMA_WORK_PROMPT ? WQ_HIGHPRI : 0;
+
+		safedma_workqueues[i] =
+			alloc_workqueue("safedma-%s", WQ_UNBOUND | urgency, WQ_MAX_ACTIVE, names[i]);
+		if (!safedma_workqueues[i])
+			return -ENOMEM;
+	}
+	return 0;
+}
 
 static int __init safedma_init(void)
 {
-	int ret;
+	int ret = workqueues_create();
 
-	safedma_workqueue = alloc_workqueue("safedma", WQ_UNBOUND | WQ_HIGHPRI, WQ_MAX_ACTIVE);
-	if (!safedma_workqueue)
-		return -ENOMEM;
+	if (ret)
+		goto out_workqueues;
 	safedma_event_init();
 	ret = safedma_netlink_init();
 	if (ret)
-		goto out_workqueue;
+		goto out_workqueues;
 	ret = safedma_node_init();
 	if (ret)
 		goto out_netlink;
@@ -29,8 +56,8 @@ static int __init safedma_init(void)
 
 out_netlink:
 	safedma_netlink_uninit();
-out_workqueue:
-	destroy_workqueue(safedma_workqueue);
+out_workqueues:
+	workqueues_destroy();
 	return ret;
 }
 
@@ -39,7 +66,8 @@ static void __exit safedma_exit(void)
 	safedma_node_uninit();
 	safedma_event_uninit();
 	safedma_netlink_uninit();
-	destroy_workqueue(safedma_workqueue);
+	workqueues_destroy();
+	safedma_account_uninit();
 }
 
 module_init(safedma_init);

@@ -4,7 +4,17 @@
 
 #include <linux/workqueue.h>
 
-/* Unbound, so that work which waits for one card delays no other. */
-extern struct workqueue_struct *safedma_workqueue;
+/* A queue runs only so many items at once, so work never shares one with work that it waits for. */
+enum safedma_workqueue {
+	/* Completions, deadlines and events, which never wait for long. */
+	SAFEDMA_WORK_PROMPT,
+	/* Ladders wait for cards, and for completions. */
+	SAFEDMA_WORK_LADDERS,
+	/* Unpinning waits for page locks. */
+	SAFEDMA_WORK_RELEASES,
+	SAFEDMA_WORKQUEUES
+};
+
+extern struct workqueue_struct *safedma_workqueues[SAFEDMA_WORKQUEUES];
 
 #endif

@@ -32,11 +32,12 @@ static enum dma_data_direction dma_direction(unsigned int directions)
 }
 
 /* Cuts the region into entries that end on page boundaries. With no @entries, only counts. */
-static size_t entries_cut(const struct safedma_region *region, unsigned long max_pages,
+static size_t entries_cut(const struct safedma_mapping *mapping, unsigned long max_pages,
 			  struct scatterlist *entries)
 {
-	unsigned int offset = region->page_offset;
-	u64 left = region->length;
+	const struct safedma_region *region = mapping->region;
+	unsigned int offset = region->page_offset - mapping->lead;
+	u64 left = mapping->lead + region->length;
 	size_t count = 0;
 
 	for (unsigned long i = 0; i < region->nr_runs; i++) {
@@ -74,10 +75,11 @@ static unsigned int batch_close(struct scatterlist *first, size_t available)
 
 static void span_add(struct safedma_mapping *mapping, dma_addr_t address, u32 length)
 {
+	const unsigned int skipped = mapping->nr_spans ? 0 : mapping->lead;
 	struct safedma_span *span = &mapping->spans[mapping->nr_spans++];
 
-	span->address = address;
-	span[1].offset = span->offset + length;
+	span->address = address + skipped;
+	span[1].offset = span->offset + length - skipped;
 }
 
 /*
@@ -164,12 +166,13 @@ static int mapping_build(struct safedma_mapping *mapping, struct safedma_result 
 
 	max_pages = clamp_t(size_t, safedma_bus_max_mapping(card), PAGE_SIZE, BATCH_BYTES) >>
 		    PAGE_SHIFT;
-	mapping->nr_entries = entries_cut(mapping->region, max_pages, NULL);
+	mapping->lead = safedma_bus_lead(card, mapping->region->page_offset);
+	mapping->nr_entries = entries_cut(mapping, max_pages, NULL);
 	mapping->entries = kvcalloc(mapping->nr_entries, sizeof(*mapping->entries), TABLE_GFP);
 	mapping->spans = kvmalloc_array(mapping->nr_entries + 1, sizeof(*mapping->spans), TABLE_GFP);
 	if (!mapping->entries || !mapping->spans)
 		return safedma_fail(result, SAFEDMA_CODE_NO_MEMORY);
-	entries_cut(mapping->region, max_pages, mapping->entries);
+	entries_cut(mapping, max_pages, mapping->entries);
 
 	/* Listed before it is mapped, so that unbind also finds a mapping that failed halfway. */
 	mutex_lock(&card->lists_lock);

@@ -20,6 +20,8 @@ struct safedma_mapping {
 	struct list_head node;
 	struct scatterlist *entries;
 	size_t nr_entries;
+	/* The first entry starts this many bytes early. No span, and so no segment, has them. */
+	unsigned int lead;
 	/* How many entries the DMA API still has. Under card->dma_lock. */
 	size_t nr_mapped;
 

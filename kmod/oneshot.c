@@ -143,7 +143,6 @@ static void oneshot_move(struct oneshot *oneshot)
 int safedma_oneshot_run(struct safedma_call *call)
 {
 	struct safedma_ioc_oneshot *args = &call->args.oneshot;
-	struct safedma_account *account = call->session->account;
 	struct oneshot oneshot = {
 		.call = call,
 		.slicer = {
@@ -166,15 +165,14 @@ int safedma_oneshot_run(struct safedma_call *call)
 	if (!ret && args->timeout_ms > SAFEDMA_MAX_ONESHOT_MS)
 		ret = safedma_fail_with(call->result, SAFEDMA_CODE_TIMEOUT_TOO_LONG, args->timeout_ms,
 					SAFEDMA_MAX_ONESHOT_MS);
-	ret = ret ?: safedma_slicer_check(&oneshot.slicer, args->header.flags, call->result) ?:
-		     safedma_account_charge(account, SAFEDMA_QUOTA_ONESHOTS, 1, call->result);
+	ret = ret ?: safedma_slicer_begin(&oneshot.slicer, args->header.flags, call->result);
 	if (ret)
 		return ret;
 
 	safedma_origin_capture(&oneshot.model.origin);
 	safedma_transfer_limit(&oneshot.model, args->timeout_ms);
 	oneshot_move(&oneshot);
-	safedma_account_credit(account, SAFEDMA_QUOTA_ONESHOTS, 1);
+	safedma_slicer_end(&oneshot.slicer, call->result);
 
 	if (call->reported)
 		safedma_result_set_progress(call->result, args->length, args->bytes);

@@ -100,7 +100,6 @@ static void region_credit(struct safedma_region *region)
 	atomic64_sub(region->charged_pages, &region->mm->pinned_vm);
 	mmdrop(region->mm);
 	safedma_account_credit(region->account, SAFEDMA_QUOTA_REGIONS, 1);
-	safedma_account_put(region->account);
 }
 
 static void region_release(struct safedma_region *region)
@@ -142,7 +141,7 @@ static void region_release_later(struct kref *refs)
 	struct safedma_region *region = container_of(refs, struct safedma_region, refs);
 
 	INIT_WORK(&region->release_work, region_release_work);
-	queue_work(safedma_workqueue, &region->release_work);
+	queue_work(safedma_workqueues[SAFEDMA_WORK_RELEASES], &region->release_work);
 }
 
 void safedma_region_put(struct safedma_region *region)
@@ -333,7 +332,7 @@ static struct safedma_region *region_alloc(struct safedma_account *account,
 			kfree(region);
 			return ERR_PTR(safedma_errno(result));
 		}
-		region->account = safedma_account_get(account);
+		region->account = account;
 		region->mm = current->mm;
 		mmgrab(region->mm);
 		if (!capable(CAP_IPC_LOCK))

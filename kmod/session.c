@@ -18,7 +18,6 @@ static void session_free(struct kref *refs)
 	safedma_queue_discard(session);
 	if (session->card)
 		safedma_card_put(session->card);
-	safedma_account_put(session->account);
 	kfree(session);
 }
 
@@ -35,29 +34,27 @@ void safedma_session_put(struct safedma_session *session)
 
 static int session_open(struct inode *inode, struct file *file)
 {
-	struct safedma_session *session = kzalloc(sizeof(*session), GFP_KERNEL_ACCOUNT);
 	struct safedma_card *card = safedma_node_card(inode);
+	struct safedma_session *session;
 	struct safedma_result result;
+	struct safedma_account *account = safedma_account_current(&result);
 
-	if (!session)
-		return -ENOMEM;
-	session->account = safedma_account_get_current();
-	if (!session->account) {
-		kfree(session);
+	if (IS_ERR(account) || safedma_account_charge(account, SAFEDMA_QUOTA_FILES, 1, &result)) {
+		safedma_event_refused(card, &result);
+		return safedma_errno(&result);
+	}
+	session = kzalloc(sizeof(*session), GFP_KERNEL_ACCOUNT);
+	if (!session) {
+		safedma_account_credit(account, SAFEDMA_QUOTA_FILES, 1);
 		return -ENOMEM;
 	}
+	session->account = account;
 	kref_init(&session->refs);
 	xa_init_flags(&session->regions, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&session->mappings, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	spin_lock_init(&session->lock);
 	INIT_LIST_HEAD(&session->completed);
 	init_waitqueue_head(&session->wait);
-
-	if (safedma_account_charge(session->account, SAFEDMA_QUOTA_FILES, 1, &result)) {
-		safedma_event_refused(card, &result);
-		safedma_session_put(session);
-		return safedma_errno(&result);
-	}
 	if (card) {
 		session->card = safedma_card_get(card);
 		mutex_lock(&card->lists_lock);

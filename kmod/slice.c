@@ -2,17 +2,30 @@
 #include <linux/sizes.h>
 
 #include "card.h"
+#include "ladder.h"
 #include "slice.h"
 
 #define SLICE_BYTES SZ_4M
 /* The bounce pool is small, and the whole machine shares it. */
 #define BOUNCED_SLICE_BYTES SZ_512K
 
-int safedma_slicer_check(const struct safedma_slicer *slicer, u64 flags,
-			 struct safedma_result *result)
+int safedma_slicer_begin(struct safedma_slicer *slicer, u64 flags, struct safedma_result *result)
 {
-	return safedma_region_check(slicer->address, slicer->rest.length, flags, result) ?:
-	       safedma_channel_check(slicer->channel, &slicer->rest, slicer->address, result);
+	int ret = safedma_region_check(slicer->address, slicer->rest.length, flags, result) ?:
+		  safedma_channel_check(slicer->channel, &slicer->rest, slicer->address, result);
+
+	if (ret)
+		return ret;
+	slicer->account = safedma_account_current(result);
+	return PTR_ERR_OR_ZERO(slicer->account) ?:
+	       safedma_account_charge(slicer->account, SAFEDMA_QUOTA_ONESHOTS, 1, result);
+}
+
+void safedma_slicer_end(const struct safedma_slicer *slicer, const struct safedma_result *outcome)
+{
+	if (outcome->code && slicer->rest.offset)
+		safedma_ladder_cut_packet(slicer->channel, slicer->rest.direction);
+	safedma_account_credit(slicer->account, SAFEDMA_QUOTA_ONESHOTS, 1);
 }
 
 struct safedma_mapping *safedma_slicer_next(struct safedma_slicer *slicer,

@@ -12,11 +12,13 @@ struct safedma_slicer {
 	u64 address;
 	struct safedma_range rest;
 	bool bounced;
+	struct safedma_account *account;
 };
 
-/* Checks the whole transfer, so that a slice needs no check of its own. */
-int __must_check safedma_slicer_check(const struct safedma_slicer *slicer, u64 flags,
+/* Checks the whole transfer, so that a slice needs no check of its own, and counts it. */
+int __must_check safedma_slicer_begin(struct safedma_slicer *slicer, u64 flags,
 				      struct safedma_result *result);
+void safedma_slicer_end(const struct safedma_slicer *slicer, const struct safedma_result *outcome);
 
 /* Pins and maps the next slice, and gives its @range. Ends with safedma_mapping_put_now(). */
 struct safedma_mapping *__must_check safedma_slicer_next(struct safedma_slicer *slicer,

@@ -118,7 +118,7 @@ struct safedma_window_config {
  * @stop: required. Returns 0 only when the channel will touch no memory again until its next
  *	piece. Whatever it returns, the driver forgets the channel's pieces; completions for them
  *	are ignored. It is called on idle channels too: at unbind, at suspend, before a reset, and
- *	on a stream whose owner or ring has gone.
+ *	on a stream whose owner or ring has gone, or whose packet was left half sent.
  * @reset: optional. Returns 0 only when the whole card will touch no memory again. The driver
  *	forgets all pieces. On a quarantined card it may be called from within registration.
  * @function_reset: optional. The bus's own reset, in place of the PCI function reset.
