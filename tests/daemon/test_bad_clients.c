@@ -122,8 +122,8 @@ static void test_only_sealed_and_allocated_memory_is_taken(__maybe_unused void *
 	assert_error_has("not a memfd sealed against shrinking");
 	assert_fails(offer_memory(&bed, open("/dev/zero", O_RDWR | O_CLOEXEC), MIB), EBADF, 0);
 
-	assert_succeeds(memfd_new_shared("sparse", 1024 * GIB, &fd));
-	assert_fails(offer_memory(&bed, fd, 1024 * GIB), EINVAL, 0);
+	assert_succeeds(memfd_new_shared("sparse", 16 * GIB, &fd));
+	assert_fails(offer_memory(&bed, fd, 16 * GIB), EINVAL, 0);
 	assert_error_has("with memory behind 0");
 
 	assert_succeeds(memfd_new_shared("short", MIB, &fd));

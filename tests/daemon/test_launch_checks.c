@@ -142,7 +142,8 @@ static void test_wrong_arguments_are_refused(void **state)
 		assert_fails(safedma_kernel_check_launch(kernel, launch), EINVAL,
 			     SAFEDMA_CODE_ARGUMENTS);
 		args[0].buffer = NULL;
-		assert_fails(safedma_queue_launch(bed.queue, kernel, launch, NULL), EINVAL, 0);
+		assert_fails(safedma_queue_launch(bed.queue, kernel, launch, NULL), EINVAL,
+			     SAFEDMA_CODE_ARGUMENTS);
 
 		launch->arg_count = 3;
 		assert_fails(safedma_kernel_check_launch(kernel, launch), EINVAL,

@@ -58,10 +58,12 @@ static int arrange_fds(posix_spawn_file_actions_t *actions, int socket, bool sil
 	if (!errnum && (silent || flags < 0 || flags & FD_CLOEXEC))
 		errnum = posix_spawn_file_actions_addopen(actions, STDERR_FILENO, "/dev/null",
 							  O_WRONLY, 0);
-	return errnum ?:
-		       posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) ?:
-		       posix_spawn_file_actions_adddup2(actions, STDERR_FILENO, STDOUT_FILENO) ?:
-		       posix_spawn_file_actions_addclosefrom_np(actions, SPAWN_PARENT_FD + 1);
+	if (!errnum)
+		errnum = posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null",
+							  O_RDONLY, 0);
+	if (!errnum)
+		errnum = posix_spawn_file_actions_adddup2(actions, STDERR_FILENO, STDOUT_FILENO);
+	return errnum ?: posix_spawn_file_actions_addclosefrom_np(actions, SPAWN_PARENT_FD + 1);
 }
 
 int spawn_start(char *const argv[], bool silent, pid_t *pid, int *socket)

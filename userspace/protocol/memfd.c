@@ -139,7 +139,7 @@ char *memfd_read_text(int fd)
 	struct memfd_map map = { 0 };
 	char *text;
 
-	if (memfd_map(&map, fd, MEMFD_FROZEN))
+	if (memfd_map(&map, fd, MEMFD_FROZEN) || !map.data)
 		return NULL;
 	text = strndup(map.data, map.size);
 	memfd_unmap(&map);

@@ -44,7 +44,7 @@ static int copy_check_side(const struct safedma_queue *queue, const struct safed
 	if (copy->rows <= 1)
 		*pitch = copy->row_bytes;
 	else if (!*pitch)
-		*pitch = buffer && buffer->pitch ? buffer->pitch : copy->row_bytes;
+		*pitch = buffer->pitch ?: copy->row_bytes;
 	if (*pitch < copy->row_bytes) {
 		error_set(EINVAL, "rows of %" PRIu64 " bytes cannot lie %" PRIu64 " bytes apart",
 			  copy->row_bytes, *pitch);
@@ -73,8 +73,13 @@ static int copy_check(const struct safedma_queue *queue, struct safedma_copy_2d 
 static int copy_run(struct safedma_queue *queue, struct safedma_copy_2d *copy,
 		    struct safedma_job **job)
 {
-	int ret = session_check_owner(queue->device->session) ?: copy_check(queue, copy);
+	int ret;
 
+	if (!copy->to || !copy->from) {
+		error_set(EINVAL, "a copy lacks the buffer at one of its ends");
+		return error_remedy("give it both");
+	}
+	ret = session_check_owner(queue->device->session) ?: copy_check(queue, copy);
 	if (ret)
 		return ret;
 	if (!copy->rows || !copy->row_bytes)

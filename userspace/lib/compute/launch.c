@@ -91,6 +91,9 @@ static int plan_buffer(struct submission *submission, uint32_t index, const stru
 	struct command_argument *argument = &submission->command.arguments[index];
 	const struct safedma_kernel *kernel = submission->kernel;
 
+	if (!arg->buffer)
+		return refuse_argument(kernel, index, "has no buffer",
+				       "give it a shared or a resident one");
 	if (buffer_check_range(arg->buffer, kernel->device, arg->offset, arg->bytes ?: 1))
 		return error_context("argument %u of kernel '%s'", index + 1, kernel->name);
 	if (arg->buffer->kind == SAFEDMA_BUFFER_STAGED)

@@ -120,9 +120,9 @@ int lease_receive(struct safedma_device *device, struct message *message, uint64
 
 int lease_call(struct safedma_device *device, struct message *message, enum message_type reply_type)
 {
-	return lease_send(device, message)			       ?:
-		       lease_receive(device, message, SAFEDMA_FOREVER) ?:
-		       wire_expect(message, reply_type);
+	int ret = lease_send(device, message) ?: lease_receive(device, message, SAFEDMA_FOREVER);
+
+	return ret ?: wire_expect(message, reply_type);
 }
 
 static int lease_enable_polling(struct safedma_device *device)

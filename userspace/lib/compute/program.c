@@ -300,8 +300,9 @@ int program_send(const struct safedma_program *program, struct safedma_device *d
 int program_check_fit(const struct safedma_program *program, struct safedma_device *device)
 {
 	struct message reply;
+	int ret = program_send(program, device, MESSAGE_FIT);
 
-	return program_send(program, device, MESSAGE_FIT)	      ?:
-		       lease_receive(device, &reply, SAFEDMA_FOREVER) ?:
-		       wire_expect(&reply, MESSAGE_DONE);
+	if (!ret)
+		ret = lease_receive(device, &reply, SAFEDMA_FOREVER);
+	return ret ?: wire_expect(&reply, MESSAGE_DONE);
 }
