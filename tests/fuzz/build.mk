@@ -12,6 +12,10 @@ $(BUILD)/tests/fuzz/fuzz_image: $(call objects,userspace/image)
 $(BUILD)/tests/fuzz/fuzz_launch_arguments: $(call cli_objects,number launch/argument)
 $(BUILD)/tests/fuzz/fuzz_protocol: $(patsubst %,$(BUILD)/obj/userspace/protocol/%.o,bundle command message)
 
+PICTURE_FUZZERS := $(BUILD)/tests/fuzz/fuzz_picture $(BUILD)/tests/fuzz/fuzz_y4m
+$(PICTURE_FUZZERS): $(PICTURE_OBJECTS) $(BUILD)/obj/userspace/lib/builtin/canny_size.o
+$(PICTURE_FUZZERS): FUZZ_LIBS := $(PICTURE_LIBS)
+
 .PHONY: fuzz
 fuzz:
 	@scripts/setup lint

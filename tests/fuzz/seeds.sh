@@ -36,3 +36,16 @@ seed_protocol() {
 	words c HHIQIIQQQIIIIIIQQIIQQIIQQI 2 0 152 1 0 1 512 1 1 64 1 1 3 1 0 0 0 3 0 144 4 2 0 0 64 7 >launch
 	words b IIQQQ 5 2 4 0x6b 0x7b7d >bundle
 }
+
+seed_picture() {
+	printf '\357\273\277P2\r\n# note\r\n2 2 15\r\n0 1 14 15\r\n' >text.pgm
+	printf 'P3 1 2 1023 1 2 3 1023 0 7' >text.ppm
+	printf 'P5\r2 2\r255\r\nabc' >binary.pgm
+	printf 'P6 1 1 65535#\nabcdefP6' >binary.ppm
+	base64 -d >one-pixel.png <<<'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAFNeavDAAAACklEQVR4nGNgBwAACQAIICPDjAAAAABJRU5ErkJggg=='
+}
+
+seed_y4m() {
+	printf 'YUV4MPEG2 W3 H1 F25:1 Ip A1:1 C420jpeg XY=z\nFRAME\nabcdefgFRAME Ip\nabcdefg' >colour
+	printf 'YUV4MPEG2 W1 H4 Cmono\nFRAME\nabcd' >grey
+}
