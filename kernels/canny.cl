@@ -14,55 +14,81 @@
 /* A parent is always below its child, so this node is the root of any set that holds it. */
 #define STRONG_NODE 0
 
-#define GROUP (CANNY_GROUP_X * CANNY_GROUP_Y)
-#define TILE_X (CANNY_GROUP_X * CANNY_WORD)
-#define TILE_Y CANNY_GROUP_Y
-/* Thinning needs gradients one pixel around the tile, and those need pixels one further. */
-#define GRADIENTS_X (TILE_X + 2)
-#define GRADIENTS_Y (TILE_Y + 2)
-#define PIXELS_X (TILE_X + 4)
-#define PIXELS_Y (TILE_Y + 4)
+/* Thinning a word needs gradients one pixel to each side, and those need pixels one further. */
+#define GRADIENTS (CANNY_WORD + 2)
+#define PIXELS (CANNY_WORD + 4)
 
 /* tan 22.5 and tan 67.5 degrees, times 2^15. */
 #define TAN_LOW 13573
 #define TAN_HIGH 79109
 
-/* A gradient is stored as its magnitude times DIRECTIONS, plus one of these. */
-enum direction {
-	ACROSS,
-	DOWN,
-	DOWN_RIGHT,
-	DOWN_LEFT,
-	DIRECTIONS
+/* Sobel's filters are separable. This is their first half, along a row. */
+struct filtered {
+	int slope[GRADIENTS];
+	int smooth[GRADIENTS];
 };
 
-FUNCTION u16 gradient_at(LOCAL const u8 *centre)
-{
-	LOCAL const u8 *above = centre - PIXELS_X, *below = centre + PIXELS_X;
-	int gx = above[1] - above[-1] + 2 * (centre[1] - centre[-1]) + below[1] - below[-1];
-	int gy = below[-1] - above[-1] + 2 * (below[0] - above[0]) + below[1] - above[1];
-	int x = abs(gx), y = abs(gy);
-	int direction = (gx ^ gy) < 0 ? DOWN_LEFT : DOWN_RIGHT;
+struct gradients {
+	int x[GRADIENTS];
+	int y[GRADIENTS];
+	int magnitude[GRADIENTS];
+};
 
-	direction = y << 15 < TAN_LOW * x ? ACROSS : direction;
-	direction = y << 15 > TAN_HIGH * x ? DOWN : direction;
-	return (x + y) * DIRECTIONS + direction;
+FUNCTION struct filtered row_filter(GLOBAL const u8 *RESTRICT row, int left, int width)
+{
+	struct filtered filtered;
+	int pixels[PIXELS];
+
+	if (left && left + PIXELS <= width) {
+		GLOBAL const u32 *middle = (GLOBAL const u32 *)&row[left];
+		u32 words[3] = { middle[-1], middle[0], middle[1] };
+
+#pragma unroll
+		for (int i = 0; i < PIXELS; i++)
+			pixels[i] = words[(i + 2) / CANNY_WORD] >> (i + 2) % CANNY_WORD * 8 & 0xff;
+	} else {
+#pragma unroll
+		for (int i = 0; i < PIXELS; i++)
+			pixels[i] = row[min(max(left + i - 2, 0), width - 1)];
+	}
+#pragma unroll
+	for (int i = 0; i < GRADIENTS; i++) {
+		filtered.slope[i] = pixels[i + 2] - pixels[i];
+		filtered.smooth[i] = pixels[i] + 2 * pixels[i + 1] + pixels[i + 2];
+	}
+	return filtered;
 }
 
-FUNCTION u32 gradient_classify(LOCAL const u16 *gradient, int low, int high)
+/* Of the middle row. Magnitudes are 0 from column @end on, and left of the picture. */
+FUNCTION struct gradients rows_differentiate(const struct filtered *rows, u32 left, u32 end)
 {
-	int magnitude = *gradient / DIRECTIONS, direction = *gradient % DIRECTIONS;
-	int step = direction == ACROSS ? 1 : GRADIENTS_X;
-	/* Of two equal neighbours in a row or a column, the first is kept. On a diagonal, neither. */
-	int tie = direction == ACROSS || direction == DOWN;
+	struct gradients gradients;
 
-	if (magnitude <= low)
+#pragma unroll
+	for (int i = 0; i < GRADIENTS; i++) {
+		int x = rows[0].slope[i] + 2 * rows[1].slope[i] + rows[2].slope[i];
+		int y = rows[2].smooth[i] - rows[0].smooth[i];
+
+		gradients.x[i] = x;
+		gradients.y[i] = y;
+		gradients.magnitude[i] = left + i - 1 < end ? abs(x) + abs(y) : 0;
+	}
+	return gradients;
+}
+
+/* Of two equal neighbours in a row or a column, the first is kept. On a diagonal, neither. */
+FUNCTION u32 rows_classify(const struct gradients *rows, int i, int low, int high)
+{
+	const int *above = rows[0].magnitude, *here = rows[1].magnitude, *below = rows[2].magnitude;
+	int x = abs(rows[1].x[i]), y = abs(rows[1].y[i]) << 15;
+	int rival = (rows[1].x[i] ^ rows[1].y[i]) < 0 ? max(above[i + 1], below[i - 1]) :
+							max(above[i - 1], below[i + 1]);
+
+	rival = y < TAN_LOW * x ? max(here[i - 1], here[i + 1] - 1) : rival;
+	rival = y > TAN_HIGH * x ? max(above[i], below[i] - 1) : rival;
+	if (here[i] <= max(rival, low))
 		return NO_EDGE;
-	step += (direction == DOWN_RIGHT) - (direction == DOWN_LEFT);
-	if (magnitude <= gradient[-step] / DIRECTIONS ||
-	    magnitude + tie <= gradient[step] / DIRECTIONS)
-		return NO_EDGE;
-	return magnitude > high ? STRONG : WEAK;
+	return here[i] > high ? STRONG : WEAK;
 }
 
 FUNCTION u32 node_of(u32 x, u32 y, u32 width)
@@ -70,44 +96,49 @@ FUNCTION u32 node_of(u32 x, u32 y, u32 width)
 	return y * width + x + 1;
 }
 
-/* @low is not negative, so pixels past the width, whose magnitude is 0, are no edges. */
+/*
+ * A work-item slides down a strip one word wide, with three rows of each stage in its registers.
+ * Pixels past the width have a magnitude of 0, and so are no edges.
+ */
 KERNEL_GROUP(CANNY_GROUP_X, CANNY_GROUP_Y, 1)
 void canny_classify(GLOBAL u8 *RESTRICT edges, GLOBAL u32 *RESTRICT parents, int width, int height,
 		    u32 pitch, GLOBAL const u8 *RESTRICT picture, u32 picture_pitch, int low,
 		    int high)
 {
-	LOCAL_ARRAY u8 pixels[PIXELS_Y * PIXELS_X];
-	LOCAL_ARRAY u16 gradients[GRADIENTS_Y * GRADIENTS_X];
-	int left = get_group_id(0) * TILE_X, top = get_group_id(1) * TILE_Y;
-	int column = get_local_id(0) * CANNY_WORD, row = get_local_id(1);
-	u32 item = get_local_id(1) * CANNY_GROUP_X + get_local_id(0), word = 0;
+	int left = get_global_id(0) * CANNY_WORD, top = get_global_id(1) * CANNY_STRIP_ROWS;
+	struct filtered filtered[3] = { { { 0 } } };
+	struct gradients gradients[3] = { { { 0 } } };
 
-	for (u32 i = item; i < PIXELS_Y * PIXELS_X; i += GROUP) {
-		int x = min(max(left + (int)(i % PIXELS_X) - 2, 0), width - 1);
-		int y = min(max(top + (int)(i / PIXELS_X) - 2, 0), height - 1);
-
-		pixels[i] = picture[y * picture_pitch + x];
-	}
-	local_barrier();
-	for (u32 i = item; i < GRADIENTS_Y * GRADIENTS_X; i += GROUP) {
-		u32 x = i % GRADIENTS_X, y = i / GRADIENTS_X;
-		bool inside = left + x - 1 < (u32)width && top + y - 1 < (u32)height;
-
-		gradients[i] = inside ? gradient_at(&pixels[(y + 1) * PIXELS_X + x + 1]) : 0;
-	}
-	local_barrier();
-	if (left + column >= width || top + row >= height)
+	if (left >= width || top >= height)
 		return;
-	for (int i = 0; i < CANNY_WORD; i++) {
-		u32 mark = gradient_classify(&gradients[(row + 1) * GRADIENTS_X + column + i + 1],
-					     low, high);
-		u32 node = node_of(left + column + i, top + row, width);
+#if IS_CUDA
+#pragma unroll
+#endif
+	for (int step = -4; step < CANNY_STRIP_ROWS; step++) {
+		int y = top + step;
+		u32 word = 0;
 
-		if (mark == WEAK)
-			parents[node] = node;
-		word |= mark << 8 * i;
+		filtered[0] = filtered[1];
+		filtered[1] = filtered[2];
+		filtered[2] = row_filter(&picture[min(max(y + 2, 0), height - 1) * picture_pitch],
+					 left, width);
+		gradients[0] = gradients[1];
+		gradients[1] = gradients[2];
+		gradients[2] =
+			rows_differentiate(filtered, left, (u32)(y + 1) < height ? width : 0);
+		if (step < 0 || y >= height)
+			continue;
+#pragma unroll
+		for (int i = 0; i < CANNY_WORD; i++) {
+			u32 mark = rows_classify(gradients, i + 1, low, high);
+			u32 node = node_of(left + i, y, width);
+
+			if (mark == WEAK)
+				parents[node] = node;
+			word |= mark << 8 * i;
+		}
+		*(GLOBAL u32 *)&edges[y * pitch + left] = word;
 	}
-	*(GLOBAL u32 *)&edges[(top + row) * pitch + left + column] = word;
 }
 
 /* Shortens the path as it goes. That races harmlessly: it only ever stores an ancestor. */

@@ -8,6 +8,8 @@
 
 /* A work-item takes the pixels of one 32-bit word, so rows are padded to whole words. */
 #define CANNY_WORD 4
+/* In the first kernel it takes that word in each of these rows. */
+#define CANNY_STRIP_ROWS 4
 
 /* |gx| + |gy| is never more. */
 #define CANNY_MAX_MAGNITUDE 2040

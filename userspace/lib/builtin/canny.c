@@ -112,7 +112,8 @@ static __must_check int canny_launch(const struct safedma_canny *canny, struct s
 	const struct safedma_launch launch = {
 		.size = sizeof(launch),
 		.flags = SAFEDMA_LAUNCH_PAD,
-		.global = { howmany(canny->width, CANNY_WORD), canny->height },
+		.global = { howmany(canny->width, CANNY_WORD),
+			    howmany(canny->height, step == CLASSIFY ? CANNY_STRIP_ROWS : 1) },
 		.local = { CANNY_GROUP_X, CANNY_GROUP_Y },
 		.args = args,
 		.arg_count = arg_count,
