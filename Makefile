@@ -62,11 +62,13 @@ demo:
 test:
 	@scripts/setup
 	@$(MAKE) $(JOBS) test-programs
+	-@$(if $(TESTS),true,$(MAKE) guest-cache)
 	@tests/run $(TESTS)
 
 test-full:
 	@scripts/setup full
 	@$(MAKE) $(JOBS) test-programs
+	-@$(if $(TESTS),true,$(MAKE) guest-cache)
 	@$(MAKE) cross-compile test-sanitize
 	@SAFEDMA_TEST_FULL=1 tests/run $(addprefix --kernel ,distro 6.1 6.12 debug latest) $(TESTS)
 

@@ -17,6 +17,7 @@
 #define FRAME_BYTES ((size_t)WIDTH * HEIGHT)
 /* What an emulated CPU keeps up with, on a busy host too. */
 #define RATE "5"
+#define CACHE "tests/kmod/compile-cache.tar"
 #define MESSAGES "/tmp/messages"
 #define VIDEO "/tmp/edges.y4m"
 
@@ -123,6 +124,13 @@ static uint32_t video_check(void)
 	return number;
 }
 
+/* Enters the build's folder, and takes the compiled kernels that `make guest-cache` left there. */
+static int build_enter(void **state __maybe_unused)
+{
+	return chdir(getenv("BUILD") ?: "build") || setenv("SAFEDMA_CACHE_DIR", "/tmp/cache", 1) ||
+	       (!access(CACHE, F_OK) && guest_run("tar -C /tmp --no-same-owner -xf " CACHE));
+}
+
 static int sim_prepare(void **state __maybe_unused)
 {
 	sim_set("frame_rate", RATE);
@@ -187,7 +195,7 @@ static void test_kill_in_mid_stream_leaks_nothing(void **state __maybe_unused)
 		kill(stream.pid, SIGKILL);
 		assert_true(WIFSIGNALED(stream_end(stream)));
 		assert_eventually(guest_pinned_pages() == pinned);
-		assert_eventually(guest_run("pgrep -r DRS 'safedma(d|-worker)' >/dev/null"));
+		assert_eventually(guest_run("pgrep -r DRS 'safedma(d|-w)' >/dev/null"));
 	}
 }
 
@@ -212,9 +220,7 @@ static void test_frames_of_another_size_are_refused(void **state __maybe_unused)
 static void test_example_takes_frames_from_card_to_file(void **state __maybe_unused)
 {
 	sim_set("frame_rate", "0");
-	assert_int_equal(
-		guest_run("\"${BUILD:-build}/examples/card_to_file\" card0 " VIDEO " >" MESSAGES),
-		0);
+	assert_int_equal(guest_run("examples/card_to_file card0 " VIDEO " >" MESSAGES), 0);
 	expect_message("10 frames, 0 dropped");
 	assert_int_equal(video_check(), 10);
 }
@@ -231,5 +237,5 @@ int main(void)
 		cmocka_unit_test_setup(test_example_takes_frames_from_card_to_file, sim_prepare),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, build_enter, NULL);
 }

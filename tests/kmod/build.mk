@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: MIT
+$(BUILD)/tests/kmod/test_stream_canny: | $(EXAMPLES)
+
+# An emulated guest takes a minute to compile Canny, so one does it for all. Code that the host has
+# compiled would not be taken: PoCL ties it to the CPU.
+GUEST_CACHE := $(BUILD)/tests/kmod/compile-cache.tar
+$(GUEST_CACHE): $(BUILD)/obj/kernels/canny.source | userspace
+	$(call say,GUEST,$@)mkdir -p $(@D) && echo P2 1 1 255 0 | tests/vm/run --card none --timeout 900 -- \
+		sh -c 'SAFEDMA_CACHE_DIR=/tmp/cache safedma run canny - -o /dev/null && tar -C /tmp -c cache' >$@
+
+.PHONY: guest-cache
+guest-cache: $(GUEST_CACHE)
