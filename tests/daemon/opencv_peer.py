@@ -46,6 +46,22 @@ def check_sizes() -> None:
                 expect_edges(got, frame, low, high, "a frame")
 
 
+def check_spiral() -> None:
+    """A faint line one pixel wide, which grows strong only along its innermost arm."""
+    grey = np.zeros((601, 601), np.uint8)
+    for near in range(6, 240, 6):
+        far = 600 - near
+        corners = [(near - 6, near), (far, near), (far, far), (near, far), (near, near + 6)]
+        cv2.polylines(grey, [np.array(corners, np.int32)], False, 20)
+    grey[240, 234:334] = np.linspace(20, 60, 100)
+    cv2.imwrite("spiral.png", grey)
+    detect("run", "spiral.png", "edges.png", 30, 200)
+    edges = cv2.imread("edges.png", cv2.IMREAD_UNCHANGED)
+    expect_edges(edges, grey, 30, 200, "the spiral")
+    if not edges[7, 100]:
+        sys.exit("the spiral's far end is not reached")
+
+
 def check_formats() -> None:
     deep = generator.integers(0, 65536, (45, 67, 4), dtype=np.uint16)
     plain = (deep >> 8).astype(np.uint8)
@@ -64,4 +80,4 @@ def check_formats() -> None:
         expect_edges(cv2.imread(target, cv2.IMREAD_UNCHANGED), grey, 200.5, 400.9, name)
 
 
-{"sizes": check_sizes, "formats": check_formats}[sys.argv[1]]()
+{"sizes": check_sizes, "spiral": check_spiral, "formats": check_formats}[sys.argv[1]]()

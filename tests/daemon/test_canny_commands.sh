@@ -44,6 +44,10 @@ test_edges_equal_opencvs_at_many_sizes() {
 	opencv sizes
 }
 
+test_weak_spiral_equals_opencvs() {
+	opencv spiral
+}
+
 test_pictures_are_read_and_written_as_opencv_does() {
 	opencv formats
 }

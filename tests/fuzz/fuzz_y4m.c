@@ -19,7 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		taken += (size_t)video.width * video.height + video.chroma_size;
 	fuzz_require(taken <= size && (!ret || *safedma_error_remedy()));
 	/* Memory follows the data, whatever the header claims. */
-	fuzz_require(!luma.reserved_rows || (size_t)(luma.reserved_rows - 1) * luma.width <= 2 * size);
+	fuzz_require(!luma.reserved_rows ||
+		     (size_t)(luma.reserved_rows - 1) * luma.width <= 2 * size);
 	picture_uninit(&luma);
 	fclose(file);
 	return 0;

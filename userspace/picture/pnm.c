@@ -121,7 +121,8 @@ static __must_check int pnm_read_header(struct pnm *pnm, struct picture *picture
 	if (!pnm->maximum || pnm->maximum > UINT16_MAX) {
 		error_set(EBADMSG, "the maximum value is %u, but must be from 1 to %u",
 			  pnm->maximum, UINT16_MAX);
-		return error_remedy(REMEDY);
+		error_remedy(REMEDY);
+		return -EBADMSG;
 	}
 	if (!pnm->text)
 		pnm_end_header(pnm);
