@@ -5,6 +5,8 @@
 . "$(dirname "$0")/../lib/tap.sh"
 # shellcheck source=tests/lib/commands.sh
 . "$ROOT/tests/lib/commands.sh"
+# shellcheck source=tests/standin/standin.sh
+. "$ROOT/tests/standin/standin.sh"
 
 PATH=$PATH:/usr/local/cuda/bin
 
@@ -37,6 +39,17 @@ test_it_lists_images_with_no_card_named() {
 	ptx 8.0 sm_999 >k.ptx
 	expect_status 0 safedma inspect k.ptx
 	expect_text stdout "compute_999 PTX 8.0"
+}
+
+test_with_no_card_named_each_of_this_machine_s_is_judged() {
+	standin_use cuda
+	export STANDIN_CARDS="Quadro P5000:61,RTX A5000:86" STANDIN_DRIVER=11.6
+	ptx 7.6 sm_86 >k.ptx
+	expect_status 0 safedma inspect k.ptx
+	expect_text stdout "cuda:0, sm_61, driver 11.6: nothing fits" "code=sm_61" \
+		"cuda:1, sm_86, driver 11.6: runs compute_86 PTX 7.6"
+	expect_status 0 safedma inspect k.ptx --driver 11.4 --json
+	expect_json stdout '[.targets[].verdict] == ["none", "none"]'
 }
 
 test_a_specific_cubin_runs_on_its_own_architecture_alone() {

@@ -5,6 +5,8 @@
 . "$(dirname "$0")/../lib/tap.sh"
 # shellcheck source=tests/lib/commands.sh
 . "$ROOT/tests/lib/commands.sh"
+# shellcheck source=tests/standin/standin.sh
+. "$ROOT/tests/standin/standin.sh"
 
 daemon_start() {
 	export SAFEDMA_SOCKET=$PWD/socket
@@ -25,6 +27,13 @@ test_devices_lists_each_piece_of_hardware_once() {
 	expect_text stdout $(jq -r '.devices[].name' report)
 	expect_equal "$(tail -n +2 stdout | wc -l)" \
 		"$(jq '[.devices[] | select(.backend == "cuda" or .same_as == null)] | length' report)"
+}
+
+test_a_card_under_both_back_ends_has_one_row() {
+	standin_use cuda opencl
+	STANDIN_CARDS="RTX A5000:86" expect_status 0 safedma devices
+	expect_equal "$(wc -l <stdout)" 2
+	expect_text stdout "cuda:0, opencl:0" "RTX A5000" sm_86
 }
 
 test_status_starts_no_daemon() {

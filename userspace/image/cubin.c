@@ -73,7 +73,7 @@ static bool holds_code(const struct elf_file *elf)
 
 bool cubin_detect(struct bytes whole)
 {
-	uint16_t machine;
+	uint16_t machine = 0;
 
 	return bytes_start_with(whole, ELFMAG) &&
 	       bytes_get(whole, offsetof(Elf64_Ehdr, e_machine), &machine, sizeof(machine)) &&
