@@ -133,7 +133,7 @@ static void damage_is_refused_or_leaves_images_within_the_file(void **state __ma
 
 	for (unsigned int round = 0; round < test_count(5000, 500000); round++) {
 		const struct bytes *file = &files[round % ARRAY_SIZE(files)];
-		uint8_t *copy = memcpy(malloc(file->size), file->data, file->size);
+		uint8_t *copy = memcpy(malloc(file->size ?: 1), file->data, file->size);
 		unsigned int seed = round;
 		struct image_list list;
 
