@@ -8,6 +8,8 @@ FUZZ_PROGRAMS = $(FUZZERS:%=$(BUILD)/fuzz/tests/fuzz/fuzz_%)
 $(BUILD)/tests/fuzz/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(BUILD)/obj/userspace/common/error.o
 	$(call link,-fsanitize=fuzzer -lm $(FUZZ_LIBS))
 
+$(BUILD)/tests/fuzz/fuzz_cubin_kernels: $(call objects,userspace/image) \
+	$(BUILD)/obj/userspace/worker/cuda/cubin.o
 $(BUILD)/tests/fuzz/fuzz_image: $(call objects,userspace/image)
 $(BUILD)/tests/fuzz/fuzz_launch_arguments: $(call cli_objects,number launch/argument)
 $(BUILD)/tests/fuzz/fuzz_protocol: $(patsubst %,$(BUILD)/obj/userspace/protocol/%.o,bundle command message)

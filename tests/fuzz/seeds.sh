@@ -24,6 +24,10 @@ seed_image() {
 	nvcc -x cu -fatbin -arch=sm_86 -I "$ROOT/kernels" "$ROOT/kernels/bench.cl" -o nvcc-fatbin
 }
 
+seed_cubin_kernels() {
+	seed_image
+}
+
 seed_launch_arguments() {
 	local word
 	for word in in:a inout:b out:c:d:4KiB local:0x10 u8:255 i64:-1 f32:2.5e3 f64:-inf 64,2,1 0.5; do
