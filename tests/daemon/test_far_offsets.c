@@ -58,8 +58,7 @@ static void test_nothing_wraps_at_4_gib(void **state)
 {
 	bool checked = false;
 
-	TESTBED_FOREACH(bed, state)
-	{
+	TESTBED_FOREACH(bed, state) {
 		/* On a CPU only the pages that are touched cost memory. */
 		uint64_t start = bed.info.type == SAFEDMA_DEVICE_CPU ? FAR - 40 * MIB : 1;
 		struct safedma_buffer *buffer;

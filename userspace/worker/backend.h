@@ -8,7 +8,7 @@
  *
  * Any thread may make any call, and a build holds up no other call. One queue or marker
  * is used by one thread at a time. The caller frees an object only after the work that uses it has
- * finished, and everything else before the device.
+ * finished. A device stays open until its process ends.
  */
 #ifndef WORKER_BACKEND_H
 #define WORKER_BACKEND_H
@@ -39,7 +39,6 @@ __must_check int backend_driver_probe(const struct backend_driver *driver,
  */
 __must_check int backend_device_open(const struct backend_driver *driver, uint32_t ordinal,
 				     struct backend_device **device);
-void backend_device_close(struct backend_device *device);
 const struct backend_device_info *backend_device_info(const struct backend_device *device);
 
 /* Sends a pattern through the device and checks it. It also warms the driver's lazy parts. */

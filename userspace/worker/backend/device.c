@@ -51,15 +51,6 @@ int backend_device_open(const struct backend_driver *driver, uint32_t ordinal,
 	return 0;
 }
 
-void backend_device_close(struct backend_device *device)
-{
-	if (!device)
-		return;
-	device->ops->close(device);
-	pthread_mutex_destroy(&device->lock);
-	free(device);
-}
-
 const struct backend_device_info *backend_device_info(const struct backend_device *device)
 {
 	return &device->info;

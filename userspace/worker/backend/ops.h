@@ -70,7 +70,6 @@ struct backend_ops {
 		     size_t capacity);
 	int (*open)(struct backend_device *device, const struct backend_driver *driver,
 		    uint32_t ordinal);
-	void (*close)(struct backend_device *device);
 	/* Optional. Replaces those of our figures that the driver knows better. */
 	void (*statistics)(struct backend_device *device, struct backend_statistics *statistics);
 

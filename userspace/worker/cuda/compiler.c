@@ -49,12 +49,12 @@ static struct cuda_compiler compilers[] = {
 };
 
 /* As the toolkit's own headers define them under NVRTC, so that a source can include both. */
-#define INTEGER_TYPES                                                  \
-	"#pragma once\n"                                               \
-	"typedef signed char int8_t; typedef unsigned char uint8_t;\n" \
-	"typedef short int16_t; typedef unsigned short uint16_t;\n"    \
-	"typedef int int32_t; typedef unsigned int uint32_t;\n"        \
-	"typedef long long int64_t; typedef unsigned long long uint64_t;\n"      \
+#define INTEGER_TYPES                                                       \
+	"#pragma once\n"                                                    \
+	"typedef signed char int8_t; typedef unsigned char uint8_t;\n"      \
+	"typedef short int16_t; typedef unsigned short uint16_t;\n"         \
+	"typedef int int32_t; typedef unsigned int uint32_t;\n"             \
+	"typedef long long int64_t; typedef unsigned long long uint64_t;\n" \
 	"typedef int64_t intptr_t; typedef uint64_t uintptr_t;\n"
 
 /* Kernels written for nvcc include these. NVRTC lacks the files, but has most of what they hold. */

@@ -160,20 +160,9 @@ static int cuda_open(struct backend_device *device, const struct backend_driver 
 	return 0;
 }
 
-static void cuda_close(struct backend_device *device)
-{
-	struct cuda_device *cuda = cuda_device_bind(device);
-
-	if (cuda->stream)
-		cu.stream_destroy(cuda->stream);
-	cu.context_release(cuda->id);
-	free(cuda);
-}
-
 const struct backend_ops cuda_ops = {
 	.probe = cuda_probe,
 	.open = cuda_open,
-	.close = cuda_close,
 	.statistics = cuda_pool_statistics,
 	.memory_register = cuda_memory_register,
 	.memory_alloc = cuda_memory_alloc,

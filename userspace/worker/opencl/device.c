@@ -14,12 +14,8 @@ static int opencl_probe(const struct backend_driver *driver, struct backend_devi
 	return count;
 }
 
-static void opencl_close(struct backend_device *device)
+static void device_abandon(struct opencl_device *opencl)
 {
-	struct opencl_device *opencl = opencl_device(device);
-
-	if (opencl->queue)
-		cl->clReleaseCommandQueue(opencl->queue);
 	if (opencl->context)
 		cl->clReleaseContext(opencl->context);
 	pthread_mutex_destroy(&opencl->launch_lock);
@@ -67,14 +63,13 @@ static int opencl_open(struct backend_device *device, const struct backend_drive
 	opencl_device_describe(opencl, ordinal, &device->info);
 	ret = device_connect(opencl, &device->info);
 	if (ret)
-		opencl_close(device);
+		device_abandon(opencl);
 	return ret;
 }
 
 const struct backend_ops opencl_ops = {
 	.probe = opencl_probe,
 	.open = opencl_open,
-	.close = opencl_close,
 	.memory_register = opencl_memory_register,
 	.memory_alloc = opencl_memory_alloc,
 	.memory_free = opencl_memory_free,
