@@ -209,6 +209,10 @@ static bool folio_belongs_to_disk_file(struct folio *folio)
 /* One pinned page holds its whole folio, so all of it is charged, once. */
 static void pinning_price(struct pinning *pinning, struct folio *folio, unsigned long pages)
 {
+	if (!folio_test_large(folio)) {
+		pinning->cost += pages;
+		return;
+	}
 	if (folio != pinning->folio || pages > pinning->folio_credit) {
 		pinning->folio = folio;
 		pinning->folio_credit = folio_nr_pages(folio);
@@ -255,15 +259,27 @@ out:
 	return 0;
 }
 
-/* How many of @pages follow each other within the first one's folio. */
-static unsigned long folio_stretch(struct folio *folio, struct page **pages, unsigned long count)
+/* Most memory is such pages, and a row of them needs no look at each one's folio. */
+static bool page_is_plain(struct page *page)
 {
+	return !PageCompound(page) && folio_test_swapbacked((struct folio *)page);
+}
+
+/* How many of @pages follow each other: within the first one's folio, or as plain pages. */
+static unsigned long pages_stretch(struct folio *folio, struct page **pages, unsigned long count)
+{
+	struct page *const first = *pages;
 	unsigned long length = 1;
 
-	if (!folio_test_large(folio))
-		return 1;
-	count = min_t(unsigned long, count, folio_nr_pages(folio) - folio_page_idx(folio, *pages));
-	while (length < count && pages[length] == *pages + length)
+	if (!folio_test_large(folio)) {
+		while (length < count && pages[length] == first + length &&
+		       page_is_plain(first + length))
+			length++;
+		/* Neighbours in the page array need not be neighbours in memory. */
+		return page_to_pfn(first + length - 1) == page_to_pfn(first) + length - 1 ? length : 1;
+	}
+	count = min_t(unsigned long, count, folio_nr_pages(folio) - folio_page_idx(folio, first));
+	while (length < count && pages[length] == first + length)
 		length++;
 	return length;
 }
@@ -275,7 +291,7 @@ static int pinning_take(struct pinning *pinning, struct page **pages, unsigned l
 
 	while (count) {
 		struct folio *folio = page_folio(*pages);
-		const unsigned long stretch = folio_stretch(folio, pages, count);
+		const unsigned long stretch = pages_stretch(folio, pages, count);
 		int ret;
 
 		if (refuse_files && folio_belongs_to_disk_file(folio))
