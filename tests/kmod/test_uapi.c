@@ -5,139 +5,10 @@
 #include <sys/ioctl.h>
 
 #include "child.h"
-#include "lane.h"
+#include "story.h"
 
 #define GROWTH 64
 #define UNKNOWN_FLAG (1ULL << 63)
-
-union call {
-	struct safedma_header header;
-	struct safedma_ioc_region region;
-	struct safedma_ioc_release release;
-	struct safedma_ioc_mapping mapping;
-	struct safedma_ioc_channel_info channel_info;
-	struct safedma_ioc_claim claim;
-	struct safedma_ioc_channel channel;
-	struct safedma_ioc_submit submit;
-	struct safedma_ioc_reap reap;
-	struct safedma_ioc_cancel cancel;
-	struct safedma_ioc_oneshot oneshot;
-	struct safedma_ioc_ring ring;
-	struct safedma_ioc_slot slot;
-	uint8_t bytes[256];
-};
-
-/* What the calls so far have made. */
-struct story {
-	int fd;
-	uint8_t *data;
-	uint32_t region;
-	uint32_t mapping;
-	struct safedma_transfer_spec spec;
-	struct safedma_completion completion;
-};
-
-struct step {
-	unsigned long request;
-	uint32_t size;
-	/* Of a reserved field after the header, or 0. */
-	size_t reserved;
-};
-
-#define STEP(request, type)                                                 \
-	{                                                                   \
-		SAFEDMA_IOC_##request, sizeof(struct safedma_ioc_##type), 0 \
-	}
-#define STEP_RESERVED(request, type)                                      \
-	{                                                                 \
-		SAFEDMA_IOC_##request, sizeof(struct safedma_ioc_##type), \
-			offsetof(struct safedma_ioc_##type, reserved)     \
-	}
-
-/* Every ioctl, in an order in which each works. */
-static const struct step steps[] = {
-	STEP(CARD_INFO, card_info),
-	STEP_RESERVED(CHANNEL_INFO, channel_info),
-	STEP(WINDOW_INFO, window_info),
-	STEP_RESERVED(REGION_CREATE, region),
-	STEP_RESERVED(MAPPING_CREATE, mapping),
-	STEP(CHANNEL_CLAIM, claim),
-	STEP_RESERVED(ONESHOT, oneshot),
-	STEP(SUBMIT, submit),
-	STEP(CANCEL, cancel),
-	STEP(REAP, reap),
-	STEP_RESERVED(RING_CREATE, ring),
-	STEP(RING_TAKE, slot),
-	STEP(RING_GIVE, slot),
-	STEP_RESERVED(RING_RELEASE, channel),
-	STEP_RESERVED(CHANNEL_RELEASE, channel),
-	STEP_RESERVED(MAPPING_RELEASE, release),
-	STEP_RESERVED(REGION_RELEASE, release),
-};
-
-_Static_assert(ARRAY_SIZE(steps) == _IOC_NR(SAFEDMA_IOC_RING_GIVE) + 1, "an ioctl is missing");
-
-static struct story story_new(void)
-{
-	return (struct story){ .fd = open("/dev/safedma/card0", O_RDWR | O_CLOEXEC),
-			       .data = memory_new(PAGE) };
-}
-
-static void call_fill(union call *call, const struct step *step, struct story *story)
-{
-	const uint32_t channel = SIM_CHANNEL_FIXED, direction = SAFEDMA_TO_CARD;
-	const uintptr_t address = (uintptr_t)story->data;
-
-	memset(call, 0, sizeof(*call));
-	story->spec = (struct safedma_transfer_spec){ .length = PAGE,
-						      .mapping = story->mapping,
-						      .direction = direction };
-	/* clang-format off */
-	switch (step->request) {
-	case SAFEDMA_IOC_REGION_CREATE:
-		call->region = (struct safedma_ioc_region){ .address = address, .length = PAGE, .directions = direction };
-		break;
-	case SAFEDMA_IOC_MAPPING_CREATE:
-		call->mapping = (struct safedma_ioc_mapping){ .region_fd = story->fd, .region = story->region, .directions = direction };
-		break;
-	case SAFEDMA_IOC_ONESHOT:
-		call->oneshot = (struct safedma_ioc_oneshot){ .address = address, .length = PAGE, .channel = channel, .direction = direction };
-		break;
-	case SAFEDMA_IOC_SUBMIT:
-		call->submit = (struct safedma_ioc_submit){ .transfers = (uintptr_t)&story->spec, .stride = sizeof(story->spec), .count = 1, .channel = channel };
-		break;
-	case SAFEDMA_IOC_CANCEL:
-		call->cancel = (struct safedma_ioc_cancel){ .header.flags = SAFEDMA_CANCEL_ALL, .channel = channel };
-		break;
-	case SAFEDMA_IOC_REAP:
-		call->reap = (struct safedma_ioc_reap){ .completions = (uintptr_t)&story->completion, .stride = sizeof(story->completion), .count = 1, .wait_ms = PATIENCE_NS / NS_PER_MS };
-		break;
-	case SAFEDMA_IOC_RING_CREATE:
-		call->ring = (struct safedma_ioc_ring){ .slot_bytes = PAGE, .mapping = story->mapping, .channel = channel, .direction = direction, .slots = 1 };
-		break;
-	case SAFEDMA_IOC_RING_TAKE:
-	case SAFEDMA_IOC_RING_GIVE:
-		call->slot = (struct safedma_ioc_slot){ .channel = channel, .length = PAGE };
-		break;
-	case SAFEDMA_IOC_CHANNEL_CLAIM:
-		call->claim = (struct safedma_ioc_claim){ .channel = channel, .wait_ms = PATIENCE_NS / NS_PER_MS };
-		break;
-	case SAFEDMA_IOC_RING_RELEASE:
-	case SAFEDMA_IOC_CHANNEL_RELEASE:
-		call->channel.channel = channel;
-		break;
-	case SAFEDMA_IOC_MAPPING_RELEASE:
-		call->release.id = story->mapping;
-		break;
-	case SAFEDMA_IOC_REGION_RELEASE:
-		call->release.id = story->region;
-		break;
-	default:
-		break;
-	}
-	/* clang-format on */
-	call->header.size = step->size;
-}
 
 static void call_expect(const struct story *story, const struct step *step, union call *call,
 			int errnum, enum safedma_code code)
@@ -165,10 +36,7 @@ static void story_tell(struct story *story, size_t count,
 		call.header.size += GROWTH;
 		call.header.result.code = UINT32_MAX;
 		call_expect(story, step, &call, 0, SAFEDMA_CODE_OK);
-		if (step->request == SAFEDMA_IOC_REGION_CREATE)
-			story->region = call.region.id;
-		if (step->request == SAFEDMA_IOC_MAPPING_CREATE)
-			story->mapping = call.mapping.id;
+		story_note(story, step, &call);
 	}
 }
 
@@ -177,7 +45,7 @@ static void each_call(void (*abuse)(const struct story *story, const struct step
 {
 	struct story story = story_new();
 
-	story_tell(&story, ARRAY_SIZE(steps), abuse);
+	story_tell(&story, STEPS, abuse);
 	assert_int_equal(guest_pinned_pages(), 0);
 }
 
@@ -376,9 +244,7 @@ static void unknown_ioctls_are_not_taken(void)
 
 	call_fill(&call, step_of(SAFEDMA_IOC_CARD_INFO), &story);
 	assert_int_equal(ioctl(control, SAFEDMA_IOC_CARD_INFO, &call) ? errno : 0, ENOTTY);
-	assert_int_equal(ioctl(story.fd, _IO(SAFEDMA_IOC_TYPE, ARRAY_SIZE(steps)), &call) ? errno :
-											    0,
-			 ENOTTY);
+	assert_int_equal(ioctl(story.fd, _IO(SAFEDMA_IOC_TYPE, STEPS), &call) ? errno : 0, ENOTTY);
 	assert_int_equal(ioctl(story.fd, _IO(SAFEDMA_IOC_TYPE + 1, 2), &call) ? errno : 0, ENOTTY);
 }
 

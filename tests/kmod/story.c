@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: MIT
+#include "story.h"
+
+#include <fcntl.h>
+
+#define STEP(request, type)                                                 \
+	{                                                                   \
+		SAFEDMA_IOC_##request, sizeof(struct safedma_ioc_##type), 0 \
+	}
+#define STEP_RESERVED(request, type)                                      \
+	{                                                                 \
+		SAFEDMA_IOC_##request, sizeof(struct safedma_ioc_##type), \
+			offsetof(struct safedma_ioc_##type, reserved)     \
+	}
+
+const struct step steps[] = {
+	STEP(CARD_INFO, card_info),
+	STEP_RESERVED(CHANNEL_INFO, channel_info),
+	STEP(WINDOW_INFO, window_info),
+	STEP_RESERVED(REGION_CREATE, region),
+	STEP_RESERVED(MAPPING_CREATE, mapping),
+	STEP(CHANNEL_CLAIM, claim),
+	STEP_RESERVED(ONESHOT, oneshot),
+	STEP(SUBMIT, submit),
+	STEP(CANCEL, cancel),
+	STEP(REAP, reap),
+	STEP_RESERVED(RING_CREATE, ring),
+	STEP(RING_TAKE, slot),
+	STEP(RING_GIVE, slot),
+	STEP_RESERVED(RING_RELEASE, channel),
+	STEP_RESERVED(CHANNEL_RELEASE, channel),
+	STEP_RESERVED(MAPPING_RELEASE, release),
+	STEP_RESERVED(REGION_RELEASE, release),
+};
+
+struct story story_new(void)
+{
+	return (struct story){ .fd = open("/dev/safedma/card0", O_RDWR | O_CLOEXEC),
+			       .data = memory_new(PAGE) };
+}
+
+void call_fill(union call *call, const struct step *step, struct story *story)
+{
+	const uint32_t channel = SIM_CHANNEL_FIXED, direction = SAFEDMA_TO_CARD;
+	const uintptr_t address = (uintptr_t)story->data;
+
+	memset(call, 0, sizeof(*call));
+	story->spec = (struct safedma_transfer_spec){ .length = PAGE,
+						      .mapping = story->mapping,
+						      .direction = direction };
+	/* clang-format off */
+	switch (step->request) {
+	case SAFEDMA_IOC_REGION_CREATE:
+		call->region = (struct safedma_ioc_region){ .address = address, .length = PAGE, .directions = direction };
+		break;
+	case SAFEDMA_IOC_MAPPING_CREATE:
+		call->mapping = (struct safedma_ioc_mapping){ .region_fd = story->fd, .region = story->region, .directions = direction };
+		break;
+	case SAFEDMA_IOC_ONESHOT:
+		call->oneshot = (struct safedma_ioc_oneshot){ .address = address, .length = PAGE, .channel = channel, .direction = direction };
+		break;
+	case SAFEDMA_IOC_SUBMIT:
+		call->submit = (struct safedma_ioc_submit){ .transfers = (uintptr_t)&story->spec, .stride = sizeof(story->spec), .count = 1, .channel = channel };
+		break;
+	case SAFEDMA_IOC_CANCEL:
+		call->cancel = (struct safedma_ioc_cancel){ .header.flags = SAFEDMA_CANCEL_ALL, .channel = channel };
+		break;
+	case SAFEDMA_IOC_REAP:
+		call->reap = (struct safedma_ioc_reap){ .completions = (uintptr_t)&story->completion, .stride = sizeof(story->completion), .count = 1, .wait_ms = PATIENCE_NS / NS_PER_MS };
+		break;
+	case SAFEDMA_IOC_RING_CREATE:
+		call->ring = (struct safedma_ioc_ring){ .slot_bytes = PAGE, .mapping = story->mapping, .channel = channel, .direction = direction, .slots = 1 };
+		break;
+	case SAFEDMA_IOC_RING_TAKE:
+	case SAFEDMA_IOC_RING_GIVE:
+		call->slot = (struct safedma_ioc_slot){ .channel = channel, .length = PAGE };
+		break;
+	case SAFEDMA_IOC_CHANNEL_CLAIM:
+		call->claim = (struct safedma_ioc_claim){ .channel = channel, .wait_ms = PATIENCE_NS / NS_PER_MS };
+		break;
+	case SAFEDMA_IOC_RING_RELEASE:
+	case SAFEDMA_IOC_CHANNEL_RELEASE:
+		call->channel.channel = channel;
+		break;
+	case SAFEDMA_IOC_MAPPING_RELEASE:
+		call->release.id = story->mapping;
+		break;
+	case SAFEDMA_IOC_REGION_RELEASE:
+		call->release.id = story->region;
+		break;
+	default:
+		break;
+	}
+	/* clang-format on */
+	call->header.size = step->size;
+}
+
+void story_note(struct story *story, const struct step *step, const union call *call)
+{
+	if (step->request == SAFEDMA_IOC_REGION_CREATE)
+		story->region = call->region.id;
+	if (step->request == SAFEDMA_IOC_MAPPING_CREATE)
+		story->mapping = call->mapping.id;
+}
