@@ -292,6 +292,25 @@ static void test_library_tier_cuts_a_read_and_a_write(void **state __maybe_unuse
 	free(sent);
 }
 
+static void test_library_tier_reads_count_against_max_oneshots(void **state __maybe_unused)
+{
+	char *limit = strdup(guest_read("/sys/module/safedma/parameters/max_oneshots"));
+	int node = open("/dev/" SIM_NODE_NAME, O_RDONLY), refusal;
+	ssize_t moved;
+
+	guest_set("safedma", "max_oneshots", "0");
+	refusal = read(node, rig.memory, 1) < 0 ? errno : 0;
+	guest_set("safedma", "max_oneshots", "1");
+	moved = read(node, rig.memory, 1);
+	moved += read(node, rig.memory, 1);
+	guest_set("safedma", "max_oneshots", limit);
+	free(limit);
+	close(node);
+
+	assert_int_equal(refusal, EDQUOT);
+	assert_int_equal(moved, 2);
+}
+
 static void test_library_channel_cannot_be_claimed(void **state __maybe_unused)
 {
 	struct safedma_channel *channel;
@@ -318,6 +337,7 @@ int main(void)
 		channel_test(test_stream_takes_no_address_and_one_direction),
 		channel_test(test_source_counts_its_losses_and_ends_with_its_owner),
 		channel_test(test_library_tier_cuts_a_read_and_a_write),
+		channel_test(test_library_tier_reads_count_against_max_oneshots),
 		channel_test(test_library_channel_cannot_be_claimed),
 	};
 

@@ -153,7 +153,8 @@ static int __init misuse_init(void)
 {
 	int error;
 
-	misuse_device = platform_device_register_simple(KBUILD_MODNAME, PLATFORM_DEVID_NONE, NULL, 0);
+	misuse_device = platform_device_register_simple(KBUILD_MODNAME, PLATFORM_DEVID_NONE,
+							NULL, 0);
 	if (IS_ERR(misuse_device))
 		return PTR_ERR(misuse_device);
 	error = platform_driver_register(&misuse_driver);

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+// guest: --card sim
+/*
+ * A packet that is left half sent must not run on into the next one, so the stream is stopped even
+ * if it has drained. Here stop() fails, which makes each call of it show as a reset.
+ */
+#include <sys/mman.h>
+
+#include "flight.h"
+#include "watch.h"
+
+#define SINK_DEPTH 16
+/* One byte more than a piece. */
+#define PACKET_BYTES (16 * MIB + 1)
+
+static struct {
+	uint8_t *memory;
+	struct safedma_card *card;
+	struct safedma_channel *channel;
+} sink;
+
+static int setup(void **state)
+{
+	watch_sim_setup(state);
+	subject_rebind_with(&subject_sim, "drain_ms", "60000");
+	sim_set("frame_rate", "0");
+	sink.memory = mmap(NULL, PACKET_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	sink.card = subject_open(&subject_sim);
+	return safedma_channel_claim(sink.card, SIM_CHANNEL_SINK, 0, 0, &sink.channel);
+}
+
+static int teardown(void **state)
+{
+	subject_sim.mend();
+	safedma_channel_release(sink.channel);
+	safedma_card_close(sink.card);
+	munmap(sink.memory, PACKET_BYTES);
+	sim_set("frame_rate", "30");
+	return watch_teardown(state);
+}
+
+static int send_at_once(uint64_t bytes)
+{
+	struct safedma_oneshot oneshot = {
+		.size = sizeof(oneshot),
+		.direction = SAFEDMA_TO_CARD,
+		.data = sink.memory,
+		.bytes = bytes,
+	};
+
+	return safedma_channel_oneshot(sink.channel, &oneshot);
+}
+
+/* The next packet follows the stop, and brings none of its own. */
+static void assert_stopped_once(void)
+{
+	watch_expect(SAFEDMA_EVENT_TYPE_RESET);
+	assert_eventually(subject_status(&subject_sim).state == SAFEDMA_CARD_READY);
+	assert_succeeds(send_at_once(1));
+	assert_succeeds(send_at_once(1));
+	assert_int_equal(subject_counters(&subject_sim).resets, 1);
+}
+
+static void test_cancel_between_pieces_stops_the_stream(void **state __maybe_unused)
+{
+	struct safedma_request request = { .size = sizeof(request), .direction = SAFEDMA_TO_CARD };
+	struct safedma_transfer *transfer = NULL;
+	struct safedma_region *region;
+
+	assert_succeeds(safedma_region_new(sink.memory, PACKET_BYTES, SAFEDMA_TO_CARD, 0, &region));
+	assert_succeeds(safedma_mapping_new(sink.card, region, SAFEDMA_TO_CARD, &request.mapping));
+	safedma_region_free(region);
+
+	/* The last packet's first piece fills the card's queue. */
+	subject_sim.hold(true);
+	for (int i = 1; i <= SINK_DEPTH; i++) {
+		safedma_transfer_free(transfer);
+		request.bytes = i < SINK_DEPTH ? 1 : PACKET_BYTES;
+		assert_succeeds(safedma_channel_submit(sink.channel, &request, &transfer));
+	}
+	safedma_mapping_free(request.mapping);
+	assert_eventually(subject_counters(&subject_sim).pieces == SINK_DEPTH);
+
+	assert_succeeds(safedma_transfer_cancel(transfer));
+	sim_set("fault", "stop-fails");
+	assert_int_equal(safedma_transfer_wait(transfer, PATIENCE_NS), -ECANCELED);
+	safedma_transfer_free(transfer);
+	assert_stopped_once();
+}
+
+static void test_hole_in_a_later_slice_stops_the_stream(void **state __maybe_unused)
+{
+	assert_return_code(mprotect(sink.memory + 5 * MIB, 4096, PROT_NONE), errno);
+	sim_set("fault", "stop-fails");
+	assert_int_equal(send_at_once(6 * MIB), -EFAULT);
+	assert_stopped_once();
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup_teardown(test_cancel_between_pieces_stops_the_stream, setup,
+						teardown),
+		cmocka_unit_test_setup_teardown(test_hole_in_a_later_slice_stops_the_stream, setup,
+						teardown),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
