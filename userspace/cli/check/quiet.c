@@ -123,7 +123,7 @@ static __must_check int burst_collect(struct safedma_transfer *transfers[BURST],
 
 static int interrupt_by_cancel(struct trial *trial, uint64_t delay_ns)
 {
-	struct safedma_transfer *transfers[BURST];
+	struct safedma_transfer *transfers[BURST] = { 0 };
 	int ret = burst_submit(trial, SAFEDMA_FOREVER, transfers);
 
 	pause_for(delay_ns);
@@ -132,7 +132,7 @@ static int interrupt_by_cancel(struct trial *trial, uint64_t delay_ns)
 
 static int interrupt_by_deadline(struct trial *trial, uint64_t delay_ns)
 {
-	struct safedma_transfer *transfers[BURST];
+	struct safedma_transfer *transfers[BURST] = { 0 };
 	int ret = burst_submit(trial, delay_ns ?: 1, transfers);
 
 	return burst_collect(transfers, -ETIMEDOUT, ret);
@@ -141,7 +141,7 @@ static int interrupt_by_deadline(struct trial *trial, uint64_t delay_ns)
 /* Starts a burst on the shared memory, reports through @pipe_fd, and waits to be killed. */
 static __attribute__((noreturn)) void victim_run(struct trial *trial, uint32_t index, int pipe_fd)
 {
-	struct safedma_transfer *transfers[BURST];
+	struct safedma_transfer *transfers[BURST] = { 0 };
 	struct error_record failure = { 0 };
 	struct safedma_region *region;
 
