@@ -30,7 +30,8 @@ TESTS ?=
 HOST_TESTS = $(or $(TESTS),$(filter-out tests/vm/,$(wildcard tests/*/)))
 export BUILD
 
-.PHONY: all modules install uninstall portable demo test test-full test-sanitize cross-compile clean
+.PHONY: all modules install uninstall portable demo test test-full test-sanitize mutants \
+	cross-compile clean
 all: userspace modules $(BUILD)/obj/safedma.pc
 
 modules:
@@ -71,6 +72,11 @@ test-full:
 	-@$(if $(TESTS),true,$(MAKE) guest-cache)
 	@$(MAKE) cross-compile test-sanitize
 	@SAFEDMA_TEST_FULL=1 tests/run $(addprefix --kernel ,distro 6.1 6.12 debug latest) $(TESTS)
+
+mutants:
+	@scripts/setup full
+	@$(MAKE) $(JOBS) test-programs
+	@SAFEDMA_TEST_FULL=1 tests/run tests/mutants
 
 # gcc's sanitizers cannot lay out their shadow memory under the wide randomisation of new kernels.
 sanitized = $(MAKE) $(JOBS) BUILD=$(BUILD)/$(1) SANITIZE=$(2) test-programs && \

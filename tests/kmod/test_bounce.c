@@ -54,6 +54,21 @@ static void neither_a_transfer_nor_unmapping_undoes_the_cpus_writes(void)
 	assert_true(pattern_holds(data, BYTES, SEED + 3));
 }
 
+/* Linux 6.1 finds a bounced byte by its offset in a 2 KiB slot, where this one is below the first's. */
+static void a_region_that_starts_inside_a_bounce_slot_is_synced_anywhere(void)
+{
+	const size_t start = 16, offset = 2032, bytes = 2 * PAGE;
+	uint8_t *data = memory_new(BYTES) + start;
+	struct lane lane = lane_open("sim", SIM_CHANNEL_ALIGNED, data, 4 * PAGE, SAFEDMA_BOTH_WAYS);
+
+	pattern_fill(data + offset, bytes, SEED + 4);
+	lane_move(&lane, SAFEDMA_TO_CARD, offset, 0, bytes);
+	assert_true(lane_card_holds(&lane, bytes, SEED + 4));
+	lane_load(&lane, bytes, SEED + 5);
+	lane_move(&lane, SAFEDMA_FROM_CARD, offset, 0, bytes);
+	assert_true(pattern_holds(data + offset, bytes, SEED + 5));
+}
+
 /* The bounce pool has held other users' data, which the rest of the slot must not show. */
 static void a_short_transfer_leaves_the_rest_of_its_memory_alone(void)
 {
@@ -119,6 +134,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		child_test(a_bounced_mapping_is_reported_and_moves_the_right_data),
 		child_test(neither_a_transfer_nor_unmapping_undoes_the_cpus_writes),
+		child_test(a_region_that_starts_inside_a_bounce_slot_is_synced_anywhere),
 		child_test(a_short_transfer_leaves_the_rest_of_its_memory_alone),
 		child_test(a_buffer_larger_than_the_pool_is_refused_but_goes_in_one_shot),
 		child_test(the_command_says_that_it_bounces),

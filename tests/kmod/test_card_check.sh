@@ -8,6 +8,13 @@
 
 SIM=safedma-sim.0
 
+# sampled_with_iommu on|off: make test runs the test in that guest alone, and make test-full in both.
+sampled_with_iommu() {
+	local iommu=off
+	[[ -e /sys/bus/pci/devices/0000:01:00.0/iommu ]] && iommu=on
+	[[ -n ${SAFEDMA_TEST_FULL:-} || $iommu == "$1" ]] || skip "sampled with the IOMMU $1"
+}
+
 # passes NAME: the card that its driver calls so passes, with no check of quiet skipped.
 passes() {
 	local card check
@@ -19,14 +26,17 @@ passes() {
 }
 
 test_edu_passes() {
+	sampled_with_iommu off
 	passes edu
 }
 
 test_nvme_passes() {
+	sampled_with_iommu on
 	passes nvme
 }
 
 test_sim_passes() {
+	sampled_with_iommu on
 	passes sim
 }
 
@@ -39,6 +49,7 @@ caught() {
 }
 
 test_a_stop_that_lies_is_caught() {
+	sampled_with_iommu on
 	caught stop-lies cancel "after the driver had said that the channel was quiet"
 }
 
@@ -52,6 +63,7 @@ test_other_faults_are_caught() {
 }
 
 test_json_has_an_entry_for_each_check() {
+	sampled_with_iommu off
 	trap 'echo none >/sys/module/safedma_sim/parameters/fault' EXIT
 	echo completes-with-error >/sys/module/safedma_sim/parameters/fault
 	expect_status 1 safedma card check $SIM --json <<<y
@@ -59,6 +71,7 @@ test_json_has_an_entry_for_each_check() {
 }
 
 test_it_asks_before_it_overwrites() {
+	sampled_with_iommu off
 	printf precious | safedma card write $SIM -
 	expect_status 1 safedma card check $SIM </dev/null
 	expect_text stderr overwrites --yes

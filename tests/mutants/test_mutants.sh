@@ -14,7 +14,7 @@ is_caught() {
 	(cd "$ROOT" && cp -a --parents Kbuild kmod tests/vm/drivers "$copy")
 	patch -s -p1 -d "$copy" <"$patch"
 	SAFEDMA_MODULE_SOURCE=$copy SAFEDMA_TEST_FULL='' expect_status 1 \
-		"$ROOT/tests/run" --kernel "${SAFEDMA_TEST_KERNEL:-6.12}" "$ROOT/$(sed -n 's/^Test: //p' "$patch")"
+		"$ROOT/tests/run" --kernel 6.12 "$ROOT/$(sed -n 's/^Test: //p' "$patch")"
 	expect_text stdout "$(sed -n 's/^Says: //p' "$patch")"
 }
 
