@@ -248,6 +248,31 @@ static void unknown_ioctls_are_not_taken(void)
 	assert_int_equal(ioctl(story.fd, _IO(SAFEDMA_IOC_TYPE + 1, 2), &call) ? errno : 0, ENOTTY);
 }
 
+/* Through the 32-bit entry to the kernel, and so through the module's compat_ioctl. */
+static void every_call_works_for_a_32_bit_caller(void)
+{
+	enum {
+		IOCTL_32 = 54
+	};
+	union call *call = (void *)memory_map(-1, PAGE, PROT_READ | PROT_WRITE,
+					      MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT);
+	struct story story = story_new();
+
+	for (const struct step *step = steps; step < steps + STEPS; step++) {
+		int outcome;
+
+		call_fill(call, step, &story);
+		asm volatile("int $0x80"
+			     : "=a"(outcome)
+			     : "a"(IOCTL_32), "b"(story.fd), "c"(step->request), "d"(call)
+			     : "memory", "r8", "r9", "r10", "r11");
+		assert_int_equal(outcome, 0);
+		story_note(&story, step, call);
+	}
+	assert_int_equal(story.completion.channel, SIM_CHANNEL_FIXED);
+	assert_int_equal(guest_pinned_pages(), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -261,6 +286,7 @@ int main(void)
 		child_test(an_arrays_elements_keep_the_same_rules),
 		child_test(objects_belong_to_their_open_file),
 		child_test(unknown_ioctls_are_not_taken),
+		child_test(every_call_works_for_a_32_bit_caller),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
