@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "common/spawn.h"
 #include "lib/scratch.h"
@@ -310,6 +311,41 @@ static void test_equal_devices_take_turns_and_share_the_load(__maybe_unused void
 	finish(&holder, daemon);
 }
 
+/* Connects from a child whose root folder is an empty one. Returns the errno. */
+static int connect_from_container(void)
+{
+	struct safedma_session *session;
+	pid_t child = testbed_fork();
+	int status;
+
+	if (!child) {
+		if (setenv("SAFEDMA_SOCKET", "socket", 1) || chroot("container"))
+			_exit(UINT8_MAX);
+		status = safedma_connect(NULL, &session);
+		_exit(status == -EPERM && !strstr(safedma_error_remedy(), "--allow-containers") ?
+			      UINT8_MAX :
+			      -status);
+	}
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_true(WIFEXITED(status));
+	return WEXITSTATUS(status);
+}
+
+static void test_a_client_in_a_container_is_served_only_on_request(__maybe_unused void **state)
+{
+	pid_t daemon;
+
+	if (geteuid())
+		skip();
+	assert_int_equal(mkdir("container", 0755), 0);
+	daemon = testbed_daemon_start(NULL, "--no-spares", NULL);
+	assert_int_equal(connect_from_container(), EPERM);
+	testbed_daemon_stop(daemon);
+	daemon = testbed_daemon_start(NULL, "--no-spares", "--allow-containers", NULL);
+	assert_int_equal(connect_from_container(), 0);
+	testbed_daemon_stop(daemon);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -318,6 +354,7 @@ int main(void)
 		scratch_test(test_a_spare_waits_and_nothing_runs_while_idle),
 		scratch_test(test_a_loss_is_an_event_and_counts_against_the_device),
 		scratch_test(test_a_worker_has_no_more_rights_than_its_client),
+		scratch_test(test_a_client_in_a_container_is_served_only_on_request),
 		scratch_test(test_a_card_in_exclusive_mode_is_handed_from_client_to_client),
 		scratch_test(test_so_is_an_fpga_that_allows_one_process),
 		scratch_test(test_equal_devices_take_turns_and_share_the_load),

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "cli/launch/argument.h"
-#include "cli/number.h"
+#include "common/number.h"
 #include "fuzz/fuzz.h"
 
 #define MAX_SIZE 100000

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "cli/number.h"
+#include "common/number.h"
 #include "common/error.h"
 
 static void whole_numbers_are_decimal_or_hexadecimal(void **state __maybe_unused)

@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/fleet.h"
-#include "cli/number.h"
+#include "common/number.h"
 #include "cli/report.h"
 #include "cli/table.h"
 #include "cli/text.h"

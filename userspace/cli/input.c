@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "cli/number.h"
+#include "common/number.h"
 #include "common/error.h"
 
 #define PIECE_SIZE (64 * KIB)

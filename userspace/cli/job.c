@@ -2,7 +2,7 @@
 #include "cli/job.h"
 
 #include "cli/command.h"
-#include "cli/number.h"
+#include "common/number.h"
 #include "cli/progress.h"
 #include "cli/text.h"
 

@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "cli/number.h"
+#include "common/number.h"
 #include "cli/report.h"
 #include "cli/text.h"
 #include "common/deadline.h"

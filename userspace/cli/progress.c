@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
-#include "cli/number.h"
+#include "common/number.h"
 #include "common/escape.h"
 
 #define FIRST_DRAW_NS (500 * NS_PER_MS)

@@ -55,8 +55,53 @@ static int read_groups(struct credentials *credentials, int socket)
 	return ret;
 }
 
+/* The file system and the folder that are @pid's root. Unlike /proc/PID/root, anybody may read it. */
+static bool read_root(pid_t pid, char *root, size_t size)
+{
+	char path[64], *line = NULL;
+	size_t capacity = 0;
+	bool found = false;
+	FILE *mounts;
+
+	snprintf(path, sizeof(path), "/proc/%d/mountinfo", pid);
+	mounts = fopen(path, "re");
+	if (!mounts)
+		return false;
+	while (getline(&line, &capacity, mounts) > 0) {
+		int start = 0, end = 0, point = 0;
+
+		sscanf(line, "%*s %*s %n%*s %*s%n %n", &start, &end, &point);
+		if (point && !strncmp(line + point, "/ ", 2))
+			found = (size_t)snprintf(root, size, "%.*s", end - start, line + start) <
+				size;
+	}
+	free(line);
+	fclose(mounts);
+	return found;
+}
+
+/* A worker runs its client's code among our files, so the client must see those same files. */
+static int check_same_root(pid_t client)
+{
+	char ours[PATH_MAX], theirs[PATH_MAX];
+
+	if (settings.is_private || settings.allow_containers ||
+	    (read_root(getpid(), ours, sizeof(ours)) && read_root(client, theirs, sizeof(theirs)) &&
+	     !strcmp(ours, theirs)))
+		return 0;
+	error_set(
+		EPERM,
+		"this daemon cannot see that the client shares its root folder, and a worker would reach files outside a container");
+	return error_remedy(
+		"use a private daemon there, or start safedmad with --allow-containers");
+}
+
 int credentials_for_client(struct credentials *credentials, int socket, const struct ucred *peer)
 {
+	int ret = check_same_root(peer->pid);
+
+	if (ret)
+		return ret;
 	*credentials = own;
 	if (peer->uid == own.uid || !peer->uid || settings.is_private)
 		return 0;

@@ -4,7 +4,7 @@
 #include <getopt.h>
 #include <stdio.h>
 
-#include "cli/number.h"
+#include "common/number.h"
 #include "daemon/event.h"
 
 #define EXIT_USAGE 2
@@ -27,6 +27,7 @@ static const char usage[] =
 	"  --max-memory BYTES        of buffers, for each user; 0, the default, for no limit\n"
 	"  --driver-timeout SECONDS  give up on a driver that makes no progress for this long (10)\n"
 	"  --no-spares               start each worker only when a client asks for it\n"
+	"  --allow-containers        serve clients in containers; their workers see the host's files\n"
 	"  --help, --version\n";
 
 static const struct option options[] = {
@@ -37,6 +38,7 @@ static const struct option options[] = {
 	{ "max-memory", required_argument, NULL, 'm' },
 	{ "driver-timeout", required_argument, NULL, 't' },
 	{ "no-spares", no_argument, NULL, 'n' },
+	{ "allow-containers", no_argument, NULL, 'a' },
 	{ "private", no_argument, NULL, 'p' },
 	{ "help", no_argument, NULL, 'h' },
 	{ "version", no_argument, NULL, 'V' },
@@ -63,6 +65,9 @@ static int settings_take(int option, const char *value)
 		return number_parse_seconds(value, "--driver-timeout", &settings.driver_timeout_ns);
 	case 'n':
 		settings.keep_spares = false;
+		return 0;
+	case 'a':
+		settings.allow_containers = true;
 		return 0;
 	default:
 		settings.is_private = true;

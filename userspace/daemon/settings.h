@@ -11,6 +11,8 @@ struct settings {
 	/* It serves the one client that started it. */
 	bool is_private;
 	bool keep_spares;
+	/* Serve clients whose root folder is not ours, though their workers' is. */
+	bool allow_containers;
 	const char *socket;
 	/* Holds a folder for each user; NULL where the daemon's own user has the usual one. */
 	const char *cache_root;

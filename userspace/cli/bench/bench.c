@@ -6,7 +6,7 @@
 #include "cli/bench/engine.h"
 #include "cli/bench/first.h"
 #include "cli/command.h"
-#include "cli/number.h"
+#include "common/number.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/table.h"

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 
 #include "cli/command.h"
-#include "cli/number.h"
+#include "common/number.h"
 #include "common/error.h"
 
 int canny_option_take(struct canny_options *options, int answer, char *const *argv)

@@ -5,7 +5,7 @@
 
 #include "cli/canny/pipeline.h"
 #include "cli/command.h"
-#include "cli/number.h"
+#include "common/number.h"
 #include "common/error.h"
 #include "lib/builtin/canny_size.h"
 

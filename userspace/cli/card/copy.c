@@ -7,7 +7,7 @@
 
 #include "cli/command.h"
 #include "cli/input.h"
-#include "cli/number.h"
+#include "common/number.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "common/deadline.h"

@@ -5,7 +5,7 @@
 #include <getopt.h>
 
 #include "cli/command.h"
-#include "cli/number.h"
+#include "common/number.h"
 #include "cli/report.h"
 #include "cli/status/gather.h"
 #include "cli/table.h"

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 
 #include "cli/doctor/doctor.h"
-#include "cli/number.h"
+#include "common/number.h"
 #include "cli/report.h"
 #include "cli/status/gather.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "cli/inspect/print.h"
 
-#include "cli/number.h"
+#include "common/number.h"
 #include "cli/report.h"
 #include "cli/table.h"
 #include "cli/text.h"

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "cli/number.h"
+#include "common/number.h"
 #include "common/error.h"
 
 static void value_store(struct argument *argument, uint64_t bits)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "cli/number.h"
+#include "common/number.h"
 #include "cli/report.h"
 #include "cli/status/gather.h"
 #include "cli/table.h"

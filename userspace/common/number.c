@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "cli/number.h"
+#include "common/number.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Numbers as people type them. The whole text must be the number; errors start with @what. */
-#ifndef CLI_NUMBER_H
-#define CLI_NUMBER_H
+#ifndef COMMON_NUMBER_H
+#define COMMON_NUMBER_H
 
 #include "common/util.h"
 
