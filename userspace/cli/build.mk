@@ -10,6 +10,5 @@ $(BUILD)/bin/safedma: $(BENCH_KERNEL_OBJECT)
 
 # The parts that unit tests link.
 cli_objects = $(patsubst %,$(BUILD)/obj/userspace/cli/%.o,$(1))
-$(BUILD)/tests/unit/test_number: $(call cli_objects,number)
-$(BUILD)/tests/unit/test_launch_arguments: $(call cli_objects,number launch/argument)
-$(BUILD)/tests/unit/test_files: $(call cli_objects,number input output)
+$(BUILD)/tests/unit/test_launch_arguments: $(call cli_objects,launch/argument)
+$(BUILD)/tests/unit/test_files: $(call cli_objects,input output)
