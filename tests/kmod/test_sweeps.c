@@ -39,8 +39,8 @@ static void fault_disarm(void)
 
 static void errno_check(int errnum)
 {
-	/* The DMA API does not say why it failed. */
-	if (errnum && errnum != ENOMEM && errnum != EFAULT && errnum != ENOSPC)
+	/* The DMA API does not say why it failed, and a driver's own failure is always EIO. */
+	if (errnum && errnum != ENOMEM && errnum != EFAULT && errnum != ENOSPC && errnum != EIO)
 		fail_msg("fault %u gave errno %d", nth, errnum);
 	if (exhausted)
 		assert_int_equal(errnum, 0);
