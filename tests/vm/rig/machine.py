@@ -74,7 +74,9 @@ def kernel_arguments(options: Options) -> str:
 
 def machine_arguments(work: Path, options: Options) -> list[str]:
     arguments = ["-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"]
-    arguments += ["-machine", "q35,sata=off,smbus=off", "-accel", "tcg", "-m", options.memory]
+    arguments += ["-machine", "q35,sata=off,smbus=off", "-m", options.memory]
+    # QEMU 7.2 can crash if one CPU moves a BAR, as a reset or a hot plug does, while another runs.
+    arguments += ["-accel", "tcg,thread=single" if "nvme" in options.cards else "tcg"]
     # Later models make the kernel and libc copy with `rep movsb`, which QEMU does byte by byte.
     arguments += ["-cpu", "Westmere,+rdrand,+pdpe1gb"]
     arguments += ["-smp", "1", "-icount", "shift=0,sleep=off"] if options.icount else ["-smp", "2"]
