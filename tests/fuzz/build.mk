@@ -11,7 +11,8 @@ $(BUILD)/tests/fuzz/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(BUILD)/obj/usersp
 $(BUILD)/tests/fuzz/fuzz_cubin_kernels: $(call objects,userspace/image) \
 	$(BUILD)/obj/userspace/worker/cuda/cubin.o
 $(BUILD)/tests/fuzz/fuzz_image: $(call objects,userspace/image)
-$(BUILD)/tests/fuzz/fuzz_launch_arguments: $(call cli_objects,launch/argument)
+$(BUILD)/tests/fuzz/fuzz_launch_arguments: $(call cli_objects,launch/argument) \
+	$(BUILD)/obj/userspace/common/number.o
 $(BUILD)/tests/fuzz/fuzz_protocol: $(patsubst %,$(BUILD)/obj/userspace/protocol/%.o,bundle command message)
 
 PICTURE_FUZZERS := $(BUILD)/tests/fuzz/fuzz_picture $(BUILD)/tests/fuzz/fuzz_y4m

@@ -40,9 +40,12 @@ static void victim_run(const struct target *target, enum way way, uint8_t *share
 	for (int i = 0; way & WAY_REGISTERED && i < QUEUED; i++)
 		lane_submit(&lane, SAFEDMA_FROM_CARD, 0, 0, target->bytes);
 	*started = true;
-	while (!(way & WAY_REGISTERED))
-		assert_succeeds(lane_oneshot(&lane, SAFEDMA_FROM_CARD, data, 0, target->bytes));
 	for (;;) {
+		if (!(way & WAY_REGISTERED)) {
+			assert_succeeds(
+				lane_oneshot(&lane, SAFEDMA_FROM_CARD, data, 0, target->bytes));
+			continue;
+		}
 		assert_succeeds(safedma_card_next_transfer(lane.card, SAFEDMA_FOREVER, &transfer));
 		safedma_transfer_free(transfer);
 		lane_submit(&lane, SAFEDMA_FROM_CARD, 0, 0, target->bytes);

@@ -17,7 +17,7 @@ static inline unsigned int seed_choose(void)
 
 static inline uint32_t seed_below(unsigned int *seed, uint32_t bound)
 {
-	return (uint32_t)rand_r(seed) % bound;
+	return (uint32_t)((uint64_t)rand_r(seed) * bound / ((uint64_t)RAND_MAX + 1));
 }
 
 #define seed_pick(seed, array) ((array)[seed_below(seed, sizeof(array) / sizeof((array)[0]))])

@@ -54,7 +54,7 @@ def card_arguments(work: Path, options: Options) -> list[str]:
     for index in range(options.cards.count("nvme")):
         device = nvme_device(index)
         arguments += disk_arguments(work, device["drive"], NVME_BYTES)
-        # A faster port promises to say when its link is up, never does, and so fails error recovery.
+        # A faster port promises to say when its link is up, never does, and so fails recovery.
         port = f"pcie-root-port,id={device['bus']},chassis={index + 1},x-speed=2_5,x-width=1"
         arguments += ["-device", port]
         arguments += ["-device", json.dumps(device)]
