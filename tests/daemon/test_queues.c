@@ -155,10 +155,15 @@ static void test_a_wait_can_time_out_and_poll_tells_of_the_end(void **state)
 		assert_false(is_readable(fd, 0));
 
 		kill(worker, SIGCONT);
-		assert_true(is_readable(fd, PATIENCE_NS / NS_PER_MS));
-		safedma_device_acknowledge(bed.device);
+		/* The worker may have been frozen just before it told of the previous job. */
+		do {
+			assert_true(is_readable(fd, PATIENCE_NS / NS_PER_MS));
+			safedma_device_acknowledge(bed.device);
+		} while (safedma_job_wait(job, 0) == -EAGAIN);
 		assert_succeeds(safedma_job_wait(job, 0));
 		assert_int_equal(first_word(sum), 3);
+		testbed_freeze(&bed);
+		safedma_device_acknowledge(bed.device);
 		assert_false(is_readable(fd, 0));
 
 		kill(worker, SIGKILL);

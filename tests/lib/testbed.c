@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "lib/testbed.h"
 
+#include <glob.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -198,12 +199,29 @@ pid_t testbed_worker(const struct testbed *bed)
 	return pid;
 }
 
+static bool all_threads_stopped(pid_t pid)
+{
+	bool stopped = true;
+	char pattern[64];
+	glob_t threads;
+
+	snprintf(pattern, sizeof(pattern), "/proc/%d/task/*", pid);
+	assert_int_equal(glob(pattern, 0, NULL, &threads), 0);
+	for (size_t i = 0; stopped && i < threads.gl_pathc; i++) {
+		pid_t thread = (pid_t)strtol(strrchr(threads.gl_pathv[i], '/') + 1, NULL, 10);
+
+		stopped = *testbed_process_status(thread, "State:") == 'T';
+	}
+	globfree(&threads);
+	return stopped;
+}
+
 pid_t testbed_freeze(const struct testbed *bed)
 {
 	pid_t pid = testbed_worker(bed);
 
 	assert_int_equal(kill(pid, SIGSTOP), 0);
-	assert_eventually(*testbed_process_status(pid, "State:") == 'T');
+	assert_eventually(all_threads_stopped(pid));
 	return pid;
 }
 

@@ -127,7 +127,8 @@ const char *safedma_device_notice(const struct safedma_device *device);
 /*
  * Returns a descriptor for poll(), or a negative errno. It turns readable when a job with a handle
  * ends, when a queue runs empty and when the worker is lost. Then call safedma_device_acknowledge(),
- * and after that wait, with a timeout of 0, for whatever is of interest. The device owns it.
+ * and after that wait, with a timeout of 0, for whatever is of interest, which may still be
+ * running. The device owns it.
  */
 SAFEDMA_MUST_CHECK int safedma_device_fd(struct safedma_device *device);
 void safedma_device_acknowledge(struct safedma_device *device);
