@@ -150,6 +150,8 @@ void safedma_bus_remember(const struct safedma_card *card)
 /* Restoring uses the saved state up, and the next error recovery needs one. */
 static void pci_recall(struct pci_dev *pci)
 {
+	if (!pci_slot_answers(pci->bus, pci->devfn))
+		return;
 	pci_restore_state(pci);
 	pci_remember(pci);
 }

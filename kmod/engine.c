@@ -200,10 +200,11 @@ void safedma_engine_abort(struct safedma_engine *engine, struct safedma_transfer
 	safedma_fail(&result, why);
 	transfer_fail(transfer, &result);
 	transfer->deadline = NO_DEADLINE;
-	transfer_close(engine, transfer);
+	/* First, or a stop() that closing asks for could come before the drain. */
 	if (transfer->pieces)
 		safedma_lease_doom(engine_channel(engine),
 				   &(struct safedma_lease_match){ .transfer = transfer }, why);
+	transfer_close(engine, transfer);
 }
 
 unsigned int safedma_engine_abort_each(struct safedma_engine *engine, enum safedma_code why,

@@ -175,6 +175,9 @@ static int card_recover(struct safedma_card *card, enum safedma_code why)
 {
 	int ret;
 
+	/* A card that answers again has lost its settings along with its link. */
+	if (card->state == SAFEDMA_CARD_GONE)
+		safedma_bus_recall(card);
 	if (!card->quarantined)
 		safedma_card_set_state(card, SAFEDMA_CARD_PAUSED);
 	ret = card_climb(card, &(struct climb){ .why = why,

@@ -230,7 +230,7 @@ static void lease_retire(struct safedma_lease *lease, struct safedma_result *out
 	spin_lock_irq(&lease->channel->lock);
 	list_del(&lease->node);
 	spin_unlock_irq(&lease->channel->lock);
-	if (!lease->transfer && !outcome)
+	if (!lease->transfer)
 		wake_up_all(&card->changed);
 
 	/* Released first, so that an owner who has seen the completion finds the mapping unused. */
@@ -402,11 +402,22 @@ static bool lease_matches(const struct safedma_lease *lease, const struct safedm
 	       lease->mapping == match->mapping || lease->piece.ticket == match->ticket;
 }
 
+static struct safedma_lease *lease_find_unclaimed(struct safedma_channel *channel,
+						  const struct safedma_lease_match *match)
+{
+	struct safedma_lease *lease;
+
+	list_for_each_entry(lease, &channel->unclaimed, node) {
+		if (lease_matches(lease, match))
+			return lease;
+	}
+	return NULL;
+}
+
 bool safedma_lease_doom(struct safedma_channel *channel, const struct safedma_lease_match *match,
 			enum safedma_code why)
 {
-	struct safedma_lease *lease, *next;
-	LIST_HEAD(abandoned);
+	struct safedma_lease *lease;
 	bool any = false;
 
 	spin_lock_irq(&channel->lock);
@@ -416,17 +427,15 @@ bool safedma_lease_doom(struct safedma_channel *channel, const struct safedma_le
 			any = true;
 		}
 	}
-	list_for_each_entry_safe(lease, next, &channel->unclaimed, node) {
-		if (lease_matches(lease, match))
-			list_move_tail(&lease->node, &abandoned);
-	}
-	spin_unlock_irq(&channel->lock);
-
-	list_for_each_entry_safe(lease, next, &abandoned, node) {
+	while ((lease = lease_find_unclaimed(channel, match))) {
+		list_move_tail(&lease->node, &channel->retiring);
+		spin_unlock_irq(&channel->lock);
 		lease_fail(lease, why);
 		lease_retire(lease, NULL);
 		any = true;
+		spin_lock_irq(&channel->lock);
 	}
+	spin_unlock_irq(&channel->lock);
 	return any;
 }
 

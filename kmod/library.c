@@ -4,6 +4,7 @@
 
 #include "card.h"
 #include "compat/compat.h"
+#include "ladder.h"
 #include "session.h"
 #include "slice.h"
 
@@ -228,7 +229,8 @@ SAFEDMA_EXPORT(safedma_cancel);
 
 /* Moves a slice piece by piece. Stops early at a failure, or at a stream's short piece. */
 static u64 library_move_slice(struct safedma_channel *channel, struct safedma_lease_request lease,
-			      const struct safedma_request *request, struct safedma_result *result)
+			      const struct safedma_request *request, bool *started,
+			      struct safedma_result *result)
 {
 	struct safedma_range rest = *lease.range;
 
@@ -242,6 +244,7 @@ static u64 library_move_slice(struct safedma_channel *channel, struct safedma_le
 			safedma_event_refused(channel->card, result);
 			break;
 		}
+		*started = true;
 		bytes = request->wait(request->context);
 		if (bytes < 0) {
 			safedma_cancel(channel->card, ticket, bytes, result);
@@ -267,6 +270,7 @@ ssize_t safedma_oneshot(struct safedma_card *card, const void __user *address,
 		.address = (uintptr_t)address + request->offset,
 		.rest = request_range(request),
 	};
+	bool started = false;
 	ssize_t done = 0;
 
 	slicer.rest.offset = 0;
@@ -289,10 +293,12 @@ ssize_t safedma_oneshot(struct safedma_card *card, const void __user *address,
 			break;
 		}
 		lease.more = slicer.rest.length;
-		done += library_move_slice(slicer.channel, lease, request, &ours);
+		done += library_move_slice(slicer.channel, lease, request, &started, &ours);
 		safedma_mapping_put_now(lease.mapping);
 	}
-	safedma_slicer_end(&slicer, &ours);
+	safedma_slicer_end(&slicer);
+	if (ours.code && started)
+		safedma_ladder_cut_packet(slicer.channel, request->direction);
 	safedma_result_set_progress(&ours, request->length, done);
 	result_give(result, &ours);
 	return safedma_errno(&ours) ?: done;

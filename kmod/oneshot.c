@@ -5,6 +5,7 @@
 
 #include "card.h"
 #include "claim.h"
+#include "ladder.h"
 #include "oneshot.h"
 #include "slice.h"
 
@@ -140,6 +141,19 @@ static void oneshot_move(struct oneshot *oneshot)
 		*oneshot->call->result = refusal;
 }
 
+/* Unless the channel has passed on meanwhile, to another owner or to a ring. */
+static void oneshot_cut_packet(const struct oneshot *oneshot)
+{
+	struct safedma_channel *channel = oneshot->slicer.channel;
+	struct safedma_result ignored;
+
+	if (safedma_engine_lock_as(&channel->engine, oneshot->call->session, &ignored))
+		return;
+	if (!channel->engine.ring)
+		safedma_ladder_cut_packet(channel, oneshot->slicer.rest.direction);
+	safedma_engine_unlock(&channel->engine);
+}
+
 int safedma_oneshot_run(struct safedma_call *call)
 {
 	struct safedma_ioc_oneshot *args = &call->args.oneshot;
@@ -172,7 +186,9 @@ int safedma_oneshot_run(struct safedma_call *call)
 	safedma_origin_capture(&oneshot.model.origin);
 	safedma_transfer_limit(&oneshot.model, args->timeout_ms);
 	oneshot_move(&oneshot);
-	safedma_slicer_end(&oneshot.slicer, call->result);
+	safedma_slicer_end(&oneshot.slicer);
+	if (call->result->code && args->bytes)
+		oneshot_cut_packet(&oneshot);
 
 	if (call->reported)
 		safedma_result_set_progress(call->result, args->length, args->bytes);

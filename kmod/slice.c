@@ -2,7 +2,6 @@
 #include <linux/sizes.h>
 
 #include "card.h"
-#include "ladder.h"
 #include "slice.h"
 
 #define SLICE_BYTES SZ_4M
@@ -21,10 +20,8 @@ int safedma_slicer_begin(struct safedma_slicer *slicer, u64 flags, struct safedm
 	       safedma_account_charge(slicer->account, SAFEDMA_QUOTA_ONESHOTS, 1, result);
 }
 
-void safedma_slicer_end(const struct safedma_slicer *slicer, const struct safedma_result *outcome)
+void safedma_slicer_end(const struct safedma_slicer *slicer)
 {
-	if (outcome->code && slicer->rest.offset)
-		safedma_ladder_cut_packet(slicer->channel, slicer->rest.direction);
 	safedma_account_credit(slicer->account, SAFEDMA_QUOTA_ONESHOTS, 1);
 }
 

@@ -18,7 +18,7 @@ struct safedma_slicer {
 /* Checks the whole transfer, so that a slice needs no check of its own, and counts it. */
 int __must_check safedma_slicer_begin(struct safedma_slicer *slicer, u64 flags,
 				      struct safedma_result *result);
-void safedma_slicer_end(const struct safedma_slicer *slicer, const struct safedma_result *outcome);
+void safedma_slicer_end(const struct safedma_slicer *slicer);
 
 /* Pins and maps the next slice, and gives its @range. Ends with safedma_mapping_put_now(). */
 struct safedma_mapping *__must_check safedma_slicer_next(struct safedma_slicer *slicer,

@@ -299,6 +299,57 @@ static void a_kill_in_mid_stream_leaves_no_pin_and_a_silent_card(void)
 	}
 }
 
+static void a_refused_one_shot_leaves_the_ring_alone(void)
+{
+	const struct stream stream = stream_start(SAFEDMA_TO_CARD, "0");
+	const uint64_t frames = sim_counter("sink_frames");
+	uint8_t *data = memory_new(PAGE);
+
+	sim_set("fault", "never-completes");
+	frame_send(&stream, 0);
+	assert_fails(lane_oneshot(&stream.lane, SAFEDMA_TO_CARD, data, 0, PAGE), EBUSY,
+		     SAFEDMA_CODE_CHANNEL_IN_USE);
+	/* Time for a stop, if one was started. */
+	usleep(200000);
+	sim_let_go();
+	assert_eventually(sim_counter("sink_frames") == frames + 1);
+	frame_send(&stream, 1);
+}
+
+static void a_ring_that_cannot_be_stopped_keeps_its_pages_until_a_reset(void)
+{
+	struct stream stream;
+
+	sim_set("fault", SIM_UNSTOPPABLE);
+	stream = stream_start(SAFEDMA_FROM_CARD, "0");
+	safedma_ring_free(stream.ring);
+	lane_close(&stream.lane);
+	assert_int_equal(subject_status(&subject_sim).state, SAFEDMA_CARD_QUARANTINED);
+	assert_int_equal(guest_pinned_pages(), howmany(REGION_BYTES, PAGE));
+	sim_let_go();
+	assert_succeeds(safedma_card_reset(subject_sim.device));
+	assert_eventually(guest_pinned_pages() == 0);
+}
+
+static void a_reset_and_an_unbind_each_end_a_ring_with_their_cause(void)
+{
+	struct safedma_slot slot = { .size = sizeof(slot) };
+	struct stream stream;
+
+	sim_set("fault", "never-completes");
+	stream = stream_start(SAFEDMA_FROM_CARD, "0");
+	assert_succeeds(safedma_card_reset(subject_sim.device));
+	assert_fails(safedma_ring_take(stream.ring, PATIENCE_NS, &slot), ECONNRESET,
+		     SAFEDMA_CODE_CARD_RESET);
+	safedma_ring_free(stream.ring);
+
+	assert_succeeds(safedma_ring_new(stream.lane.channel, &stream.options, &stream.ring));
+	subject_unbind(&subject_sim);
+	assert_fails(safedma_ring_take(stream.ring, PATIENCE_NS, &slot), ENODEV,
+		     SAFEDMA_CODE_CARD_GONE);
+	assert_int_equal(subject_try_bind(&subject_sim), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -311,6 +362,9 @@ int main(void)
 		child_test(a_ring_must_fit_its_region_and_its_channel),
 		child_test(after_a_failure_the_good_slots_come_first),
 		child_test(a_kill_in_mid_stream_leaves_no_pin_and_a_silent_card),
+		child_test(a_refused_one_shot_leaves_the_ring_alone),
+		child_test(a_ring_that_cannot_be_stopped_keeps_its_pages_until_a_reset),
+		child_test(a_reset_and_an_unbind_each_end_a_ring_with_their_cause),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
