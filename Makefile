@@ -33,6 +33,7 @@ export BUILD
 .PHONY: all modules install uninstall portable demo test test-full test-sanitize mutants \
 	cross-compile clean
 all: userspace modules $(BUILD)/obj/safedma.pc
+	@scripts/bundle-libraries
 
 modules:
 ifneq ($(KERNEL_RELEASE),)
