@@ -30,6 +30,7 @@ test_rows_are_picked_by_name_or_pattern() {
 	expect_status 0 safedma bench --quick --samples 2 empty-job
 	expect_text stdout RATIO empty-job
 	expect_status 2 safedma bench uplaod
+	expect_status 2 safedma bench --list --json
 	expect_refusal cuda:99 -- safedma bench upload --device cuda:99
 }
 

@@ -233,6 +233,8 @@ static int bench_run(int argc, char **argv)
 		if (option_take(&run, answer, argv))
 			return EXIT_USAGE;
 	}
+	if (run.list && run.json)
+		return command_usage("--list has no JSON form; --json prints the results of a run");
 	run.patterns = argv + optind;
 	if (patterns_check(run.patterns))
 		return EXIT_USAGE;
