@@ -46,7 +46,7 @@ static unsigned int segments_needed(const struct safedma_limits *limits, u32 len
 	u64 count = 3 + length / PAGE_SIZE + length / limits->max_segment_bytes;
 
 	if (limits->boundary)
-		count += length >> __ffs64(limits->boundary);
+		count += (u64)length >> __ffs64(limits->boundary);
 	return min_t(u64, count, limits->max_segments);
 }
 
