@@ -83,6 +83,7 @@ void child_test_run(void **state)
 	/* cmocka's message ends in mid-line when it aborts. */
 	if (WIFSIGNALED(status))
 		fputc('\n', stderr);
+	guest_restore_parameters();
 	if (!access("/sys/module/safedma_sim", F_OK)) {
 		subject_sim.mend();
 		assert_int_equal(sim_counter("violations"), 0);

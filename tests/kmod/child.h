@@ -25,8 +25,8 @@ __attribute__((noreturn)) void child_skip(const char *why);
 volatile bool *child_flag_new(void);
 
 /*
- * A test that runs in a child, so that its exit closes whatever it opened. Afterwards sim's faults
- * are turned off, and every pin must come back.
+ * A test that runs in a child, so that its exit closes whatever it opened. Afterwards safedma's
+ * parameters are put back, sim's faults are turned off, and every pin must come back.
  */
 struct child_test {
 	void (*run)(void);

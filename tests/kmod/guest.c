@@ -3,10 +3,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
+
+static glob_t parameter_paths;
+static char **parameter_originals;
 
 static __printf(2, 0) int open_formatted(int flags, const char *format, va_list arguments)
 {
@@ -49,6 +53,24 @@ const char *guest_read(const char *path, ...)
 	text[MAX(length, 0)] = '\0';
 	text[strcspn(text, "\n")] = '\0';
 	return text;
+}
+
+static __attribute__((constructor)) void parameters_save(void)
+{
+	if (glob("/sys/module/safedma/parameters/*", 0, NULL, &parameter_paths))
+		return;
+	parameter_originals = calloc(parameter_paths.gl_pathc, sizeof(char *));
+	for (size_t i = 0; i < parameter_paths.gl_pathc; i++)
+		parameter_originals[i] = strdup(guest_read("%s", parameter_paths.gl_pathv[i]));
+}
+
+void guest_restore_parameters(void)
+{
+	/* A test may have unloaded the module. */
+	if (access("/sys/module/safedma", F_OK))
+		return;
+	for (size_t i = 0; i < parameter_paths.gl_pathc; i++)
+		guest_write(parameter_originals[i], "%s", parameter_paths.gl_pathv[i]);
 }
 
 int guest_run(const char *command)

@@ -19,6 +19,9 @@ __printf(1, 2) const char *guest_read(const char *path, ...);
 #define sim_set(parameter, text) guest_set("safedma_sim", parameter, text)
 #define sim_counter(name) guest_read_number("/sys/devices/platform/safedma-sim.0/%s", name)
 
+/* Puts safedma's own parameters back as they were when the program started. */
+void guest_restore_parameters(void);
+
 /* Runs a shell command, and returns its exit status. */
 __must_check int guest_run(const char *command);
 

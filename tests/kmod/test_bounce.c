@@ -98,7 +98,7 @@ static void a_buffer_larger_than_the_pool_is_refused_but_goes_in_one_shot(void)
 		     ENOSPC, SAFEDMA_CODE_BOUNCE_FULL);
 	assert_int_equal(safedma_error_asked(), bytes);
 	assert_error_has("swiotlb=");
-	guest_set("safedma", "max_bounced_kib", "32768");
+	guest_restore_parameters();
 
 	pattern_fill(data, bytes, SEED);
 	assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, bytes));
@@ -147,7 +147,7 @@ static void a_one_shot_needs_room_for_one_slice_only(void)
 	pattern_fill(data, BYTES, SEED + 6);
 	guest_set("safedma", "max_bounced_kib", "512");
 	assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, BYTES));
-	guest_set("safedma", "max_bounced_kib", "32768");
+	guest_restore_parameters();
 	assert_true(lane_card_holds(&lane, BYTES, SEED + 6));
 }
 
@@ -160,7 +160,6 @@ static void unbinding_a_card_gives_its_users_their_share_back(void)
 	subject_unbind(&subject_sim);
 	assert_int_equal(subject_try_bind(&subject_sim), 0);
 	lane_open("sim", SIM_CHANNEL_DMA0, data, MIB, SAFEDMA_TO_CARD);
-	guest_set("safedma", "max_bounced_kib", "32768");
 }
 
 /* The bytes are in the bounce slots until the driver ends the piece, and unbinding frees those. */

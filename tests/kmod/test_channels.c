@@ -47,6 +47,7 @@ static int teardown(void **state)
 	safedma_card_close(rig.card);
 	madvise(rig.memory, MEMORY_BYTES, MADV_DONTNEED);
 	free(rig.memory);
+	guest_restore_parameters();
 	sim_set("frame_rate", "30");
 	sim_set("frame_count", "0");
 	return watch_teardown(state);
@@ -294,7 +295,6 @@ static void test_library_tier_cuts_a_read_and_a_write(void **state __maybe_unuse
 
 static void test_library_tier_reads_count_against_max_oneshots(void **state __maybe_unused)
 {
-	char *limit = strdup(guest_read("/sys/module/safedma/parameters/max_oneshots"));
 	int node = open("/dev/" SIM_NODE_NAME, O_RDONLY), refusal;
 	ssize_t moved;
 
@@ -303,8 +303,6 @@ static void test_library_tier_reads_count_against_max_oneshots(void **state __ma
 	guest_set("safedma", "max_oneshots", "1");
 	moved = read(node, rig.memory, 1);
 	moved += read(node, rig.memory, 1);
-	guest_set("safedma", "max_oneshots", limit);
-	free(limit);
 	close(node);
 
 	assert_int_equal(refusal, EDQUOT);

@@ -137,11 +137,8 @@ static void limit_reach(const char *parameter, enum safedma_code code, unsigned 
 			int (*one_more)(const struct lane *lane))
 {
 	volatile bool *full = child_flag_new();
-	char original[32];
 	pid_t users[2];
 
-	snprintf(original, sizeof(original), "%s",
-		 guest_read("/sys/module/safedma/parameters/%s", parameter));
 	guest_set("safedma", parameter, SMALL_LIMIT_TEXT);
 	for (unsigned int i = 0; i < ARRAY_SIZE(users); i++) {
 		*full = false;
@@ -162,7 +159,6 @@ static void limit_reach(const char *parameter, enum safedma_code code, unsigned 
 		}
 		assert_eventually(*full);
 	}
-	guest_set("safedma", parameter, original);
 }
 
 static void endless_opens_are_refused(void)
@@ -187,7 +183,6 @@ static void endless_transfers_are_refused(void)
 
 static void one_shots_at_once_are_limited_for_each_user(void)
 {
-	char *original = strdup(guest_read("/sys/module/safedma/parameters/max_oneshots"));
 	const uint64_t pieces = subject_counters(&subject_sim).pieces;
 	uint8_t *data = memory_new(PAGE);
 	struct lane lane;
@@ -216,8 +211,6 @@ static void one_shots_at_once_are_limited_for_each_user(void)
 	for (unsigned int i = 0; i < ARRAY_SIZE(users); i++)
 		child_expect_success(users[i]);
 	assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, PAGE));
-	guest_set("safedma", "max_oneshots", original);
-	free(original);
 }
 
 int main(void)

@@ -215,7 +215,7 @@ static void a_slice_whose_release_is_stalled_by_fuse_stays_counted(void)
 	assert_eventually(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, PAGE) == -EDQUOT);
 	*may_answer = true;
 	assert_eventually(!lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, PAGE));
-	guest_set("safedma", "max_oneshots", "64");
+	guest_restore_parameters();
 	child_expect_success(syncer);
 	child_expect_success(writer);
 	child_kill(owner);

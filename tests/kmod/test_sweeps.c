@@ -59,16 +59,11 @@ static void assert_nothing_is_charged(void)
 {
 	static const char *const limits[] = { "max_files", "max_regions", "max_mappings",
 					      "max_transfers", "max_oneshots" };
-	char originals[ARRAY_SIZE(limits)][16];
 
-	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
-		snprintf(originals[i], sizeof(originals[i]), "%.15s",
-			 guest_read("/sys/module/safedma/parameters/%s", limits[i]));
-		guest_set("safedma", limits[i], "1");
-	}
-	assert_eventually(story_fits_the_limits());
 	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)
-		guest_set("safedma", limits[i], originals[i]);
+		guest_set("safedma", limits[i], "1");
+	assert_eventually(story_fits_the_limits());
+	guest_restore_parameters();
 }
 
 static void each_ioctl_survives_each_fault(void **state __maybe_unused)

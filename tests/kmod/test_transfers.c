@@ -136,7 +136,6 @@ static void releasing_a_channel_ends_its_transfers_before_it_returns(void)
 /* Until it is taken, a completion counts against its user's limit. */
 static void transfers_that_nobody_waits_for_do_not_pile_up(void)
 {
-	char *limit = strdup(guest_read("/sys/module/safedma/parameters/max_transfers"));
 	struct lane lane = lane_new(SIM_CHANNEL_DMA0);
 
 	guest_set("safedma", "max_transfers", "200");
@@ -147,8 +146,6 @@ static void transfers_that_nobody_waits_for_do_not_pile_up(void)
 			safedma_transfer_free(lane_submit(&lane, SAFEDMA_TO_CARD, 0, 0, 1));
 		assert_eventually(lane_counters(lane.card).transfers == ended + 50);
 	}
-	guest_set("safedma", "max_transfers", limit);
-	free(limit);
 }
 
 struct mover {

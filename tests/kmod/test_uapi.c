@@ -414,7 +414,6 @@ static void the_default_deadline_is_neither_zero_nor_endless(void)
 	assert_int_equal(guest_read_number("%s", path), 30000);
 	guest_write("600000", "%s", path);
 	assert_int_equal(guest_read_number("%s", path), SAFEDMA_MAX_ONESHOT_MS);
-	guest_write("30000", "%s", path);
 }
 
 /* Through the 32-bit entry to the kernel, and so through the module's compat_ioctl. */
