@@ -56,6 +56,10 @@ class HostJob:
     def seconds(self) -> int:
         return self.program.seconds
 
+    @property
+    def alone(self) -> bool:
+        return self.program.alone
+
     def run(self) -> list[Outcome]:
         start = time.monotonic()
         limit = ["timeout", "-k", "10", str(self.seconds)]
@@ -71,6 +75,10 @@ class GuestJob:
     @property
     def seconds(self) -> int:
         return BOOT_SECONDS + sum(program.seconds for program in self.programs)
+
+    @property
+    def alone(self) -> bool:
+        return any(program.alone for program in self.programs)
 
     def run(self) -> list[Outcome]:
         command = [str(ROOT / "tests/vm/run"), "--timeout", str(self.seconds), *self.options]

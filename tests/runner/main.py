@@ -98,7 +98,8 @@ def main() -> int:
 
     # Those that may take longest start first, so that the workers end together.
     planned.sort(key=lambda job: -job.seconds)
-    outcomes = run(planned, arguments.jobs, arguments.verbose)
+    outcomes = run([job for job in planned if not job.alone], arguments.jobs, arguments.verbose)
+    outcomes += run([job for job in planned if job.alone], 1, arguments.verbose)
     failures = [f"{outcome.name}: {text}" for outcome in outcomes for text in outcome.failures]
     for failure in failures:
         print(f"failed: {failure}")

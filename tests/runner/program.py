@@ -18,6 +18,7 @@ class Program:
     executable: Path
     seconds: int
     guests: list[list[str]]
+    alone: bool
 
 
 def header_values(text: str, key: str) -> list[str]:
@@ -35,6 +36,7 @@ def load(source: Path) -> Program:
         executable=BUILD / name.with_suffix("") if source.suffix == ".c" else source,
         seconds=max(map(int, header_values(text, "timeout")), default=DEFAULT_SECONDS),
         guests=guests,
+        alone=bool(header_values(text, "alone")),
     )
 
 

@@ -36,6 +36,14 @@ test_every_bad_ending_is_a_failure() {
 	expect_text stdout "after 1 of 2 tests" "planned no tests" "status 3" "ran out of time"
 }
 
+# The longest time-out would otherwise start it first.
+test_a_program_that_asks_to_be_alone_runs_after_the_others() {
+	program crowd "echo 1..1; sleep 1; touch '$PWD/ended'; echo ok 1 - a"
+	program hermit '# alone: it needs quiet' '# timeout: 9000' \
+		"echo 1..1; rm '$PWD/ended' && echo ok 1 - b"
+	expect_count 0 "2 passed, 0 failed, 0 skipped"
+}
+
 test_empty_selection_is_refused() {
 	expect_status 2 "$ROOT/tests/run" .
 	expect_status 2 "$ROOT/tests/run" missing.sh

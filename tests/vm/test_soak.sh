@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # timeout: 7500
+# alone: a kill hits a transfer only while both of the guest's CPUs really run.
 # The stress test at length, under the debug kernel's checkers. A slow machine needs longer.
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
