@@ -3,6 +3,7 @@
 #include <linux/sched.h>
 #include <linux/slab.h>
 
+#include "compat/unpin.h"
 #include "run.h"
 
 /* Release reschedules between runs, so a run must not be endless. */
@@ -103,14 +104,22 @@ unsigned long safedma_runs_add_folio(struct safedma_runs *runs, struct page **pa
 	count = min_t(unsigned long, count, folio_nr_pages(folio) - folio_page_idx(folio, first));
 	while (length < count && page_continues(pages[length], first + length))
 		length++;
+	runs->mixed = true;
 	return runs_add(runs, first, length) ? length : 0;
+}
+
+/* A pinned page cannot join a larger folio, so each of these is still a folio of its own. */
+static __always_inline void plain_unpin(struct page *page, unsigned long pages)
+{
+	do
+		safedma_compat_unpin_small(page++);
+	while (--pages);
 }
 
 void safedma_runs_release(const struct safedma_runs *runs, bool dirty)
 {
 	const struct safedma_run *run = runs->array, *const end = run + runs->count;
-	/* Scattered memory is mostly single pages, and clean ones have a cheaper call. */
-	const unsigned long cheap_pages = dirty ? 0 : 1;
+	const bool clean_and_plain = !dirty && !runs->mixed;
 	long until_break = SAFEDMA_RUNS_BATCH;
 
 	for (; run != end; run++) {
@@ -118,8 +127,8 @@ void safedma_runs_release(const struct safedma_runs *runs, bool dirty)
 		const unsigned long pages = run->pages;
 
 		until_break -= (long)pages;
-		if (likely(pages == cheap_pages))
-			unpin_user_page(first);
+		if (likely(clean_and_plain))
+			plain_unpin(first, pages);
 		else
 			unpin_user_page_range_dirty_lock(first, pages, dirty);
 		if (unlikely(until_break <= 0)) {

@@ -19,6 +19,8 @@ struct safedma_runs {
 	unsigned long pages;
 	/* The page that would continue the last run. */
 	struct page *next;
+	/* Some page was not a plain one. */
+	bool mixed;
 };
 
 /* The most pages that one call may add. */

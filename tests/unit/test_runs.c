@@ -39,6 +39,13 @@ void unpin_user_page_range_dirty_lock(struct page *page, unsigned long count, bo
 	}
 }
 
+void unpin_user_folio(struct folio *folio, unsigned long count)
+{
+	assert_int_equal(folio->page.index, 0);
+	assert_in_range(count, 1, folio_nr_pages(folio));
+	unpin_user_page_range_dirty_lock(&folio->page, count, false);
+}
+
 void *kvmalloc_array(size_t count, size_t size, int flags __maybe_unused)
 {
 	if (!allocations_left)

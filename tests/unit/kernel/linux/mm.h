@@ -32,6 +32,6 @@ struct folio {
 unsigned long page_to_pfn(const struct page *page);
 struct page *pfn_to_page(unsigned long pfn);
 void unpin_user_page_range_dirty_lock(struct page *page, unsigned long count, bool dirty);
-#define unpin_user_page(page) unpin_user_page_range_dirty_lock(page, 1, false)
+void unpin_user_folio(struct folio *folio, unsigned long count);
 
 #endif

@@ -1,0 +1,3 @@
+/* SPDX-License-Identifier: MIT */
+/* Stands in for the answers of the module's compile probes. */
+#define SAFEDMA_HAVE_UNPIN_FOLIO
