@@ -117,6 +117,12 @@ static void slice_wait(struct oneshot *oneshot, struct slice *slice)
 	slice_put(slice);
 }
 
+static bool refused_for_room(const struct safedma_result *refusal)
+{
+	return refusal->code == SAFEDMA_CODE_MAX_BOUNCED || refusal->code == SAFEDMA_CODE_BOUNCE_FULL ||
+	       refusal->code == SAFEDMA_CODE_ADDRESSES_FULL;
+}
+
 static void oneshot_move(struct oneshot *oneshot)
 {
 	const struct safedma_range *rest = &oneshot->slicer.rest;
@@ -128,7 +134,7 @@ static void oneshot_move(struct oneshot *oneshot)
 	while (rest->length && !oneshot->over) {
 		struct slice *slice = slice_start(oneshot, &refusal);
 
-		if (earlier && refusal.code == SAFEDMA_CODE_MAX_BOUNCED) {
+		if (earlier && refused_for_room(&refusal)) {
 			/* There may be room for one slice at a time. */
 			refusal = (struct safedma_result){};
 			slice = NULL;

@@ -8,6 +8,7 @@
 
 #define BYTES (MIB + 3 * PAGE)
 #define POOL_BYTES (64 * MIB)
+#define SLICE_BYTES (MIB / 2)
 #define SHARE_KIB 32768
 #define SEED 3
 
@@ -151,6 +152,23 @@ static void a_one_shot_needs_room_for_one_slice_only(void)
 	assert_true(lane_card_holds(&lane, BYTES, SEED + 6));
 }
 
+static void a_one_shot_goes_on_in_a_pool_with_room_for_one_slice(void)
+{
+	uint8_t *data = memory_new(BYTES);
+	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, data, SLICE_BYTES, SAFEDMA_TO_CARD);
+	struct safedma_mapping *filler;
+
+	guest_set("safedma", "max_bounced_kib", "1048576");
+	while (!safedma_mapping_new(lane.card, lane.region, SAFEDMA_TO_CARD, &filler))
+		;
+	assert_int_equal(safedma_error_code(), SAFEDMA_CODE_BOUNCE_FULL);
+	safedma_mapping_free(lane.mapping);
+
+	pattern_fill(data, BYTES, SEED + 7);
+	assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, BYTES));
+	assert_true(lane_card_holds(&lane, BYTES, SEED + 7));
+}
+
 static void unbinding_a_card_gives_its_users_their_share_back(void)
 {
 	uint8_t *data = memory_new(MIB);
@@ -232,6 +250,7 @@ int main(void)
 		child_test(a_buffer_larger_than_the_pool_is_refused_but_goes_in_one_shot),
 		child_test(one_user_cannot_fill_the_pool),
 		child_test(a_one_shot_needs_room_for_one_slice_only),
+		child_test(a_one_shot_goes_on_in_a_pool_with_room_for_one_slice),
 		child_test(unbinding_a_card_gives_its_users_their_share_back),
 		child_test(a_piece_that_is_ended_after_unbind_does_not_pass_for_moved),
 		child_test(unbinding_a_quarantined_card_gives_up_its_bounce_slots),
