@@ -264,6 +264,16 @@ void safedma_engine_fail_all(struct safedma_engine *engine, enum safedma_code wh
 	safedma_engine_unlock(engine);
 }
 
+/* The card failed it, and may have taken other bytes of the same packet. */
+static bool piece_spoils_packet(const struct safedma_lease *lease)
+{
+	const struct safedma_transfer *transfer = lease->transfer;
+
+	if (lease->result.code != SAFEDMA_CODE_CARD_ERROR && lease->result.code != SAFEDMA_CODE_SHORT)
+		return false;
+	return lease->bytes || lease->piece.length < transfer->range.length || transfer->more;
+}
+
 void safedma_engine_piece_ended(const struct safedma_lease *lease)
 {
 	struct safedma_engine *engine = &lease->channel->engine;
@@ -279,6 +289,8 @@ void safedma_engine_piece_ended(const struct safedma_lease *lease)
 			min(transfer->bytes, lease->offset - transfer->range.offset + lease->bytes);
 	if (lease->result.code)
 		transfer_fail(transfer, &lease->result);
+	if (piece_spoils_packet(lease))
+		safedma_ladder_cut_packet(lease->channel, transfer->range.direction);
 	if (cut_short || !transfer->rest.length)
 		transfer_close(engine, transfer);
 	safedma_engine_unlock(engine);

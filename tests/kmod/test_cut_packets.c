@@ -63,15 +63,63 @@ static void assert_stopped_once(void)
 	assert_int_equal(subject_counters(&subject_sim).resets, 1);
 }
 
-static void test_cancel_between_pieces_stops_the_stream(void **state __maybe_unused)
+/* The caller frees its mapping. */
+static struct safedma_request request_new(void)
 {
 	struct safedma_request request = { .size = sizeof(request), .direction = SAFEDMA_TO_CARD };
-	struct safedma_transfer *transfer = NULL;
 	struct safedma_region *region;
 
 	assert_succeeds(safedma_region_new(sink.memory, PACKET_BYTES, SAFEDMA_TO_CARD, 0, &region));
 	assert_succeeds(safedma_mapping_new(sink.card, region, SAFEDMA_TO_CARD, &request.mapping));
 	safedma_region_free(region);
+	return request;
+}
+
+static void send_and_expect_a_card_error(uint64_t bytes, const char *fault)
+{
+	struct safedma_request request = request_new();
+	struct safedma_transfer *transfer;
+
+	request.bytes = bytes;
+	sim_set("fault", fault);
+	assert_succeeds(safedma_channel_submit(sink.channel, &request, &transfer));
+	assert_int_equal(safedma_transfer_wait(transfer, PATIENCE_NS), -EIO);
+	sim_set("fault", "stop-fails");
+	safedma_transfer_free(transfer);
+	safedma_mapping_free(request.mapping);
+}
+
+static void test_error_in_a_packet_of_two_pieces_stops_the_stream(void **state __maybe_unused)
+{
+	send_and_expect_a_card_error(PACKET_BYTES, "stop-fails,completes-with-error");
+	assert_stopped_once();
+}
+
+static void test_short_piece_stops_the_stream(void **state __maybe_unused)
+{
+	send_and_expect_a_card_error(2, "stop-fails,completes-short");
+	assert_stopped_once();
+}
+
+static void test_packet_that_fails_whole_needs_no_stop(void **state __maybe_unused)
+{
+	send_and_expect_a_card_error(2, "stop-fails,completes-with-error");
+	assert_succeeds(send_at_once(1));
+	assert_int_equal(subject_counters(&subject_sim).resets, 0);
+}
+
+static void test_error_in_the_first_slice_stops_the_stream(void **state __maybe_unused)
+{
+	sim_set("fault", "stop-fails,completes-with-error");
+	assert_int_equal(send_at_once(6 * MIB), -EIO);
+	sim_set("fault", "stop-fails");
+	assert_stopped_once();
+}
+
+static void test_cancel_between_pieces_stops_the_stream(void **state __maybe_unused)
+{
+	struct safedma_request request = request_new();
+	struct safedma_transfer *transfer = NULL;
 
 	/* The last packet's first piece fills the card's queue. */
 	subject_sim.hold(true);
@@ -132,15 +180,18 @@ static void test_kill_in_the_first_slice_stops_the_stream(void **state __maybe_u
 	assert_stopped_once();
 }
 
+#define sink_test(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup_teardown(test_cancel_between_pieces_stops_the_stream, setup,
-						teardown),
-		cmocka_unit_test_setup_teardown(test_hole_in_a_later_slice_stops_the_stream, setup,
-						teardown),
-		cmocka_unit_test_setup_teardown(test_kill_in_the_first_slice_stops_the_stream,
-						setup, teardown),
+		sink_test(test_error_in_a_packet_of_two_pieces_stops_the_stream),
+		sink_test(test_short_piece_stops_the_stream),
+		sink_test(test_packet_that_fails_whole_needs_no_stop),
+		sink_test(test_error_in_the_first_slice_stops_the_stream),
+		sink_test(test_cancel_between_pieces_stops_the_stream),
+		sink_test(test_hole_in_a_later_slice_stops_the_stream),
+		sink_test(test_kill_in_the_first_slice_stops_the_stream),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
