@@ -92,6 +92,7 @@ sanitized = $(MAKE) $(JOBS) BUILD=$(BUILD)/$(1) SANITIZE=$(2) test-programs && \
 	BUILD=$(BUILD)/$(1) setarch -R tests/run --host $(HOST_TESTS)
 
 test-sanitize: both := address,undefined
+test-sanitize: export LSAN_OPTIONS := suppressions="$(CURDIR)/tests/lib/leaks.supp":print_suppressions=0
 test-sanitize:
 	@scripts/setup
 	+@$(call sanitized,asan,$(both))

@@ -9,6 +9,8 @@
 rows_run() {
 	local rows=(buffer-ready download download-malloc duplex empty-job first-result small-jobs upload
 		upload-malloc vadd vadd-plain)
+	# The peer compiles its kernels, as on a new machine, whatever earlier runs have cached.
+	export POCL_CACHE_DIR=$PWD/pocl
 	expect_status 0 safedma bench --json --quick --samples 1 --device "$1" "${rows[@]}"
 	expect_equal "$(jq -r '.[].name' stdout | xargs)" "${rows[*]}"
 	expect_json stdout "all(.ours > 0 and .peer > 0 and (.ours / .peer / .ratio - 1 | fabs) < 1e-9 and
