@@ -152,9 +152,23 @@ static void a_one_shot_needs_room_for_one_slice_only(void)
 	assert_true(lane_card_holds(&lane, BYTES, SEED + 6));
 }
 
+/* A huge page's pages in reverse, so that none continues the one before it. */
+static uint8_t *memory_without_runs(void)
+{
+	uint8_t *huge = memory_new_huge(HUGE_PAGE), *data = memory_new(BYTES);
+
+	memset(huge, 0, HUGE_PAGE);
+	for (size_t done = 0; done < BYTES; done += PAGE)
+		assert_ptr_equal(mremap(huge + HUGE_PAGE - PAGE - done, PAGE, PAGE,
+					MREMAP_MAYMOVE | MREMAP_FIXED, data + done),
+				 data + done);
+	return data;
+}
+
+/* A run needs unbroken room in the pool. Single pages fit whatever room one slice has left. */
 static void a_one_shot_goes_on_in_a_pool_with_room_for_one_slice(void)
 {
-	uint8_t *data = memory_new(BYTES);
+	uint8_t *data = memory_without_runs();
 	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, data, SLICE_BYTES, SAFEDMA_TO_CARD);
 	struct safedma_mapping *filler;
 
@@ -166,7 +180,9 @@ static void a_one_shot_goes_on_in_a_pool_with_room_for_one_slice(void)
 
 	pattern_fill(data, BYTES, SEED + 7);
 	assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, BYTES));
-	assert_true(lane_card_holds(&lane, BYTES, SEED + 7));
+	memset(data, 0, BYTES);
+	assert_succeeds(lane_oneshot(&lane, SAFEDMA_FROM_CARD, data, 0, BYTES));
+	assert_true(pattern_holds(data, BYTES, SEED + 7));
 }
 
 static void unbinding_a_card_gives_its_users_their_share_back(void)
