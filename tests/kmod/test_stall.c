@@ -89,7 +89,7 @@ static void fuse_reply(int fd, const struct fuse_in_header *request, int error, 
 	assert_true(writev(fd, parts, ARRAY_SIZE(parts)) > 0);
 }
 
-/* The file system's root is a file of one page. @stalled is answered once @may_answer is raised. */
+/* The file system's root is a file of one page. @stalled waits while @may_answer is down. */
 static void fuse_serve(int fd, uint32_t stalled, volatile bool *asked,
 		       volatile const bool *may_answer)
 {
@@ -103,7 +103,7 @@ static void fuse_serve(int fd, uint32_t stalled, volatile bool *asked,
 	struct fuse_in_header *request = (void *)memory_new(FUSE_MIN_READ_BUFFER);
 
 	while (read(fd, request, FUSE_MIN_READ_BUFFER) > 0) {
-		if (request->opcode == stalled) {
+		if (request->opcode == stalled && !*may_answer) {
 			*asked = true;
 			assert_eventually(*may_answer);
 		}
@@ -188,6 +188,8 @@ static void a_slice_whose_release_is_stalled_by_fuse_stays_counted(void)
 	struct lane lane;
 	pid_t owner, syncer, writer;
 
+	/* The kernel may write the page back unasked, and that must not stall the pin itself. */
+	*may_answer = true;
 	subject_sim.hold(true);
 	owner = child_fork();
 	if (!owner) {
@@ -195,15 +197,19 @@ static void a_slice_whose_release_is_stalled_by_fuse_stays_counted(void)
 		_exit(lane_oneshot(&lane, SAFEDMA_FROM_CARD, page, 0, PAGE));
 	}
 	assert_eventually(subject_counters(&subject_sim).pieces > before.pieces);
-	syncer = child_fork();
-	if (!syncer)
-		_exit(msync(page, PAGE, MS_SYNC));
-	assert_eventually(*asked);
+	*may_answer = false;
 	writer = child_fork();
 	if (!writer) {
-		*(volatile uint8_t *)page = 1;
+		for (; !*may_answer; usleep(1000))
+			*(volatile uint8_t *)page = 1;
 		_exit(0);
 	}
+	syncer = child_fork();
+	if (!syncer) {
+		assert_eventually(!msync(page, PAGE, MS_SYNC) && *asked);
+		_exit(0);
+	}
+	assert_eventually(*asked);
 	assert_eventually(waits_to_write(writer));
 	kill(owner, SIGKILL);
 	assert_eventually(subject_counters(&subject_sim).stops > before.stops);
