@@ -6,8 +6,6 @@ $(BUILD)/bin/safedma: $(call objects,userspace/cli userspace/cli/*) $(LIB_ARCHIV
 
 USERSPACE += $(BUILD)/bin/safedma
 
-$(BUILD)/bin/safedma: $(BENCH_KERNEL_OBJECT)
-
 # The parts that unit tests link.
 cli_objects = $(patsubst %,$(BUILD)/obj/userspace/cli/%.o,$(1))
 $(BUILD)/tests/unit/test_launch_arguments: $(call cli_objects,launch/argument)

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "cli/command.h"
 
-#include <getopt.h>
 #include <stdarg.h>
-#include <string.h>
 
 #include "cli/progress.h"
 #include "cli/text.h"
@@ -14,7 +12,6 @@ static const struct command *running;
 int command_run(const struct command *command, int argc, char **argv)
 {
 	running = command;
-	opterr = 0;
 	return command->run(argc, argv);
 }
 
@@ -53,22 +50,6 @@ int command_usage(const char *format, ...)
 int command_bad_value(void)
 {
 	return command_usage("%s", safedma_error_message());
-}
-
-int command_bad_option(int answer, char *const *argv)
-{
-	const char *word = argv[optind - 1];
-
-	if (answer == ':')
-		return command_usage("option '%s' needs a value", word);
-	if (optopt && strncmp(word, "--", 2) != 0)
-		return command_usage("unknown option '-%c'", optopt);
-	return command_usage("unknown option '%s'", word);
-}
-
-int command_no_operands(int argc, char *const *argv)
-{
-	return optind < argc ? command_usage("unexpected argument '%s'", argv[optind]) : EXIT_DONE;
 }
 
 int command_finish(int ret)

@@ -3,6 +3,7 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
+#include "cli/options.h"
 #include "common/util.h"
 
 enum exit_status {
@@ -18,8 +19,10 @@ struct command {
 	const char *summary;
 	/* The rest of --help: one line for each option. */
 	const char *help;
-	/* argv[0] is the name's last word, as getopt_long() expects. Returns the exit status. */
+	/* argv[0] is the name's last word. Returns the exit status. */
 	int (*run)(int argc, char **argv);
+	/* In place of the synopsis, the help and run(): the installed program that has them. */
+	const char *program;
 };
 
 /* Adds a command to the program. The linker gathers them, so each stands in its own file only. */
@@ -38,12 +41,6 @@ __must_check int command_usage(const char *format, ...) __printf(1, 2);
 
 /* The same for the thread's error, which a parser of an argument has set. */
 __must_check int command_bad_value(void);
-
-/* The same for an option that getopt_long() answered with '?' or, given ":" first, with ':'. */
-__must_check int command_bad_option(int answer, char *const *argv);
-
-/* After the options: returns EXIT_DONE if nothing is left, or else EXIT_USAGE. */
-__must_check int command_no_operands(int argc, char *const *argv);
 
 /* A remark on stderr that is no failure. */
 void command_note(const char *format, ...) __printf(1, 2);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* safedma devices */
-#include <getopt.h>
 
 #include "cli/command.h"
 #include "cli/fleet.h"
@@ -155,24 +154,21 @@ static int print_text(const struct fleet *fleet)
 
 static int devices_run(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "json", no_argument, NULL, 'j' },
-		{ "names", no_argument, NULL, 'n' },
+	bool json = false, names = false;
+	const struct option_row rows[] = {
+		OPTION_JSON(&json),
+		OPTION_FLAG("--names", &names),
 		{},
 	};
-	int (*print)(const struct fleet *fleet) = print_text;
+	int (*print)(const struct fleet *fleet);
 	struct fleet fleet;
-	int answer, ret;
+	int ret;
 
-	while ((answer = getopt_long(argc, argv, ":", options, NULL)) != -1) {
-		if (answer != 'j' && answer != 'n')
-			return command_bad_option(answer, argv);
-		if (print == (answer == 'j' ? print_names : print_json))
-			return command_usage("give --json or --names, not both");
-		print = answer == 'j' ? print_json : print_names;
-	}
-	if (command_no_operands(argc, argv))
+	if (options_parse(argc, argv, rows, NULL))
 		return EXIT_USAGE;
+	if (json && names)
+		return command_usage("give --json or --names, not both");
+	print = json ? print_json : names ? print_names : print_text;
 	ret = fleet_get(&fleet, NULL) ?: print(&fleet);
 	fleet_free(&fleet);
 	return command_finish(ret);

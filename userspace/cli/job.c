@@ -2,24 +2,8 @@
 #include "cli/job.h"
 
 #include "cli/command.h"
-#include "common/number.h"
 #include "cli/progress.h"
 #include "cli/text.h"
-
-int job_option_take(struct job_options *options, int answer, char *const *argv)
-{
-	switch (answer) {
-	case JOB_OPTION_DEVICE:
-		options->device = optarg;
-		return EXIT_DONE;
-	case JOB_OPTION_TIMEOUT:
-		if (number_parse_seconds(optarg, "--timeout", &options->timeout_ns))
-			return command_bad_value();
-		return EXIT_DONE;
-	default:
-		return command_bad_option(answer, argv);
-	}
-}
 
 static void compile_progress(void *context __maybe_unused, const char *step,
 			     uint64_t elapsed_ns __maybe_unused)

@@ -3,22 +3,12 @@
 #ifndef CLI_JOB_H
 #define CLI_JOB_H
 
-#include <getopt.h>
 #include <safedma/compute.h>
 
-#include "common/util.h"
+#include "cli/options.h"
 
-/* Above a command's own answers from getopt_long(). */
-enum job_option {
-	JOB_OPTION_DEVICE = 0x1000,
-	JOB_OPTION_TIMEOUT,
-};
-
-/* clang-format off */
-#define JOB_LONG_OPTIONS \
-	{ "device", required_argument, NULL, JOB_OPTION_DEVICE }, \
-	{ "timeout", required_argument, NULL, JOB_OPTION_TIMEOUT }
-/* clang-format on */
+#define JOB_OPTIONS(job) \
+	OPTION_TEXT("--device", &(job)->device), OPTION_SECONDS("--timeout", &(job)->timeout_ns)
 
 #define JOB_HELP                                                                               \
 	"  --device NAME      as 'safedma devices' lists it; by default the best that works\n" \
@@ -29,12 +19,6 @@ struct job_options {
 	/* 0 for none. Give it to each queue of the command's own. */
 	uint64_t timeout_ns;
 };
-
-/*
- * For the default case of a getopt_long() switch: takes a job option, and reports any other answer
- * as wrong usage. Returns EXIT_DONE to go on, or EXIT_USAGE.
- */
-__must_check int job_option_take(struct job_options *options, int answer, char *const *argv);
 
 /*
  * Opens a device that can run @program and compiles that, with progress and a note on stderr for

@@ -7,9 +7,12 @@
 
 #include "cli/command.h"
 #include "common/error.h"
+#include "common/spawn.h"
 
 extern const struct command *const __start_commands[] __attribute__((weak));
 extern const struct command *const __stop_commands[] __attribute__((weak));
+
+static char **program_argv;
 
 static bool command_starts_with(const struct command *command, const char *word)
 {
@@ -71,6 +74,18 @@ static int command_help(const struct command *command)
 	return EXIT_DONE;
 }
 
+/* The other program reads the same words, and has only this command. */
+static int command_hand_over(const struct command *command)
+{
+	char path[PATH_MAX];
+	int ret = spawn_find(command->program, path);
+
+	if (ret)
+		return command_finish(ret);
+	execv(path, program_argv);
+	return command_finish(error_system(errno, "cannot start %s", path));
+}
+
 static bool is_help_option(const char *word)
 {
 	return !strcmp(word, "--help") || !strcmp(word, "-h");
@@ -93,6 +108,8 @@ static int dispatch_command(int count, char **words, bool help)
 	for (const struct command *const *each = __start_commands; each < __stop_commands; each++) {
 		int last = command_match(*each, words) - 1;
 
+		if (last >= 0 && (*each)->program)
+			return command_hand_over(*each);
 		if (last >= 0)
 			return help ? command_help(*each) :
 				      command_run(*each, count - last, words + last);
@@ -131,6 +148,7 @@ int main(int argc, char **argv)
 
 	/* A write past the file size limit then fails with an errno that we can explain. */
 	signal(SIGXFSZ, SIG_IGN);
+	program_argv = argv;
 	status = dispatch(argc - 1, argv + 1);
 	if ((fflush(stdout) || ferror(stdout)) && status == EXIT_DONE)
 		return command_finish(error_system(errno, "cannot write the result"));

@@ -3,13 +3,11 @@
 #include <safedma/card.h>
 #include <safedma/compute.h>
 
-#include <getopt.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <string.h>
 
 #include "cli/command.h"
-#include "common/number.h"
 #include "cli/report.h"
 #include "cli/text.h"
 #include "common/deadline.h"
@@ -262,32 +260,16 @@ static bool type_is_known(const char *name)
 
 static __must_check int monitor_parse(struct monitor *monitor, int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "json", no_argument, NULL, 'j' },
-		{ "type", required_argument, NULL, 'y' },
-		{ "count", required_argument, NULL, 'c' },
-		{ "timeout", required_argument, NULL, 't' },
-		{ 0 },
-	};
 	uint64_t timeout_ns = SAFEDMA_FOREVER;
-	int answer, ret = 0;
+	const struct option_row rows[] = {
+		OPTION_JSON(&monitor->json),
+		OPTION_TEXT("--type", &monitor->type),
+		OPTION_NUMBER("--count", &monitor->wanted, 1, UINT64_MAX),
+		OPTION_SECONDS("--timeout", &timeout_ns),
+		{},
+	};
 
-	while (!ret && (answer = getopt_long(argc, argv, ":", options, NULL)) != -1) {
-		if (answer == 'j')
-			monitor->json = true;
-		else if (answer == 'y')
-			monitor->type = optarg;
-		else if (answer == 'c')
-			ret = number_parse_unsigned(optarg, "--count", 1, UINT64_MAX,
-						    &monitor->wanted);
-		else if (answer == 't')
-			ret = number_parse_seconds(optarg, "--timeout", &timeout_ns);
-		else
-			return command_bad_option(answer, argv);
-	}
-	if (ret)
-		return command_bad_value();
-	if (command_no_operands(argc, argv))
+	if (options_parse(argc, argv, rows, NULL))
 		return EXIT_USAGE;
 	if (monitor->type && !type_is_known(monitor->type))
 		return command_usage("no event has the type '%s'", monitor->type);

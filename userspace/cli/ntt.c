@@ -78,39 +78,30 @@ static __must_check int ntt_run_transform(struct ntt_run *run)
 
 static int run_ntt(int argc, char **argv)
 {
-	static const struct option long_options[] = {
-		{ "output", required_argument, NULL, 'o' },
-		{ "inverse", no_argument, NULL, 'i' },
-		{ "montgomery", no_argument, NULL, 'm' },
-		JOB_LONG_OPTIONS,
-		{},
-	};
 	struct ntt_run run = { .transform.size = sizeof(run.transform) };
 	const char *out = NULL;
-	int answer, ret;
+	bool inverse = false;
+	const struct option_row rows[] = {
+		OPTION_OUTPUT(&out),
+		OPTION_FLAG("--inverse", &inverse),
+		/* The transform is linear: it keeps a factor of 2^256 without being told. */
+		OPTION_FLAG("--montgomery", NULL),
+		JOB_OPTIONS(&run.job),
+		{},
+	};
+	struct operands operands;
+	int ret;
 
-	while ((answer = getopt_long(argc, argv, ":o:", long_options, NULL)) != -1) {
-		switch (answer) {
-		case 'o':
-			out = optarg;
-			break;
-		case 'i':
-			run.transform.flags |= SAFEDMA_NTT_INVERSE;
-			break;
-		case 'm':
-			/* The transform is linear: it keeps a factor of 2^256 without being told. */
-			break;
-		default:
-			if (job_option_take(&run.job, answer, argv))
-				return EXIT_USAGE;
-		}
-	}
-	if (argc - optind != 1)
-		return command_usage("expected one input, but got %d", argc - optind);
+	if (options_parse(argc, argv, rows, &operands))
+		return EXIT_USAGE;
+	if (inverse)
+		run.transform.flags |= SAFEDMA_NTT_INVERSE;
+	if (operands.count != 1)
+		return command_usage("expected one input, but got %d", operands.count);
 	if (!out)
 		return command_usage("name the output with -o");
 
-	ret = ntt_run_prepare(&run, argv[optind], out) ?: ntt_run_transform(&run);
+	ret = ntt_run_prepare(&run, operands.words[0], out) ?: ntt_run_transform(&run);
 	safedma_ntt_free(run.ntt);
 	safedma_device_close(run.device);
 	safedma_program_free(run.program);

@@ -1,20 +1,21 @@
 // SPDX-License-Identifier: MIT
 #include "cli/program_file.h"
 
-#include <getopt.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "cli/command.h"
 #include "cli/input.h"
 
 #define MAX_PIPED_BYTES (256 * MIB)
 
-int program_file_option_take(struct safedma_program *program, int answer)
+int program_file_take_include(const struct option_row *row, char *text)
 {
-	if (answer == 'I')
-		return command_finish(safedma_program_add_include(program, optarg));
-	return safedma_program_add_define(program, optarg) ? command_bad_value() : EXIT_DONE;
+	return safedma_program_add_include(row->target, text);
+}
+
+int program_file_take_define(const struct option_row *row, char *text)
+{
+	return safedma_program_add_define(row->target, text);
 }
 
 int program_file_add(struct safedma_program *program, const char *path)

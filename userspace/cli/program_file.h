@@ -5,15 +5,18 @@
 
 #include <safedma/program.h>
 
-#include "common/util.h"
+#include "cli/options.h"
 
-#define PROGRAM_FILE_OPTIONS "I:D:"
+#define PROGRAM_FILE_OPTIONS(program)                                                           \
+	OPTION_CALL(NULL, program_file_take_include, program, .letter = 'I', .can_fail = true), \
+		OPTION_CALL(NULL, program_file_take_define, program, .letter = 'D')
+
 #define PROGRAM_FILE_HELP                                   \
 	"  -I DIR             look for headers there too\n" \
 	"  -D NAME[=VALUE]    define a macro\n"
 
-/* Takes getopt_long()'s answer 'I' or 'D'. Returns EXIT_DONE to go on, or the exit status. */
-__must_check int program_file_option_take(struct safedma_program *program, int answer);
+__must_check int program_file_take_include(const struct option_row *row, char *text);
+__must_check int program_file_take_define(const struct option_row *row, char *text);
 
 /* @path may be a pipe, or "-" for stdin. */
 __must_check int program_file_add(struct safedma_program *program, const char *path);

@@ -1,25 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "cli/report.h"
 
-#include <getopt.h>
-
-#include "cli/command.h"
 #include "cli/text.h"
 #include "common/error.h"
-
-int report_options_parse(int argc, char **argv, bool *json)
-{
-	static const struct option options[] = { { "json", no_argument, NULL, 'j' }, {} };
-	int answer;
-
-	*json = false;
-	while ((answer = getopt_long(argc, argv, ":", options, NULL)) != -1) {
-		if (answer != 'j')
-			return command_bad_option(answer, argv);
-		*json = true;
-	}
-	return EXIT_DONE;
-}
 
 json_t *report_text_or_null(const char *text)
 {

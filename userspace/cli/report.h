@@ -16,9 +16,6 @@
 
 #define REPORT_HELP "  --json             print JSON\n"
 
-/* For a command whose only option is --json. Returns EXIT_DONE to go on, or EXIT_USAGE. */
-__must_check int report_options_parse(int argc, char **argv, bool *json);
-
 /* JSON null for an empty @text. */
 json_t *report_text_or_null(const char *text);
 

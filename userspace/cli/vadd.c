@@ -166,26 +166,22 @@ static int vadd(char *const *paths, const char *output_path, const struct job_op
 
 static int vadd_run(int argc, char **argv)
 {
-	static const struct option long_options[] = {
-		{ "output", required_argument, NULL, 'o' },
-		JOB_LONG_OPTIONS,
-		{},
-	};
 	struct job_options options = {};
 	const char *output_path = NULL;
-	int answer;
+	const struct option_row rows[] = {
+		OPTION_OUTPUT(&output_path),
+		JOB_OPTIONS(&options),
+		{},
+	};
+	struct operands operands;
 
-	while ((answer = getopt_long(argc, argv, ":o:", long_options, NULL)) != -1) {
-		if (answer == 'o')
-			output_path = optarg;
-		else if (job_option_take(&options, answer, argv))
-			return EXIT_USAGE;
-	}
-	if (argc - optind != TERMS)
-		return command_usage("two input files are needed, not %d", argc - optind);
+	if (options_parse(argc, argv, rows, &operands))
+		return EXIT_USAGE;
+	if (operands.count != TERMS)
+		return command_usage("two input files are needed, not %d", operands.count);
 	if (!output_path)
 		return command_usage("name the output file with -o");
-	return command_finish(vadd(argv + optind, output_path, &options));
+	return command_finish(vadd(operands.words, output_path, &options));
 }
 
 static const struct command vadd_command = {

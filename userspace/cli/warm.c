@@ -66,23 +66,21 @@ static int warm_all(struct safedma_session *session, struct job_options options,
 
 static int warm(struct safedma_program *program, int argc, char **argv)
 {
-	static const struct option long_options[] = { JOB_LONG_OPTIONS, {} };
 	struct safedma_session *session = NULL;
 	struct job_options options = {};
-	int answer, status;
+	const struct option_row rows[] = {
+		PROGRAM_FILE_OPTIONS(program),
+		JOB_OPTIONS(&options),
+		{},
+	};
+	struct operands operands;
+	int status = options_parse(argc, argv, rows, &operands);
 
-	while ((answer = getopt_long(argc, argv, ":" PROGRAM_FILE_OPTIONS, long_options, NULL)) !=
-	       -1) {
-		if (answer == 'I' || answer == 'D')
-			status = program_file_option_take(program, answer);
-		else
-			status = job_option_take(&options, answer, argv);
-		if (status)
-			return status;
-	}
-	if (argc - optind != 1)
+	if (status)
+		return status;
+	if (operands.count != 1)
 		return command_usage("name one program file");
-	status = command_finish(program_file_add(program, argv[optind]) ?:
+	status = command_finish(program_file_add(program, operands.words[0]) ?:
 					safedma_connect(NULL, &session));
 	if (status)
 		return status;

@@ -2,32 +2,19 @@
 #include "cli/canny/options.h"
 
 #include "cli/command.h"
-#include "common/number.h"
 
-int canny_option_take(struct canny_options *options, int answer, char *const *argv)
+int canny_options_parse(struct canny_options *options, int argc, char **argv,
+			const struct option_row *rows)
 {
-	switch (answer) {
-	case 'o':
-		options->output = optarg;
-		return EXIT_DONE;
-	case CANNY_OPTION_LOW:
-		return number_parse_real(optarg, "--low", &options->low) ? command_bad_value() :
-									   EXIT_DONE;
-	case CANNY_OPTION_HIGH:
-		return number_parse_real(optarg, "--high", &options->high) ? command_bad_value() :
-									     EXIT_DONE;
-	default:
-		return job_option_take(&options->job, answer, argv);
-	}
-}
+	struct operands operands;
 
-int canny_operand_take(struct canny_options *options, int argc, char *const *argv)
-{
-	if (argc - optind != 1)
-		return command_usage("expected one input, but got %d", argc - optind);
+	if (options_parse(argc, argv, rows, &operands))
+		return EXIT_USAGE;
+	if (operands.count != 1)
+		return command_usage("expected one input, but got %d", operands.count);
 	if (!options->output)
 		return command_usage("name the output with -o");
-	options->input = argv[optind];
+	options->input = operands.words[0];
 	return EXIT_DONE;
 }
 

@@ -7,17 +7,12 @@
 
 #include "cli/job.h"
 
-enum canny_option {
-	CANNY_OPTION_LOW = 0x100,
-	CANNY_OPTION_HIGH,
-};
-
 /* clang-format off */
-#define CANNY_LONG_OPTIONS \
-	{ "output", required_argument, NULL, 'o' }, \
-	{ "low", required_argument, NULL, CANNY_OPTION_LOW }, \
-	{ "high", required_argument, NULL, CANNY_OPTION_HIGH }, \
-	JOB_LONG_OPTIONS
+#define CANNY_OPTIONS(canny) \
+	OPTION_OUTPUT(&(canny)->output), \
+	OPTION_REAL("--low", &(canny)->low), \
+	OPTION_REAL("--high", &(canny)->high), \
+	JOB_OPTIONS(&(canny)->job)
 
 #define CANNY_OPTIONS_DEFAULT { .low = 50, .high = 100 }
 /* clang-format on */
@@ -34,9 +29,9 @@ struct canny_options {
 	struct job_options job;
 };
 
-/* These two return EXIT_DONE to go on, or EXIT_USAGE. The first is like job_option_take(). */
-__must_check int canny_option_take(struct canny_options *options, int answer, char *const *argv);
-__must_check int canny_operand_take(struct canny_options *options, int argc, char *const *argv);
+/* @rows hold CANNY_OPTIONS(). Returns EXIT_DONE to go on, or EXIT_USAGE. */
+__must_check int canny_options_parse(struct canny_options *options, int argc, char **argv,
+				     const struct option_row *rows);
 
 /* The caller frees both, on failure too. */
 __must_check int canny_device_open(const struct canny_options *options,

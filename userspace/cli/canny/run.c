@@ -75,18 +75,14 @@ static __must_check int picture_detect_edges(const struct canny_options *options
 
 static int run_canny(int argc, char **argv)
 {
-	static const struct option long_options[] = { CANNY_LONG_OPTIONS, {} };
 	struct canny_options options = CANNY_OPTIONS_DEFAULT;
+	const struct option_row rows[] = { CANNY_OPTIONS(&options), {} };
 	struct picture picture = {};
 	struct output output = {};
 	format_writer *writer;
-	int answer, ret;
+	int ret;
 
-	while ((answer = getopt_long(argc, argv, ":o:", long_options, NULL)) != -1) {
-		if (canny_option_take(&options, answer, argv))
-			return EXIT_USAGE;
-	}
-	if (canny_operand_take(&options, argc, argv))
+	if (canny_options_parse(&options, argc, argv, rows))
 		return EXIT_USAGE;
 	writer = format_writer_for(options.output);
 	if (!writer)

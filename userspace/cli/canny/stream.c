@@ -13,14 +13,6 @@
 #define DEFAULT_RATE 30
 #define RATE_DENOMINATOR 1000
 
-enum stream_option {
-	OPTION_FRAMES = 0x200,
-	OPTION_SIZE,
-	OPTION_RATE,
-	OPTION_SLOTS,
-	OPTION_CHANNEL,
-};
-
 struct stream_options {
 	struct canny_options canny;
 	uint64_t frame_limit;
@@ -29,8 +21,9 @@ struct stream_options {
 	bool has_card_option;
 };
 
-static __must_check int size_parse(char *text, struct source_card_options *card)
+static __must_check int size_take(const struct option_row *row, char *text)
 {
+	struct source_card_options *card = row->target;
 	char *cross = strpbrk(text, "xX");
 	uint64_t width = 0, height = 0;
 	int ret;
@@ -47,8 +40,9 @@ static __must_check int size_parse(char *text, struct source_card_options *card)
 	return ret ?: canny_size_check(width, height);
 }
 
-static __must_check int rate_parse(const char *text, struct y4m_ratio *rate)
+static __must_check int rate_take(const struct option_row *row, char *text)
 {
+	struct y4m_ratio *rate = row->target;
 	double value;
 	int ret = number_parse_real(text, "--rate", &value);
 
@@ -58,38 +52,6 @@ static __must_check int rate_parse(const char *text, struct y4m_ratio *rate)
 		return error_set(EINVAL, "--rate must be from 0.001 to 1000000, not '%s'", text);
 	*rate = (struct y4m_ratio){ (uint32_t)(value * RATE_DENOMINATOR + 0.5), RATE_DENOMINATOR };
 	return 0;
-}
-
-static __must_check int stream_option_take(struct stream_options *options, int answer,
-					   char *const *argv)
-{
-	uint64_t slots = 0;
-	int ret;
-
-	switch (answer) {
-	case OPTION_FRAMES:
-		ret = number_parse_unsigned(optarg, "--frames", 1, UINT64_MAX,
-					    &options->frame_limit);
-		break;
-	case OPTION_SIZE:
-		ret = size_parse(optarg, &options->card);
-		break;
-	case OPTION_RATE:
-		ret = rate_parse(optarg, &options->rate);
-		break;
-	case OPTION_SLOTS:
-		ret = number_parse_unsigned(optarg, "--slots", 1, SAFEDMA_MAX_SLOTS, &slots);
-		options->card.slots = (uint32_t)slots;
-		break;
-	case OPTION_CHANNEL:
-		ret = number_parse_signed(optarg, "--channel", 0, UINT32_MAX,
-					  &options->card.channel);
-		break;
-	default:
-		return canny_option_take(&options->canny, answer, argv);
-	}
-	options->has_card_option |= answer != OPTION_FRAMES;
-	return ret ? command_bad_value() : EXIT_DONE;
 }
 
 static bool is_a_bus_device(const char *name)
@@ -139,29 +101,28 @@ static __must_check int stream_run(struct stream_options *options)
 
 static int stream_canny(int argc, char **argv)
 {
-	static const struct option long_options[] = {
-		{ "frames", required_argument, NULL, OPTION_FRAMES },
-		{ "size", required_argument, NULL, OPTION_SIZE },
-		{ "rate", required_argument, NULL, OPTION_RATE },
-		{ "slots", required_argument, NULL, OPTION_SLOTS },
-		{ "channel", required_argument, NULL, OPTION_CHANNEL },
-		CANNY_LONG_OPTIONS,
-		{},
-	};
 	struct stream_options options = {
 		.canny = CANNY_OPTIONS_DEFAULT,
 		.frame_limit = UINT64_MAX,
-		.card = { .width = 320, .height = 240, .channel = -1 },
+		.card = { .width = 320, .height = 240 },
 		.rate = { DEFAULT_RATE, 1 },
 	};
-	int answer;
+	bool *for_card = &options.has_card_option;
+	uint64_t slots = 0, channel = UINT64_MAX;
+	const struct option_row rows[] = {
+		OPTION_NUMBER("--frames", &options.frame_limit, 1, UINT64_MAX),
+		OPTION_CALL("--size", size_take, &options.card, .given = for_card),
+		OPTION_CALL("--rate", rate_take, &options.rate, .given = for_card),
+		OPTION_NUMBER("--slots", &slots, 1, SAFEDMA_MAX_SLOTS, .given = for_card),
+		OPTION_NUMBER("--channel", &channel, 0, UINT32_MAX, .given = for_card),
+		CANNY_OPTIONS(&options.canny),
+		{},
+	};
 
-	while ((answer = getopt_long(argc, argv, ":o:", long_options, NULL)) != -1) {
-		if (stream_option_take(&options, answer, argv))
-			return EXIT_USAGE;
-	}
-	if (canny_operand_take(&options.canny, argc, argv))
+	if (canny_options_parse(&options.canny, argc, argv, rows))
 		return EXIT_USAGE;
+	options.card.slots = (uint32_t)slots;
+	options.card.channel = (int64_t)channel;
 	if (options.has_card_option && !names_a_card(options.canny.input))
 		return command_usage("--size, --rate, --slots and --channel are for a card only");
 	return command_finish(stream_run(&options));

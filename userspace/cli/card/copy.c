@@ -2,7 +2,6 @@
 /* safedma card read, safedma card write */
 #include <safedma/card.h>
 
-#include <getopt.h>
 #include <inttypes.h>
 
 #include "cli/card/wording.h"
@@ -37,61 +36,35 @@ struct copy {
 	bool bounced;
 };
 
-static __must_check int copy_option_take(struct copy *copy, int answer)
-{
-	uint64_t timeout_ns = 0;
-	int ret;
-
-	switch (answer) {
-	case 'o':
-		return number_parse_size(optarg, "--offset", &copy->offset);
-	case 'l':
-		return number_parse_size(optarg, "--length", &copy->length);
-	case 'c':
-		return number_parse_unsigned(optarg, "--channel", 0, UINT32_MAX,
-					     &copy->channel_index);
-	case 'w':
-		return number_parse_unsigned(optarg, "--window", 0, UINT32_MAX, &copy->window);
-	default:
-		ret = number_parse_seconds(optarg, "--timeout", &timeout_ns);
-		copy->deadline = deadline_after(timeout_ns);
-		return ret;
-	}
-}
-
 static __must_check int copy_parse(struct copy *copy, uint32_t direction, int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "length", required_argument, NULL, 'l' },
-		{ "offset", required_argument, NULL, 'o' },
-		{ "channel", required_argument, NULL, 'c' },
-		{ "window", required_argument, NULL, 'w' },
-		{ "timeout", required_argument, NULL, 't' },
-		{ 0 },
-	};
 	const bool reads = direction == SAFEDMA_FROM_CARD;
+	uint64_t timeout_ns = SAFEDMA_FOREVER;
 	bool has_length = false;
-	int answer;
+	const struct option_row rows[] = {
+		OPTION_SIZE("--length", &copy->length, .given = &has_length),
+		OPTION_SIZE("--offset", &copy->offset),
+		OPTION_NUMBER("--channel", &copy->channel_index, 0, UINT32_MAX),
+		OPTION_NUMBER("--window", &copy->window, 0, UINT32_MAX),
+		OPTION_SECONDS("--timeout", &timeout_ns),
+		{},
+	};
+	struct operands operands;
 
 	*copy = (struct copy){
 		.direction = direction,
 		.channel_index = ANY_CHANNEL,
-		.deadline = SAFEDMA_FOREVER,
 		.limits.size = sizeof(copy->limits),
 	};
-	while ((answer = getopt_long(argc, argv, ":", reads ? options : options + 1, NULL)) != -1) {
-		if (answer == '?' || answer == ':')
-			return command_bad_option(answer, argv);
-		if (copy_option_take(copy, answer))
-			return command_bad_value();
-		has_length |= answer == 'l';
-	}
-	if (argc - optind != 2)
+	if (options_parse(argc, argv, reads ? rows : rows + 1, &operands))
+		return EXIT_USAGE;
+	copy->deadline = deadline_after(timeout_ns);
+	if (operands.count != 2)
 		return command_usage("name one card and one file");
 	if (reads && !has_length)
 		return command_usage("say with --length how many bytes to read");
-	copy->card_name = argv[optind];
-	copy->path = argv[optind + 1];
+	copy->card_name = operands.words[0];
+	copy->path = operands.words[1];
 	return EXIT_DONE;
 }
 

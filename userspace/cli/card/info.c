@@ -2,8 +2,6 @@
 /* safedma card info */
 #include <safedma/card.h>
 
-#include <getopt.h>
-
 #include "cli/card/wording.h"
 #include "cli/command.h"
 #include "common/number.h"
@@ -146,14 +144,16 @@ static int card_info_run(int argc, char **argv)
 {
 	struct safedma_card *card;
 	json_t *report = NULL;
-	bool json;
+	bool json = false;
+	const struct option_row rows[] = { OPTION_JSON(&json), {} };
+	struct operands operands;
 	int ret;
 
-	if (report_options_parse(argc, argv, &json))
+	if (options_parse(argc, argv, rows, &operands))
 		return EXIT_USAGE;
-	if (argc - optind != 1)
+	if (operands.count != 1)
 		return command_usage("name one card");
-	ret = safedma_card_open(argv[optind], &card) ?: info_gather(card, &report);
+	ret = safedma_card_open(operands.words[0], &card) ?: info_gather(card, &report);
 	if (!ret)
 		ret = json ? text_print_json(json_incref(report), false) : info_print(report);
 	json_decref(report);

@@ -45,9 +45,10 @@ static __must_check int cards_list(bool json)
 
 static int card_list_run(int argc, char **argv)
 {
-	bool json;
+	bool json = false;
+	const struct option_row rows[] = { OPTION_JSON(&json), {} };
 
-	if (report_options_parse(argc, argv, &json) || command_no_operands(argc, argv))
+	if (options_parse(argc, argv, rows, NULL))
 		return EXIT_USAGE;
 	return command_finish(cards_list(json));
 }

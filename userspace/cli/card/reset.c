@@ -2,21 +2,19 @@
 /* safedma card reset */
 #include <safedma/card.h>
 
-#include <getopt.h>
-
 #include "cli/card/wording.h"
 #include "cli/command.h"
 
 static int card_reset_run(int argc, char **argv)
 {
-	static const struct option options[] = { { 0 } };
-	int answer = getopt_long(argc, argv, ":", options, NULL);
+	const struct option_row rows[] = { {} };
+	struct operands operands;
 
-	if (answer != -1)
-		return command_bad_option(answer, argv);
-	if (argc - optind != 1)
+	if (options_parse(argc, argv, rows, &operands))
+		return EXIT_USAGE;
+	if (operands.count != 1)
 		return command_usage("name one card");
-	return command_finish(safedma_card_reset(argv[optind]));
+	return command_finish(safedma_card_reset(operands.words[0]));
 }
 
 static const struct command card_reset = {

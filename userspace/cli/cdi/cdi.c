@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* safedma cdi */
 #include <dirent.h>
-#include <getopt.h>
 #include <libgen.h>
 #include <limits.h>
 #include <safedma/session.h>
@@ -19,8 +18,8 @@
 
 struct options {
 	const char *output;
-	bool groups;
-	bool socket;
+	bool no_group;
+	bool no_socket;
 };
 
 static int entry_is_named(const struct dirent *entry)
@@ -112,11 +111,11 @@ static int spec_put(const char *path, const json_t *spec)
 static int cdi_write(const struct options *options)
 {
 	json_auto_t *report = json_object(), *spec = NULL;
-	struct spec_request request = { .groups = options->groups };
+	struct spec_request request = { .groups = !options->no_group };
 	char socket[PATH_MAX] = "";
 	int ret = status_gather_module(report);
 
-	if (!ret && options->socket)
+	if (!ret && !options->no_socket)
 		ret = socket_find(socket);
 	if (ret)
 		return ret;
@@ -128,33 +127,22 @@ static int cdi_write(const struct options *options)
 		return error_remedy("on the host, load a card's driver or start safedmad");
 	}
 	ret = spec_build(&request, &spec) ?: spec_put(options->output, spec);
-	if (!ret && options->socket)
+	if (!ret && !options->no_socket)
 		daemon_remark(socket);
 	return ret;
 }
 
 static int cdi_run(int argc, char **argv)
 {
-	static const struct option long_options[] = {
-		{ "output", required_argument, NULL, 'o' },
-		{ "no-group", no_argument, NULL, 'g' },
-		{ "no-socket", no_argument, NULL, 's' },
+	struct options options = { .output = "-" };
+	const struct option_row rows[] = {
+		OPTION_OUTPUT(&options.output),
+		OPTION_FLAG("--no-group", &options.no_group),
+		OPTION_FLAG("--no-socket", &options.no_socket),
 		{},
 	};
-	struct options options = { .output = "-", .groups = true, .socket = true };
-	int answer;
 
-	while ((answer = getopt_long(argc, argv, ":o:", long_options, NULL)) != -1) {
-		if (answer == 'o')
-			options.output = optarg;
-		else if (answer == 'g')
-			options.groups = false;
-		else if (answer == 's')
-			options.socket = false;
-		else
-			return command_bad_option(answer, argv);
-	}
-	return command_no_operands(argc, argv) ?: command_finish(cdi_write(&options));
+	return options_parse(argc, argv, rows, NULL) ?: command_finish(cdi_write(&options));
 }
 
 static const struct command cdi_command = {

@@ -2,7 +2,6 @@
 /* safedma card check */
 #include "cli/check/trial.h"
 
-#include <getopt.h>
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
@@ -197,25 +196,20 @@ static __must_check int run_card(struct run *run)
 
 static int card_check_run(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "yes", no_argument, NULL, 'y' },
-		{ "json", no_argument, NULL, 'j' },
-		{ 0 },
-	};
 	struct run run = { 0 };
+	const struct option_row rows[] = {
+		OPTION_FLAG("--yes", &run.confirmed, .letter = 'y'),
+		OPTION_JSON(&run.json),
+		{},
+	};
+	struct operands operands;
 	int ret;
 
-	while ((ret = getopt_long(argc, argv, ":y", options, NULL)) != -1) {
-		if (ret == 'y')
-			run.confirmed = true;
-		else if (ret == 'j')
-			run.json = true;
-		else
-			return command_bad_option(ret, argv);
-	}
-	if (argc - optind != 1)
+	if (options_parse(argc, argv, rows, &operands))
+		return EXIT_USAGE;
+	if (operands.count != 1)
 		return command_usage("name one card");
-	ret = trial_open(&run.trial, argv[optind]) ?: run_card(&run);
+	ret = trial_open(&run.trial, operands.words[0]) ?: run_card(&run);
 	trial_close(&run.trial);
 	json_decref(run.lines);
 	return command_finish(ret);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* safedma inspect */
 #include <ctype.h>
-#include <getopt.h>
 
 #include "cli/command.h"
 #include "cli/fleet.h"
@@ -81,33 +80,26 @@ static bool driver_parse(const char *text, unsigned int *driver)
 	return !*text && major >= OLDEST_DRIVER_MAJOR;
 }
 
-static int option_take(struct inspection *inspection, int answer, char *const *argv)
+static int target_take(const struct option_row *row, char *text)
 {
-	switch (answer) {
-	case 'f':
-		if (inspection->target_count == MAX_TARGETS)
-			return command_usage("--for may be given at most %d times", MAX_TARGETS);
-		if (!arch_parse(optarg,
-				&inspection->targets[inspection->target_count++].target.arch))
-			return command_usage("--for takes an architecture such as sm_61, not '%s'",
-					     optarg);
-		inspection->named = true;
-		return EXIT_DONE;
-	case 'd':
-		if (!driver_parse(optarg, &inspection->driver))
-			return command_usage(
-				"--driver takes the CUDA version that nvidia-smi shows, 11.0 or later, not '%s'",
-				optarg);
-		return EXIT_DONE;
-	case 'l':
-		inspection->libraries = true;
-		return EXIT_DONE;
-	case 'j':
-		inspection->json = true;
-		return EXIT_DONE;
-	default:
-		return command_bad_option(answer, argv);
-	}
+	struct inspection *inspection = row->target;
+
+	if (inspection->target_count == MAX_TARGETS)
+		return error_set(EINVAL, "--for may be given at most %d times", MAX_TARGETS);
+	if (!arch_parse(text, &inspection->targets[inspection->target_count++].target.arch))
+		return error_set(EINVAL, "--for takes an architecture such as sm_61, not '%s'",
+				 text);
+	return 0;
+}
+
+static int driver_take(const struct option_row *row, char *text)
+{
+	if (driver_parse(text, row->target))
+		return 0;
+	return error_set(
+		EINVAL,
+		"--driver takes the CUDA version that nvidia-smi shows, 11.0 or later, not '%s'",
+		text);
 }
 
 /* The images can be listed all the same, so no trouble here is a failure. */
@@ -229,23 +221,21 @@ static int inspect(struct inspection *inspection, const char *path)
 
 static int inspect_run(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "for", required_argument, NULL, 'f' },
-		{ "driver", required_argument, NULL, 'd' },
-		{ "libraries", no_argument, NULL, 'l' },
-		{ "json", no_argument, NULL, 'j' },
+	struct inspection inspection = {};
+	const struct option_row rows[] = {
+		OPTION_CALL("--for", target_take, &inspection, .given = &inspection.named),
+		OPTION_CALL("--driver", driver_take, &inspection.driver),
+		OPTION_FLAG("--libraries", &inspection.libraries),
+		OPTION_JSON(&inspection.json),
 		{},
 	};
-	struct inspection inspection = {};
-	int answer;
+	struct operands operands;
 
-	while ((answer = getopt_long(argc, argv, ":", options, NULL)) != -1) {
-		if (option_take(&inspection, answer, argv))
-			return EXIT_USAGE;
-	}
-	if (argc - optind != 1)
+	if (options_parse(argc, argv, rows, &operands))
+		return EXIT_USAGE;
+	if (operands.count != 1)
 		return command_usage("name one file");
-	return command_finish(inspect(&inspection, argv[optind]));
+	return command_finish(inspect(&inspection, operands.words[0]));
 }
 
 static const struct command inspect_command = {

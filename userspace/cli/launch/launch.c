@@ -26,35 +26,22 @@ struct launch {
 	struct mover mover;
 };
 
-static int local_parse(struct safedma_launch *request)
+static int global_take(const struct option_row *row, char *text)
 {
-	uint64_t sizes[LAUNCH_DIMENSIONS];
+	struct safedma_launch *request = row->target;
 
-	if (argument_parse_sizes(optarg, "--local", UINT32_MAX, sizes))
-		return command_bad_value();
-	for (size_t i = 0; i < LAUNCH_DIMENSIONS; i++)
-		request->local[i] = sizes[i];
-	return EXIT_DONE;
+	return argument_parse_sizes(text, row->name, UINT64_MAX, request->global);
 }
 
-static int option_take(struct launch *launch, int answer, char *const *argv)
+static int local_take(const struct option_row *row, char *text)
 {
-	switch (answer) {
-	case 'g':
-		if (argument_parse_sizes(optarg, "--global", UINT64_MAX, launch->request.global))
-			return command_bad_value();
-		return EXIT_DONE;
-	case 'l':
-		return local_parse(&launch->request);
-	case 'p':
-		launch->request.flags |= SAFEDMA_LAUNCH_PAD;
-		return EXIT_DONE;
-	case 'I':
-	case 'D':
-		return program_file_option_take(launch->program, answer);
-	default:
-		return job_option_take(&launch->options, answer, argv);
-	}
+	struct safedma_launch *request = row->target;
+	uint64_t sizes[LAUNCH_DIMENSIONS];
+	int ret = argument_parse_sizes(text, row->name, UINT32_MAX, sizes);
+
+	for (size_t i = 0; !ret && i < LAUNCH_DIMENSIONS; i++)
+		request->local[i] = sizes[i];
+	return ret;
 }
 
 static struct safedma_arg arg_describe(const struct argument *argument)
@@ -68,32 +55,33 @@ static struct safedma_arg arg_describe(const struct argument *argument)
 
 static int words_parse(struct launch *launch, int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "global", required_argument, NULL, 'g' },
-		{ "local", required_argument, NULL, 'l' },
-		{ "pad", no_argument, NULL, 'p' },
-		JOB_LONG_OPTIONS,
+	bool pad = false;
+	const struct option_row rows[] = {
+		OPTION_CALL("--global", global_take, &launch->request),
+		OPTION_CALL("--local", local_take, &launch->request),
+		OPTION_FLAG("--pad", &pad),
+		PROGRAM_FILE_OPTIONS(launch->program),
+		JOB_OPTIONS(&launch->options),
 		{},
 	};
-	int answer;
+	struct operands operands;
+	int status = options_parse(argc, argv, rows, &operands);
 
-	while ((answer = getopt_long(argc, argv, ":" PROGRAM_FILE_OPTIONS, options, NULL)) != -1) {
-		int status = option_take(launch, answer, argv);
-
-		if (status)
-			return status;
-	}
-	if (argc - optind < 2)
+	if (status)
+		return status;
+	if (pad)
+		launch->request.flags |= SAFEDMA_LAUNCH_PAD;
+	if (operands.count < 2)
 		return command_usage("name the program's file and the kernel");
 	if (!launch->request.global[0])
 		return command_usage("give the number of work-items with --global");
-	launch->program_path = argv[optind++];
-	launch->kernel_name = argv[optind++];
-	if (argc - optind > SAFEDMA_MAX_ARGS)
+	launch->program_path = operands.words[0];
+	launch->kernel_name = operands.words[1];
+	if (operands.count - 2 > SAFEDMA_MAX_ARGS)
 		return command_usage("a kernel takes at most %d arguments, not %d",
-				     SAFEDMA_MAX_ARGS, argc - optind);
-	for (size_t i = 0; optind < argc; i++) {
-		if (argument_parse(&launch->arguments[i], argv[optind++]))
+				     SAFEDMA_MAX_ARGS, operands.count - 2);
+	for (int i = 0; i < operands.count - 2; i++) {
+		if (argument_parse(&launch->arguments[i], operands.words[2 + i]))
 			return command_bad_value();
 		launch->args[i] = arg_describe(&launch->arguments[i]);
 		launch->request.arg_count++;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* safedma metrics */
-#include <getopt.h>
 
 #include "cli/command.h"
 #include "cli/metrics/catalogue.h"
@@ -67,16 +66,10 @@ static int metrics_write(const char *path)
 
 static int metrics_run(int argc, char **argv)
 {
-	static const struct option options[] = { { "output", required_argument, NULL, 'o' }, {} };
 	const char *path = "-";
-	int answer;
+	const struct option_row rows[] = { OPTION_OUTPUT(&path), {} };
 
-	while ((answer = getopt_long(argc, argv, ":o:", options, NULL)) != -1) {
-		if (answer != 'o')
-			return command_bad_option(answer, argv);
-		path = optarg;
-	}
-	return command_no_operands(argc, argv) ?: metrics_write(path);
+	return options_parse(argc, argv, rows, NULL) ?: metrics_write(path);
 }
 
 static const struct command metrics_command = {

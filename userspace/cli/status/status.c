@@ -202,9 +202,10 @@ static int status_print(bool json)
 
 static int status_run(int argc, char **argv)
 {
-	bool json;
+	bool json = false;
+	const struct option_row rows[] = { OPTION_JSON(&json), {} };
 
-	if (report_options_parse(argc, argv, &json) || command_no_operands(argc, argv))
+	if (options_parse(argc, argv, rows, NULL))
 		return EXIT_USAGE;
 	return command_finish(status_print(json));
 }

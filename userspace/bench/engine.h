@@ -3,10 +3,10 @@
  * The few things that the compute rows do with a device, through safedma or straight through CUDA
  * or OpenCL. A row is written once against this, so its two sides do the same work.
  */
-#ifndef CLI_BENCH_ENGINE_H
-#define CLI_BENCH_ENGINE_H
+#ifndef BENCH_ENGINE_H
+#define BENCH_ENGINE_H
 
-#include "cli/bench/bench.h"
+#include "bench/bench.h"
 #include "lib/builtin/load.h"
 
 #define ENGINE_QUEUES 3

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "cli/bench/tally.h"
+#include "bench/tally.h"
 
 int tally_new(struct tally *tally, struct engine *engine)
 {

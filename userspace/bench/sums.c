@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The rows that add two vectors of 256 MiB, from host memory to host memory. */
-#include "cli/bench/engine.h"
+#include "bench/engine.h"
 
 #define VECTOR_BYTES (256 * MIB)
 #define PIPELINE_STEPS 16

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The rows that show what a job costs apart from its work. */
-#include "cli/bench/tally.h"
+#include "bench/tally.h"
 
 #define EMPTY_JOBS 4096
 #define SMALL_JOBS 16384

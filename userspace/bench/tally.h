@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* A counter on the device that each job raises by one, so that even the smallest has a result. */
-#ifndef CLI_BENCH_TALLY_H
-#define CLI_BENCH_TALLY_H
+#ifndef BENCH_TALLY_H
+#define BENCH_TALLY_H
 
-#include "cli/bench/engine.h"
+#include "bench/engine.h"
 
 struct tally {
 	struct memory host;

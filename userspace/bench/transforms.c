@@ -3,7 +3,7 @@
 #include <safedma/ntt.h>
 #include <string.h>
 
-#include "cli/bench/bench.h"
+#include "bench/bench.h"
 #include "common/error.h"
 
 #define WORDS_PER_ELEMENT (SAFEDMA_NTT_ELEMENT_BYTES / sizeof(uint64_t))

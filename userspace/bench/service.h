@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* A daemon that other processes can reach: the session's, or else one started for a while. */
-#ifndef CLI_BENCH_SERVICE_H
-#define CLI_BENCH_SERVICE_H
+#ifndef BENCH_SERVICE_H
+#define BENCH_SERVICE_H
 
 #include <safedma/compute.h>
 

@@ -2,7 +2,7 @@
 /* The rows that show what a transfer costs the CPU. They only read, so the card's memory is safe. */
 #include <string.h>
 
-#include "cli/bench/cost.h"
+#include "bench/cost.h"
 #include "common/error.h"
 
 #define LARGE_TRANSFERS 128

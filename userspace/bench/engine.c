@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "cli/bench/engine.h"
+#include "bench/engine.h"
 
 #include <dlfcn.h>
 #include <string.h>

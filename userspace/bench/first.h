@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The row first-result times new processes, which are safedma bench again with words of its own. */
-#ifndef CLI_BENCH_FIRST_H
-#define CLI_BENCH_FIRST_H
+#ifndef BENCH_FIRST_H
+#define BENCH_FIRST_H
 
 #include <stdbool.h>
 

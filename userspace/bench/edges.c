@@ -3,8 +3,8 @@
 #include <safedma/canny.h>
 #include <string.h>
 
-#include "cli/bench/bench.h"
-#include "cli/bench/npp.h"
+#include "bench/bench.h"
+#include "bench/npp.h"
 #include "common/error.h"
 
 #define FRAMES_PER_SAMPLE 128

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "cli/bench/service.h"
+#include "bench/service.h"
 
 #include <fcntl.h>
 #include <libgen.h>

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The rows that show what a client costs among ten times as many, on a daemon of their own. */
-#include "cli/bench/service.h"
-#include "cli/bench/tally.h"
+#include "bench/service.h"
+#include "bench/tally.h"
 #include "common/error.h"
 
 /* Ten times each of these fits the daemon's default limits, and a limit of 1,024 descriptors. */

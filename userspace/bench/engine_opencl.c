@@ -4,7 +4,7 @@
 #include <CL/cl.h>
 #include <string.h>
 
-#include "cli/bench/engine.h"
+#include "bench/engine.h"
 #include "common/error.h"
 
 #define MAX_PLATFORMS 16

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* What the module's rows share. They count the CPU's work, not the time that a card takes. */
-#ifndef CLI_BENCH_COST_H
-#define CLI_BENCH_COST_H
+#ifndef BENCH_COST_H
+#define BENCH_COST_H
 
 #include <safedma/card.h>
 
-#include "cli/bench/bench.h"
+#include "bench/bench.h"
 
 /* For bench_row.clock: the time that all CPUs have spent in tasks, the kernel's workers too. */
 uint64_t cost_clock(void);

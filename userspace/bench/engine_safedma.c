@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <safedma/builtin.h>
 
-#include "cli/bench/engine.h"
+#include "bench/engine.h"
 #include "common/error.h"
 
 struct ours {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "cli/bench/cost.h"
+#include "bench/cost.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
-#include "cli/bench/first.h"
+#include "bench/first.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "cli/bench/service.h"
-#include "cli/bench/tally.h"
+#include "bench/service.h"
+#include "bench/tally.h"
 #include "common/error.h"
 #include "common/spawn.h"
 

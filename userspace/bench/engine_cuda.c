@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The CUDA peer: the driver API in this process, with nothing of safedma's in the way. */
-#include "cli/bench/engine.h"
+#include "bench/engine.h"
 #include "common/error.h"
 
 #define CU_STREAM_NON_BLOCKING 1

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The Canny rows' peer: NVIDIA's NPP, loaded at run time and used as its samples use it. */
-#ifndef CLI_BENCH_NPP_H
-#define CLI_BENCH_NPP_H
+#ifndef BENCH_NPP_H
+#define BENCH_NPP_H
 
 #include <stdbool.h>
 

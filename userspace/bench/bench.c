@@ -3,10 +3,10 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "cli/bench/engine.h"
-#include "cli/bench/first.h"
+#include "bench/engine.h"
+#include "bench/first.h"
+#include "cli/bench.h"
 #include "cli/command.h"
-#include "common/number.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/table.h"
@@ -26,7 +26,7 @@ struct run {
 	/* Rows or a device were named. */
 	bool requested;
 	/* 0 unless the user gave a count. */
-	unsigned int samples;
+	uint64_t samples;
 	bool json;
 	bool list;
 	/* What the search for a device gave, once it is done. */
@@ -195,53 +195,28 @@ static int rows_list(const struct run *run, const struct bench_row *const *rows)
 	return command_finish(table_print(&table, ""));
 }
 
-static int option_take(struct run *run, int answer, char *const *argv)
-{
-	uint64_t samples;
-
-	switch (answer) {
-	case 'j':
-		run->json = true;
-		return EXIT_DONE;
-	case 'l':
-		run->list = true;
-		return EXIT_DONE;
-	case 'q':
-		run->bench.quick = true;
-		return EXIT_DONE;
-	case 's':
-		if (number_parse_unsigned(optarg, "--samples", 1, MAX_SAMPLES, &samples))
-			return command_bad_value();
-		run->samples = samples;
-		return EXIT_DONE;
-	default:
-		return job_option_take(&run->bench.options, answer, argv);
-	}
-}
-
 static int bench_run(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "json", no_argument, NULL, 'j' },
-		{ "list", no_argument, NULL, 'l' },
-		{ "quick", no_argument, NULL, 'q' },
-		{ "samples", required_argument, NULL, 's' },
-		JOB_LONG_OPTIONS,
+	struct run run = {};
+	const struct option_row options[] = {
+		OPTION_JSON(&run.json),
+		OPTION_FLAG("--list", &run.list),
+		OPTION_FLAG("--quick", &run.bench.quick),
+		OPTION_NUMBER("--samples", &run.samples, 1, MAX_SAMPLES),
+		JOB_OPTIONS(&run.bench.options),
 		{},
 	};
 	const struct bench_row **rows;
-	struct run run = {};
-	int answer, status;
+	struct operands operands;
+	int status;
 
 	if (first_result_is_child(argc, argv))
 		return command_finish(first_result_child(argv));
-	while ((answer = getopt_long(argc, argv, ":", options, NULL)) != -1) {
-		if (option_take(&run, answer, argv))
-			return EXIT_USAGE;
-	}
+	if (options_parse(argc, argv, options, &operands))
+		return EXIT_USAGE;
 	if (run.list && run.json)
 		return command_usage("--list has no JSON form; --json prints the results of a run");
-	run.patterns = argv + optind;
+	run.patterns = operands.words;
 	if (patterns_check(run.patterns))
 		return EXIT_USAGE;
 	rows = calloc(rows_count(), sizeof(const struct bench_row *));
@@ -257,7 +232,7 @@ static int bench_run(int argc, char **argv)
 static const struct command bench_command = {
 	.name = "bench",
 	.synopsis = "[ROW...] [--list] [--quick] [--samples N] [--device NAME] [--json]",
-	.summary = "Measure safedma beside the fastest other ways",
+	.summary = BENCH_SUMMARY,
 	.help = "ROW is a name or a pattern such as 'vadd*'. With none, all run that this machine can.\n\n"
 		"  --list             list the rows\n"
 		"  --quick            a 64th of each size: shows that the rows work, not their speed\n"

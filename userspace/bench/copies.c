@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The rows that move 1 GiB, or make it ready to be moved. */
-#include "cli/bench/engine.h"
+#include "bench/engine.h"
 
 #define COPY_BYTES GIB
 

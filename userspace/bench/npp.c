@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "cli/bench/npp.h"
+#include "bench/npp.h"
 
-#include "cli/bench/engine.h"
+#include "bench/engine.h"
 #include "common/error.h"
 
 #define NEWEST_TOOLKIT 13

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
-#include "cli/bench/bench.h"
+#include "bench/bench.h"
 #include "cli/report.h"
 #include "cli/text.h"
 #include "common/error.h"

@@ -5,7 +5,7 @@
 #include <linux/vfio.h>
 #include <sys/ioctl.h>
 
-#include "cli/bench/cost.h"
+#include "bench/cost.h"
 #include "common/error.h"
 
 /* It fits the 28-bit addresses of QEMU's edu card. */

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include "cli/bench/cost.h"
+#include "bench/cost.h"
 #include "common/error.h"
 
 #define PIN_BYTES (256 * MIB)

@@ -3,8 +3,8 @@
  * How a row joins safedma bench. A row describes itself, registers with BENCH_REGISTER(), sets up
  * its two sides in run(), and hands them to bench_compare().
  */
-#ifndef CLI_BENCH_BENCH_H
-#define CLI_BENCH_BENCH_H
+#ifndef BENCH_BENCH_H
+#define BENCH_BENCH_H
 
 #include <jansson.h>
 #include <safedma/compute.h>
