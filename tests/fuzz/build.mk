@@ -8,7 +8,7 @@ FUZZ_PROGRAMS = $(FUZZERS:%=$(BUILD)/fuzz/tests/fuzz/fuzz_%)
 $(BUILD)/tests/fuzz/fuzz_%: $(BUILD)/obj/tests/fuzz/fuzz_%.o $(BUILD)/obj/userspace/common/error.o
 	$(call link,-fsanitize=fuzzer -lm $(FUZZ_LIBS))
 
-$(BUILD)/tests/fuzz/fuzz_config: $(patsubst %,$(BUILD)/obj/userspace/daemon/%.o,address config settings) \
+$(BUILD)/tests/fuzz/fuzz_config: $(patsubst %,$(BUILD)/obj/userspace/daemon/base/%.o,address config settings) \
 	$(BUILD)/obj/userspace/common/number.o
 $(BUILD)/tests/fuzz/fuzz_config: FUZZ_LIBS := $(shell pkg-config --libs inih)
 $(BUILD)/tests/fuzz/fuzz_cubin_kernels: $(call objects,userspace/image) \

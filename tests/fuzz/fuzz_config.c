@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A file is refused with its line, or else what is printed of it reads back as the same. */
 #include "common/error.h"
-#include "daemon/config.h"
+#include "daemon/base/config.h"
 #include "fuzz/fuzz.h"
 
 /* To free(); NULL if it is refused. */

@@ -4,21 +4,23 @@
 #include <sys/resource.h>
 
 #include "common/spawn.h"
-#include "daemon/client.h"
-#include "daemon/driver.h"
-#include "daemon/hotplug.h"
-#include "daemon/listener.h"
-#include "daemon/log.h"
-#include "daemon/module.h"
-#include "daemon/notify.h"
-#include "daemon/options.h"
-#include "daemon/pairing.h"
-#include "daemon/process.h"
-#include "daemon/reload.h"
-#include "daemon/request.h"
-#include "daemon/status.h"
-#include "daemon/worker.h"
-#include "daemon/worker_file.h"
+#include "daemon/base/log.h"
+#include "daemon/base/options.h"
+#include "daemon/devices/driver.h"
+#include "daemon/devices/hotplug.h"
+#include "daemon/devices/module.h"
+#include "daemon/devices/pairing.h"
+#include "daemon/service/reload.h"
+#include "daemon/service/request.h"
+#include "daemon/service/session.h"
+#include "daemon/service/status.h"
+#include "daemon/system/listener.h"
+#include "daemon/system/notify.h"
+#include "daemon/system/process.h"
+#include "daemon/system/worker_file.h"
+#include "daemon/workers/spare.h"
+#include "daemon/workers/supervisor.h"
+#include "daemon/workers/tether.h"
 
 static int on_hang_up(__maybe_unused sd_event_source *source,
 		      __maybe_unused const struct signalfd_siginfo *info,
@@ -61,6 +63,21 @@ static void raise_file_limit(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+static void on_probed(void)
+{
+	const struct device *device;
+
+	devices_update();
+	for (size_t i = 0; (device = device_at(i)); i++) {
+		if (device->has_left)
+			spares_end(device);
+	}
+	if (!drivers_probing_any())
+		spares_start_first();
+	pairings_refresh();
+	requests_advance();
+}
+
 static int daemon_start(void)
 {
 	int ret = worker_file_open() ?: start_loop();
@@ -68,10 +85,12 @@ static int daemon_start(void)
 	raise_file_limit();
 	notify_init();
 	status_init();
+	tethers_init(spare_replace);
 	if (!ret)
-		ret = credentials_init() ?: requests_init();
+		ret = credentials_init() ?: requests_init(request_try);
 	if (!ret)
-		ret = settings.is_private ? client_add(SPAWN_PARENT_FD) : listener_start();
+		ret = settings.is_private ? session_start(SPAWN_PARENT_FD) :
+					    listener_start(session_start);
 	if (ret)
 		return ret;
 	if (!settings.is_private) {
@@ -79,7 +98,7 @@ static int daemon_start(void)
 		if (hotplug_start())
 			log_error();
 	}
-	drivers_refresh(REFRESH_ALL);
+	drivers_start(on_probed);
 	notify_ready("");
 	return 0;
 }
@@ -90,9 +109,10 @@ static void daemon_stop(void)
 	listener_stop();
 	hotplug_stop();
 	module_stop();
-	clients_stop();
+	sessions_stop();
 	workers_stop();
 	pairings_stop();
+	devices_stop();
 	drivers_stop();
 	processes_stop();
 	worker_file_close();
