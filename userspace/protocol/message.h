@@ -16,7 +16,7 @@
 #include "common/backend_info.h"
 #include "common/error.h"
 
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 
 #define PROTOCOL_MAX_DEVICES 64
 #define PROTOCOL_MAX_BUFFERS 65536

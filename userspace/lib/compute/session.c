@@ -19,6 +19,7 @@ struct safedma_session {
 	/* Pairs each request with its reply. */
 	pthread_mutex_t lock;
 	int socket;
+	unsigned int version;
 	/* 0 unless the daemon is private. */
 	pid_t daemon;
 };
@@ -47,6 +48,21 @@ int session_check_owner(const struct safedma_session *session)
 	error_set(ENOTCONN, "the session belongs to the process that this one was forked from");
 	error_remedy("call safedma_connect() again in the child");
 	return error_figures(SAFEDMA_CODE_FORKED, 0, 0);
+}
+
+bool session_speaks(const struct safedma_session *session, unsigned int version)
+{
+	return session->version >= version;
+}
+
+int session_require(const struct safedma_session *session, unsigned int version, const char *what)
+{
+	if (session_speaks(session, version))
+		return 0;
+	error_set(EPROTO, "%s needs version %u of the protocol, and the daemon speaks %u", what,
+		  version, session->version);
+	error_remedy("upgrade safedmad, and restart it");
+	return error_figures(SAFEDMA_CODE_PROTOCOL, version, session->version);
 }
 
 int session_error_disconnected(void)
@@ -141,8 +157,10 @@ static int session_reach(struct safedma_session *session,
 static int session_greet(struct safedma_session *session)
 {
 	struct message hello = { .type = MESSAGE_HELLO, .number = PROTOCOL_VERSION };
+	int ret = session_call(session, &hello, MESSAGE_HELLO);
 
-	return session_call(session, &hello, MESSAGE_HELLO);
+	session->version = hello.number;
+	return ret;
 }
 
 int safedma_connect(const struct safedma_connect_options *given, struct safedma_session **out)

@@ -11,6 +11,11 @@ void session_put(struct safedma_session *session);
 bool session_is_inherited(const struct safedma_session *session);
 __must_check int session_check_owner(const struct safedma_session *session);
 
+/* Whether the daemon and its workers know that version of the protocol, which @what needs. */
+bool session_speaks(const struct safedma_session *session, unsigned int version);
+__must_check int session_require(const struct safedma_session *session, unsigned int version,
+				 const char *what);
+
 /* Sends @message to the supervisor and replaces it with the reply. */
 __must_check int session_call(struct safedma_session *session, struct message *message,
 			      enum message_type reply_type);
