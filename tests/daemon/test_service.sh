@@ -132,6 +132,30 @@ test_a_log_that_nobody_reads_holds_nothing_up() {
 	expect_text log 'entries that the log had no room for: 1'
 }
 
+# NVIDIA's program makes one family of nodes a run, and lists its GPUs only once it is loaded.
+test_the_unit_makes_every_node_on_a_headless_nvidia_machine() {
+	cat >nvidia-modprobe <<-'END'
+		#!/bin/bash
+		for minor in 0 3; do
+			mkdir -p "gpus/$minor"
+			printf 'Model: \t\t GPU\nDevice Minor: \t %s\n' $minor >"gpus/$minor/information"
+		done
+		for word; do
+			case $*:$word in
+			*--unified-memory*) touch dev/nvidia-uvm ;;
+			*=255) touch dev/nvidiactl ;;
+			*) touch "dev/nvidia${word#--create-nvidia-device-file=}" ;;
+			esac
+		done
+	END
+	chmod +x nvidia-modprobe
+	mkdir dev
+	sed -n 's|/proc/driver/nvidia/||; s/^ExecStartPre=-+//p' "$ROOT/udev/safedmad.service" >lines
+	PATH=$PWD:$PATH sh -e lines
+	expect_equal "$(find dev -type f -printf '%f\n' | LC_ALL=C sort | xargs)" \
+		'nvidia-uvm nvidia0 nvidia3 nvidiactl'
+}
+
 start_a_copy() {
 	standin_use cuda
 	mkdir -p old/bin old/lib/safedma

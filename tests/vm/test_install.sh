@@ -40,10 +40,16 @@ test_uninstall_removes_all_but_changed_settings() {
 	project_make uninstall DESTDIR="$PWD/stage"
 	expect_equal "$(find stage ! -type d -o -name '*safedma*')" ""
 
-	echo "@safedma - memlock unlimited" >$limits
+	printf '%s\n' '# SPDX-License-Identifier: MIT' \
+		'# Registered regions count against memlock, for each user. This allows 4 GiB, in KiB.' \
+		'@safedma - memlock 4194304' >$limits
+	project_make install DESTDIR="$PWD/stage"
+	cmp $limits "$ROOT/udev/limits.conf"
+
+	echo "@safedma - memlock 1024" >$limits
 	project_make install DESTDIR="$PWD/stage"
 	project_make uninstall DESTDIR="$PWD/stage"
-	expect_equal "$(<$limits)" "@safedma - memlock unlimited"
+	expect_equal "$(<$limits)" "@safedma - memlock 1024"
 }
 
 test_wrong_settings_are_refused() {
@@ -78,6 +84,9 @@ use_staged_install() {
 	stat -c '%n %G %a' /dev/safedma/{control,card0}
 	realpath /dev/safedma/by-path/pci-0000:*
 	if vm-user test -r /dev/safedma/card0; then exit 1; fi
+	echo '* - memlock unlimited' >>/etc/security/limits.conf
+	useradd --groups safedma member
+	runuser -u member -- bash -c 'ulimit -l'
 }
 
 test_modprobe_and_udev_work_after_an_install() {
@@ -93,7 +102,8 @@ test_modprobe_and_udev_work_after_an_install() {
 	expect_equal "$(<stdout)" "/lib/modules/$(<"$kernel/release")/updates/safedma/safedma.ko
 /dev/safedma/control safedma 660
 /dev/safedma/card0 safedma 660
-/dev/safedma/card0"
+/dev/safedma/card0
+unlimited"
 }
 
 run_tests "$@"

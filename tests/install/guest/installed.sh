@@ -36,7 +36,7 @@ test_the_daemon_answers_and_hears_the_module() {
 }
 
 test_a_member_runs_card_to_kernel() {
-	expect_equal "$(log_in member 'ulimit -l')" $((4 << 20))
+	expect_equal "$(log_in member 'ulimit -l')" unlimited
 	expect_status 0 log_in member /opt/test/card_to_kernel
 	expect_text stdout "1000 of 1000 sums are right"
 	expect_equal "$(stat -c '%U %a' "/var/cache/safedma/$(id -u member)")" "member 700"
