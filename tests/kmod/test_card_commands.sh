@@ -32,6 +32,18 @@ test_pipes_odd_offsets_windows_and_streams() {
 	expect_equal "$(od -An -tu4 -j76800 -N4 frames | xargs)" 1
 }
 
+test_a_card_goes_by_its_number_and_a_channel_by_its_name() {
+	expect_equal "$(safedma card info 0 --json | jq -r .card)" card0
+	expect_status 1 safedma card reset 9
+	expect_text stderr "no card 'card9'"
+	printf hello | safedma card write $SIM - --channel dma1
+	expect_equal "$(safedma card read $SIM - --channel dma0 --length 5)" hello
+	safedma card read $SIM frame --channel source --length 76800
+	expect_status 1 cmp -n 5 frame <(printf hello)
+	expect_status 1 safedma card read $SIM out --channel sauce --length 1
+	expect_text stderr "no channel named 'sauce'" "safedma card info"
+}
+
 test_a_range_that_ends_badly_changes_nothing() {
 	head -c 6M /dev/urandom >data
 	expect_status 1 safedma card write $SIM data --offset $((8 * 2 ** 30 - 5 * 2 ** 20))

@@ -43,8 +43,8 @@ struct source_card_options {
 	uint32_t height;
 	/* 0 for as many as suit the size. */
 	uint32_t slots;
-	/* -1 for the first that suits. */
-	int64_t channel;
+	/* Its number or name; NULL for the first that suits. */
+	const char *channel;
 	/* For each frame; 0 for none. */
 	uint64_t timeout_ns;
 };

@@ -5,6 +5,7 @@
 #include <signal.h>
 
 #include "cli/canny/source.h"
+#include "cli/card/channel.h"
 #include "cli/command.h"
 #include "cli/job.h"
 #include "common/error.h"
@@ -132,18 +133,17 @@ static void source_card_close(struct source *source)
 
 static __must_check int source_card_claim(struct source_card *card)
 {
-	uint32_t index = (uint32_t)card->options.channel;
+	uint32_t index = 0;
 	struct safedma_card_info info = { .size = sizeof(info) };
 	int ret = safedma_card_open(card->name, &card->card);
 
 	ret = ret ?: safedma_card_get_info(card->card, &info);
 	snprintf(card->source.card, sizeof(card->source.card), "card%u", info.index);
 	/* A fixed channel will do, but where a card has a stream, that is its frames. */
-	if (!ret && card->options.channel < 0 &&
-	    safedma_card_find_channel(card->card, SAFEDMA_KIND(SAFEDMA_CHANNEL_STREAM),
-				      SAFEDMA_FROM_CARD, &index))
-		ret = safedma_card_find_channel(card->card, SAFEDMA_KINDS_RING, SAFEDMA_FROM_CARD,
-						&index);
+	if (!ret)
+		ret = channel_choose(card->card, card->options.channel, SAFEDMA_FROM_CARD,
+				     SAFEDMA_KIND(SAFEDMA_CHANNEL_STREAM), SAFEDMA_KINDS_RING,
+				     &index);
 	return ret   ?:
 		       safedma_channel_claim(card->card, index, 0,
 					     card->options.timeout_ns ?: SAFEDMA_CLAIM_WAIT_NS,

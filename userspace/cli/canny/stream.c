@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/canny/pipeline.h"
+#include "cli/card/channel.h"
 #include "cli/command.h"
 #include "common/number.h"
 #include "common/error.h"
@@ -108,13 +109,13 @@ static int stream_canny(int argc, char **argv)
 		.rate = { DEFAULT_RATE, 1 },
 	};
 	bool *for_card = &options.has_card_option;
-	uint64_t slots = 0, channel = UINT64_MAX;
+	uint64_t slots = 0;
 	const struct option_row rows[] = {
 		OPTION_NUMBER("--frames", &options.frame_limit, 1, UINT64_MAX),
 		OPTION_CALL("--size", size_take, &options.card, .given = for_card),
 		OPTION_CALL("--rate", rate_take, &options.rate, .given = for_card),
 		OPTION_NUMBER("--slots", &slots, 1, SAFEDMA_MAX_SLOTS, .given = for_card),
-		OPTION_NUMBER("--channel", &channel, 0, UINT32_MAX, .given = for_card),
+		OPTION_CHANNEL(&options.card.channel, .given = for_card),
 		CANNY_OPTIONS(&options.canny),
 		{},
 	};
@@ -122,7 +123,6 @@ static int stream_canny(int argc, char **argv)
 	if (canny_options_parse(&options.canny, argc, argv, rows))
 		return EXIT_USAGE;
 	options.card.slots = (uint32_t)slots;
-	options.card.channel = (int64_t)channel;
 	if (options.has_card_option && !names_a_card(options.canny.input))
 		return command_usage("--size, --rate, --slots and --channel are for a card only");
 	return command_finish(stream_run(&options));
@@ -139,7 +139,7 @@ static const struct command command = {
 		"  --size WxH         the size of its frames (default 320x240)\n"
 		"  --rate N           frames a second, for the output's header (default 30)\n"
 		"  --slots N          the ring's length (default: 4 MiB of frames, from 4 to 64)\n"
-		"  --channel N        by default its first stream from the card\n",
+		"  --channel CHANNEL  its number or name; by default its first stream from the card\n",
 	.run = stream_canny,
 };
 COMMAND_REGISTER(command);

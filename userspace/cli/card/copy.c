@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "cli/card/channel.h"
 #include "cli/card/wording.h"
 #include "cli/command.h"
 #include "cli/input.h"
@@ -16,7 +17,6 @@
 
 /* One-shot transfers of this size need no memlock allowance, and fit the default bounce pool. */
 #define CHUNK_BYTES (4 * MIB)
-#define ANY_CHANNEL UINT64_MAX
 
 struct copy {
 	const char *card_name;
@@ -24,7 +24,7 @@ struct copy {
 	uint32_t direction;
 	uint64_t offset;
 	uint64_t length;
-	uint64_t channel_index;
+	const char *channel_name;
 	uint64_t window;
 	uint64_t deadline;
 
@@ -44,7 +44,7 @@ static __must_check int copy_parse(struct copy *copy, uint32_t direction, int ar
 	const struct option_row rows[] = {
 		OPTION_SIZE("--length", &copy->length, .given = &has_length),
 		OPTION_SIZE("--offset", &copy->offset),
-		OPTION_NUMBER("--channel", &copy->channel_index, 0, UINT32_MAX),
+		OPTION_CHANNEL(&copy->channel_name),
 		OPTION_NUMBER("--window", &copy->window, 0, UINT32_MAX),
 		OPTION_SECONDS("--timeout", &timeout_ns),
 		{},
@@ -53,7 +53,6 @@ static __must_check int copy_parse(struct copy *copy, uint32_t direction, int ar
 
 	*copy = (struct copy){
 		.direction = direction,
-		.channel_index = ANY_CHANNEL,
 		.limits.size = sizeof(copy->limits),
 	};
 	if (options_parse(argc, argv, reads ? rows : rows + 1, &operands))
@@ -70,13 +69,12 @@ static __must_check int copy_parse(struct copy *copy, uint32_t direction, int ar
 
 static __must_check int copy_open(struct copy *copy)
 {
-	uint32_t index = copy->channel_index;
+	uint32_t index = 0;
 	int ret = safedma_card_open(copy->card_name, &copy->card);
 
-	if (!ret && copy->channel_index == ANY_CHANNEL &&
-	    safedma_card_find_channel(copy->card, SAFEDMA_KIND(SAFEDMA_CHANNEL_ADDRESSED),
-				      copy->direction, &index))
-		ret = safedma_card_find_channel(copy->card, UINT32_MAX, copy->direction, &index);
+	if (!ret)
+		ret = channel_choose(copy->card, copy->channel_name, copy->direction,
+				     SAFEDMA_KIND(SAFEDMA_CHANNEL_ADDRESSED), UINT32_MAX, &index);
 	ret = ret ?: safedma_card_get_channel(copy->card, index, &copy->limits);
 	if (ret)
 		return ret;
@@ -84,7 +82,7 @@ static __must_check int copy_open(struct copy *copy)
 	if (!copy->chunk)
 		return error_no_memory();
 	return safedma_channel_claim(
-		copy->card, index, copy->channel_index == ANY_CHANNEL ? SAFEDMA_CLAIM_ALIKE : 0,
+		copy->card, index, copy->channel_name ? 0 : SAFEDMA_CLAIM_ALIKE,
 		MIN(deadline_left(copy->deadline), SAFEDMA_CLAIM_WAIT_NS), &copy->channel);
 }
 
@@ -230,10 +228,10 @@ static int card_read_run(int argc, char **argv)
 	return command_finish(ret);
 }
 
-#define COPY_HELP                                                                  \
-	"  --offset N         where in the card's window to start; 0 by default\n" \
-	"  --window N         as 'safedma card info' lists it; 0 by default\n"     \
-	"  --channel N        by default the first free one that suits\n"          \
+#define COPY_HELP                                                                             \
+	"  --offset N         where in the card's window to start; 0 by default\n"            \
+	"  --window N         as 'safedma card info' lists it; 0 by default\n"                \
+	"  --channel CHANNEL  its number or name; by default the first free one that suits\n" \
 	"  --timeout SECONDS  for the whole command, the wait for a busy channel included\n"
 
 static const struct command card_write = {

@@ -5,7 +5,8 @@
 
 #include "cli/report.h"
 
-#define CARD_HELP "CARD is cardN, a bus device such as 0000:01:00.0, or the path of a node.\n\n"
+#define CARD_HELP \
+	"CARD is cardN or N, a bus device such as 0000:01:00.0, or the path of a node.\n\n"
 
 static inline const char *card_reach_text(const json_t *card)
 {

@@ -55,12 +55,13 @@ int safedma_card_open(const char *name, struct safedma_card **opened)
 {
 	struct safedma_card *card = calloc(1, sizeof(*card));
 	pthread_condattr_t attributes;
+	char room[NODE_NAME_SIZE];
 	int ret;
 
 	*opened = NULL;
 	if (!card)
 		return error_no_memory();
-	ret = card_node_open(&card->node, name);
+	ret = card_node_open(&card->node, node_card_name(name, room));
 	if (ret) {
 		free(card);
 		return ret;

@@ -209,11 +209,13 @@ int safedma_card_reset(const char *name)
 {
 	struct family_request request = { .command = SAFEDMA_CMD_CARD_RESET };
 	struct safedma_card_list *list;
+	char room[NODE_NAME_SIZE];
 	size_t place = 0;
 	int ret = safedma_card_list_get(&list);
 
 	if (!list)
 		return ret;
+	name = node_card_name(name, room);
 	ret = safedma_card_list_find(list, name, &place);
 	if (!ret) {
 		request.device = list->entries[place].status.device;

@@ -42,6 +42,14 @@ int node_no_card(const char *name)
 	return error_figures(SAFEDMA_CODE_NO_CARD, 0, 0);
 }
 
+const char *node_card_name(const char *name, char room[NODE_NAME_SIZE])
+{
+	if (!*name || name[strspn(name, "0123456789")] ||
+	    snprintf(room, NODE_NAME_SIZE, "card%s", name) >= NODE_NAME_SIZE)
+		return name;
+	return room;
+}
+
 static int node_missing(const char *path)
 {
 	const char *name = strrchr(path, '/') + 1;

@@ -40,6 +40,11 @@ bool node_tell_sized(const struct node *node, unsigned long request, struct safe
  */
 __must_check int node_watch(const struct node *node, uint32_t events);
 
+#define NODE_NAME_SIZE 16
+
+/* Returns @name, or for a card's bare number its name, which is written to @room. */
+const char *node_card_name(const char *name, char room[NODE_NAME_SIZE]);
+
 /* Errors that say why the module, or a card, is not there. */
 int node_no_module(void);
 int node_no_card(const char *name);

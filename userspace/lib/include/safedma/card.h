@@ -62,7 +62,7 @@ struct safedma_window_info {
 	char name[SAFEDMA_NAME_SIZE];
 };
 
-/* @name is "card0", a bus device such as "0000:01:00.0", or the path of a node. */
+/* @name is "card0" or "0", a bus device such as "0000:01:00.0", or the path of a node. */
 SAFEDMA_MUST_CHECK int safedma_card_open(const char *name, struct safedma_card **card);
 void safedma_card_close(struct safedma_card *card);
 
