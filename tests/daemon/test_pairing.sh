@@ -200,4 +200,24 @@ test_a_probe_that_crashes_takes_no_device_away() {
 	! grep device-left log
 }
 
+test_amd_gpus_are_paired_by_the_address_that_rocm_gives() {
+	machine MI100:amd,MI210:amd opencl
+	export STANDIN_CUDA_FAULTS=no-device
+	mkdir -p sys/bus/pci/drivers/amdgpu/{0000:e1,0002:e2}:00.0
+	place pci0000:80/0000:80:01.0/0000:e1:00.0 0
+	place pci0002:00/0002:00:01.0/0002:e2:00.0 0
+	card card0 pci0002:00/0002:00:02.0/0002:05:00.0 0
+	daemon_start --no-spares
+	expect_pairings card0=opencl:1/host-bridge
+}
+
+test_a_paired_device_that_the_client_may_not_see_is_passed_over_with_a_note() {
+	machine A:86,B:86
+	card card0 pci0000:00/0000:00:02.0/0000:05:00.0 0
+	daemon_start --no-spares
+	expect_pairings card0=cuda:0/unknown
+	CUDA_VISIBLE_DEVICES=1 expect_job_on cuda:0 card0
+	expect_text stderr 'the device of card0 is not visible with CUDA_VISIBLE_DEVICES=1'
+}
+
 run_tests "$@"

@@ -36,26 +36,93 @@ static struct setting setting_get(const char *name, const char *fallback)
 	return setting;
 }
 
+static void card_add(struct fleet *fleet, const char *text, unsigned int slot)
+{
+	const char *colon = strchrnul(text, ':');
+	char *rest = NULL;
+	struct fleet_card card = { .architecture = *colon ? strtoul(colon + 1, &rest, 10) : 0,
+				   .is_amd = !strcmp(colon, ":amd"),
+				   .pci_bus = 0xe0 + slot };
+	unsigned int instances = rest && *rest == ':' ? strtoul(rest + 1, NULL, 10) : 0;
+
+	snprintf(card.name, sizeof(card.name), "%.*s", (int)(colon - text), text);
+	for (card.instance = !!instances;
+	     card.instance <= instances && fleet->card_count < FLEET_MAX_CARDS; card.instance++) {
+		memset(card.uuid, (int)(slot + 0x10 * card.instance), sizeof(card.uuid));
+		if (instances)
+			snprintf(card.name, sizeof(card.name), "%.*s MIG %u", (int)(colon - text),
+				 text, card.instance);
+		fleet->cards[fleet->card_count++] = card;
+	}
+}
+
+static int cards_compare_speed(const void *first, const void *second)
+{
+	const struct fleet_card *a = first, *b = second;
+
+	return (int)b->architecture - (int)a->architecture ?: a->uuid[0] - b->uuid[0];
+}
+
+/* By its number, or by the start of its UUID. */
+static const struct fleet_card *card_find(const struct fleet *fleet, const char *word)
+{
+	for (unsigned int i = 0; i < fleet->card_count; i++) {
+		const struct fleet_card *card = &fleet->cards[i];
+		char number[16], uuid[16];
+
+		snprintf(number, sizeof(number), "%u", i);
+		snprintf(uuid, sizeof(uuid), "%s-%02x", card->instance ? "MIG" : "GPU",
+			 card->uuid[0]);
+		if (!strcmp(word, number) || !strncmp(word, uuid, strlen(uuid)))
+			return card;
+	}
+	return NULL;
+}
+
+/* The list ends at the first word that names no card. */
+static void cards_keep_visible(struct fleet *fleet)
+{
+	const char *list =
+		getenv(fleet->cards->is_amd ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES");
+	const struct fleet all = *fleet;
+	const struct fleet_card *card;
+	char words[1024], *rest = words;
+
+	if (!list)
+		return;
+	snprintf(words, sizeof(words), "%s", list);
+	for (fleet->card_count = 0; rest && fleet->card_count < FLEET_MAX_CARDS &&
+				    (card = card_find(&all, strsep(&rest, ",")));)
+		fleet->cards[fleet->card_count++] = *card;
+}
+
+/* Before driver 570, a process that could see a MIG instance sees only the first. */
+static void cards_keep_one_instance(struct fleet *fleet)
+{
+	for (unsigned int i = 0; fleet->driver < 12080 && i < fleet->card_count; i++) {
+		if (!fleet->cards[i].instance)
+			continue;
+		fleet->cards[0] = fleet->cards[i];
+		fleet->card_count = 1;
+	}
+}
+
 static void cards_load(struct fleet *fleet)
 {
 	struct setting cards = setting_get("STANDIN_CARDS", "Stand-in GPU:86");
-	unsigned int slot = 0;
+	unsigned int slot = 1;
 	char *rest;
 
-	for (char *text = strtok_r(cards.text, ",", &rest);
-	     text && fleet->card_count < FLEET_MAX_CARDS; text = strtok_r(NULL, ",", &rest)) {
-		struct fleet_card *card = &fleet->cards[fleet->card_count];
-		char *architecture = strchrnul(text, ':');
-
-		slot++;
-		if (!strcmp(text, "-"))
-			continue;
-		fleet->card_count++;
-		snprintf(card->name, sizeof(card->name), "%.*s", (int)(architecture - text), text);
-		card->architecture = *architecture ? strtoul(architecture + 1, NULL, 10) : 0;
-		card->pci_bus = 0xe0 + slot;
-		memset(card->uuid, (int)slot, sizeof(card->uuid));
+	for (char *text = strtok_r(cards.text, ",", &rest); text;
+	     text = strtok_r(NULL, ",", &rest), slot++) {
+		if (strcmp(text, "-") != 0)
+			card_add(fleet, text, slot);
 	}
+	/* Unlike NVIDIA's driver, it keeps to the order of the bus unless it is asked. */
+	if (!strcmp(getenv("CUDA_DEVICE_ORDER") ?: "", "FASTEST_FIRST"))
+		qsort(fleet->cards, fleet->card_count, sizeof(*fleet->cards), cards_compare_speed);
+	cards_keep_visible(fleet);
+	cards_keep_one_instance(fleet);
 }
 
 void fleet_load(struct fleet *fleet, const char *faults)

@@ -12,6 +12,7 @@
 #include "worker/opencl/opencl.h"
 
 #define NVIDIA_EXTENSIONS "cl_khr_device_uuid cl_khr_pci_bus_info cl_nv_device_attribute_query"
+#define AMD_EXTENSIONS "cl_amd_device_attribute_query"
 
 static struct fleet fleet;
 static const cl_icd_dispatch *pocl;
@@ -23,6 +24,11 @@ static const cl_icd_dispatch *platform = &calls;
 static const struct fleet_card *card_of(cl_device_id id)
 {
 	return (const struct fleet_card *)id;
+}
+
+static bool is_gpu(const struct fleet_card *card)
+{
+	return card->architecture || card->is_amd;
 }
 
 static cl_int answer(const void *value, size_t size, size_t room, void *to, size_t *size_out)
@@ -57,7 +63,9 @@ static cl_int devices_list(__maybe_unused cl_platform_id id, __maybe_unused cl_d
 static cl_int device_info(cl_device_id id, cl_device_info name, size_t room, void *to, size_t *size)
 {
 	const struct fleet_card *card = card_of(id);
-	const char *extensions = card->architecture ? NVIDIA_EXTENSIONS : "";
+	const char *extensions = card->architecture ? NVIDIA_EXTENSIONS :
+				 card->is_amd	    ? AMD_EXTENSIONS :
+						      "";
 
 	switch (name) {
 	case CL_DEVICE_NAME:
@@ -66,9 +74,9 @@ static cl_int device_info(cl_device_id id, cl_device_info name, size_t room, voi
 		return ANSWER_TEXT(extensions);
 	case CL_DEVICE_TYPE:
 		return ANSWER(cl_device_type,
-			      card->architecture ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_ACCELERATOR);
+			      is_gpu(card) ? CL_DEVICE_TYPE_GPU : CL_DEVICE_TYPE_ACCELERATOR);
 	case CL_DEVICE_COMPILER_AVAILABLE:
-		return ANSWER(cl_bool, card->architecture != 0);
+		return ANSWER(cl_bool, is_gpu(card));
 	case CL_DEVICE_HOST_UNIFIED_MEMORY:
 		return ANSWER(cl_bool, fleet_has_fault(&fleet, "claims-unified"));
 	case CL_DEVICE_GLOBAL_MEM_SIZE:
@@ -79,6 +87,8 @@ static cl_int device_info(cl_device_id id, cl_device_info name, size_t room, voi
 		return answer(card->uuid, sizeof(card->uuid), room, to, size);
 	case CL_DEVICE_PCI_BUS_INFO_KHR:
 		return ANSWER(cl_device_pci_bus_info_khr, .pci_bus = card->pci_bus);
+	case CL_DEVICE_TOPOLOGY_AMD:
+		return answer((const uint8_t[24]){ 1, [21] = card->pci_bus }, 24, room, to, size);
 	case CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV:
 		return ANSWER(cl_uint, card->architecture / 10);
 	case CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV:
@@ -95,7 +105,7 @@ static cl_context context_create(__maybe_unused const cl_context_properties *pro
 {
 	const struct fleet_card *card = card_of(*ids);
 
-	if ((!card->architecture || fleet_has_fault(&fleet, "exclusive")) &&
+	if ((!is_gpu(card) || fleet_has_fault(&fleet, "exclusive")) &&
 	    !fleet_claim(card - fleet.cards)) {
 		*status = CL_DEVICE_NOT_AVAILABLE;
 		return NULL;
@@ -132,7 +142,7 @@ static cl_int program_build(cl_program program, __maybe_unused cl_uint count,
 	size_t source_size = 0;
 
 	pocl->clGetProgramInfo(program, CL_PROGRAM_SOURCE, 0, NULL, &source_size);
-	if (source_size > 1 && !card_of(*ids)->architecture)
+	if (source_size > 1 && !is_gpu(card_of(*ids)))
 		return CL_COMPILER_NOT_AVAILABLE;
 	if (source_size > 1)
 		fleet_record("clBuildProgram");

@@ -10,7 +10,7 @@ STANDIN_PTX=$ROOT/tests/standin/kernels.ptx
 standin_use() {
 	local driver
 	mkdir -p standin/vendors
-	unset OCL_ICD_FILENAMES
+	unset OCL_ICD_FILENAMES CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER ROCR_VISIBLE_DEVICES
 	export STANDIN_FOLDER=$PWD/standin OCL_ICD_VENDORS=$PWD/standin/vendors
 	export SAFEDMA_CACHE_DIR=$PWD/cache LD_LIBRARY_PATH=$STANDIN/cuda${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 	export STANDIN_CUDA_FAULTS=no-device

@@ -10,6 +10,7 @@
 #include "daemon/devices/hotplug.h"
 #include "daemon/devices/module.h"
 #include "daemon/devices/pairing.h"
+#include "daemon/devices/view.h"
 #include "daemon/service/reload.h"
 #include "daemon/service/request.h"
 #include "daemon/service/session.h"
@@ -85,6 +86,7 @@ static int daemon_start(void)
 	raise_file_limit();
 	notify_init();
 	status_init();
+	views_init();
 	tethers_init(spare_replace);
 	if (!ret)
 		ret = credentials_init() ?: requests_init(request_try);
@@ -112,6 +114,7 @@ static void daemon_stop(void)
 	sessions_stop();
 	workers_stop();
 	pairings_stop();
+	views_stop();
 	devices_stop();
 	drivers_stop();
 	processes_stop();

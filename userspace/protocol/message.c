@@ -51,6 +51,7 @@ static const struct shape {
 	[MESSAGE_START] = { BODY(number), 0, 0 },
 	[MESSAGE_SERVE] = { 0, SERVE_FD_COUNT, SERVE_FD_COUNT },
 	[MESSAGE_CHARGE] = { BODY(buffer), 0, 0 },
+	[MESSAGE_VISIBILITY] = { BODY(visibility), 0, 0 },
 };
 
 int protocol_error(const char *format, ...)
@@ -142,6 +143,8 @@ static bool body_is_sound(const struct message *message)
 		return setup_is_sound(&message->setup);
 	case MESSAGE_DEVICE:
 		return device_is_sound(&message->device);
+	case MESSAGE_VISIBILITY:
+		return !message->visibility.settings[BODY(visibility) - 1];
 	default:
 		return true;
 	}

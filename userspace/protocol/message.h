@@ -15,6 +15,7 @@
 
 #include "common/backend_info.h"
 #include "common/error.h"
+#include "common/visibility.h"
 
 #define PROTOCOL_VERSION 2
 
@@ -68,6 +69,9 @@ enum message_type {
 	MESSAGE_START = 30,
 	MESSAGE_SERVE = 31, /* with enum serve_fd */
 	MESSAGE_CHARGE = 32,
+
+	/* Since version 2: from the library before its first request, and on to a worker. */
+	MESSAGE_VISIBILITY = 33,
 
 	MESSAGE_TYPE_END,
 };
@@ -231,6 +235,7 @@ struct message {
 		struct message_kernel kernel;
 		struct message_setup setup;
 		struct backend_device_info device;
+		struct visibility visibility;
 		char room[MESSAGE_MAX_BODY_BYTES];
 	};
 };

@@ -76,6 +76,8 @@ static int worker_obey(struct worker *worker, struct message *message)
 {
 	if (message->type == MESSAGE_SETUP && !worker->setup.version)
 		return worker_set_up(worker, &message->setup);
+	if (message->type == MESSAGE_VISIBILITY && !worker->device)
+		return visibility_apply(&message->visibility);
 	if (message->type == MESSAGE_PROBE && worker->setup.version)
 		return worker_probe(worker);
 	if (message->type == MESSAGE_START && worker->setup.version && !worker->device)

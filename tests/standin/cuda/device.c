@@ -40,7 +40,7 @@ CUresult cuInit(__maybe_unused unsigned int flags)
 	for (size_t i = 0; i < ARRAY_SIZE(failures); i++)
 		if (fleet_has_fault(&fleet, failures[i].fault))
 			return failures[i].result;
-	return CUDA_SUCCESS;
+	return fleet.card_count ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
 
 CUresult cuDriverGetVersion(int *driverVersion)

@@ -15,6 +15,8 @@ struct request {
 	uint32_t type;
 	struct message_open open;
 	uint64_t started_ns;
+	/* Its client's. */
+	struct view *view;
 	/* The devices that have failed it, a bit for each index, and the first one's reason. */
 	uint64_t failed;
 	struct error_record failure;
@@ -34,6 +36,8 @@ struct client {
 	char command[16];
 	/* Its workers'. */
 	struct credentials credentials;
+	/* NULL unless it has settings that choose GPUs. */
+	struct view *view;
 	/* Of the protocol that the session speaks; 0 before its HELLO. */
 	uint64_t version;
 	struct request request;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/devices/pairing.h"
+#include "daemon/devices/view.h"
 #include "lib/card/node.h"
 
 /* How long a broken device is left alone, by requests that name it and by those that do not. */
@@ -21,11 +22,11 @@ static bool request_excludes(const struct request *request, const struct device 
 	       (device->info.type == BACKEND_CUDA ? OPEN_NO_CUDA : OPEN_NO_OPENCL);
 }
 
-static const struct driver *broken_driver(void)
+static const struct driver *broken_driver(const struct request *request)
 {
 	const struct driver *driver;
 
-	for (size_t i = 0; (driver = driver_at(i)); i++) {
+	for (size_t i = 0; (driver = view_driver_at(request->view, i)); i++) {
 		if (driver->health == SAFEDMA_HEALTH_BROKEN)
 			break;
 	}
@@ -35,21 +36,24 @@ static const struct driver *broken_driver(void)
 /* Sets an error that says what keeps the request from a GPU, if anything does. */
 static int explain_missing_gpu(const struct request *request)
 {
-	const struct driver *driver = broken_driver();
+	const struct driver *driver = broken_driver(request);
 	const struct device *device;
 
 	if (request->failed)
 		return error_restore(&request->failure);
 	for (size_t i = 0; (device = device_at(i)); i++) {
-		if (device_health(device) != SAFEDMA_HEALTH_OK)
+		if (view_name(request->view, device) && device_health(device) != SAFEDMA_HEALTH_OK)
 			return error_restore(&device->problem);
 	}
 	if (driver)
 		return error_restore(&driver->problem);
 	for (size_t i = 0; (device = device_at(i)); i++) {
-		if (device->info.kind == BACKEND_DEVICE_CPU || !request_excludes(request, device))
+		const char *name = view_name(request->view, device);
+
+		if (!name || device->info.kind == BACKEND_DEVICE_CPU ||
+		    !request_excludes(request, device))
 			continue;
-		error_set(ENODEV, "the program has no form for %s", device->name);
+		error_set(ENODEV, "the program has no form for %s", name);
 		return error_remedy("give it both a CUDA and an OpenCL form");
 	}
 	return 0;
@@ -75,6 +79,11 @@ static int refuse_unnamed(const struct request *request)
 		return error_restore(&request->failure);
 	if (explain_missing_gpu(request)) {
 		error_context("no %sdevice can be used", kind);
+	} else if (*view_setting(request->view)) {
+		error_set(ENODEV, "no %sdevice is visible with %s", kind,
+			  view_setting(request->view));
+		error_remedy(
+			"change that variable, or unset it; 'safedma doctor' tells of each driver");
 	} else {
 		error_set(ENODEV, "this machine has no %sdevice%s", kind,
 			  *kind ? ", which the program needs" : "");
@@ -86,26 +95,35 @@ static int refuse_unnamed(const struct request *request)
 	return refuse_no_device();
 }
 
-static int refuse_name(const char *name)
+static void list_names(const struct view *view, enum backend_type type, char *names, size_t size)
 {
+	for (unsigned int number = 0; number < PROTOCOL_MAX_DEVICES; number++) {
+		const struct device *device = view_device_numbered(view, type, number);
+		size_t used = strlen(names);
+
+		if (device && !device->has_left)
+			snprintf(names + used, size - used, "%s%s", used ? ", " : "",
+				 view_name(view, device));
+	}
+}
+
+static int refuse_name(const struct request *request)
+{
+	const char *name = request->open.name, *setting = view_setting(request->view);
 	enum backend_type type = strncmp(name, "cuda", 4) ? BACKEND_OPENCL : BACKEND_CUDA;
 	const struct driver *driver;
-	const struct device *device;
 	char names[400] = "";
 
-	for (size_t i = 0; (driver = driver_at(i)); i++) {
+	for (size_t i = 0; (driver = view_driver_at(request->view, i)); i++) {
 		if (driver->spec.type != type || driver->health != SAFEDMA_HEALTH_BROKEN)
 			continue;
 		error_restore(&driver->problem);
 		error_context("there is no device '%s'", name);
 		return refuse_no_device();
 	}
-	for (size_t i = 0, used = 0; (device = device_at(i)) && used < sizeof(names); i++) {
-		if (!device->has_left)
-			used += snprintf(names + used, sizeof(names) - used, "%s%s",
-					 used ? ", " : "", device->name);
-	}
-	error_set(ENODEV, "there is no device '%s'", name);
+	list_names(request->view, BACKEND_CUDA, names, sizeof(names));
+	list_names(request->view, BACKEND_OPENCL, names, sizeof(names));
+	error_set(ENODEV, "there is no device '%s'%s%s", name, *setting ? " with " : "", setting);
 	if (*names)
 		error_remedy("name one that 'safedma devices' lists: %s", names);
 	else
@@ -116,16 +134,17 @@ static int refuse_name(const char *name)
 static int choose_named(const struct request *request, struct device **chosen)
 {
 	const char *name = request->open.name;
-	struct device *device = device_named(name);
+	struct device *device = view_device_named(request->view, name);
 	bool twin = request->open.flags & OPEN_TWIN;
 
 	if (device && twin)
-		device = device->twin;
+		device = device->twin && view_name(request->view, device->twin) ? device->twin :
+										  NULL;
 	if ((!device || device->has_left) &&
 	    drivers_probing(!twin && !strncmp(name, "cuda", 4) ? BACKEND_CUDA : BACKEND_OPENCL))
 		return WAITING;
 	if (!device)
-		return refuse_name(name);
+		return refuse_name(request);
 	if (request->failed)
 		return error_restore(&request->failure);
 	if (device->has_left || device_rests(device, RETRY_NAMED_NS))
@@ -136,7 +155,7 @@ static int choose_named(const struct request *request, struct device **chosen)
 
 static uint64_t devices_ruled_out(const struct request *request)
 {
-	uint64_t skip = request->open.skip | request->failed;
+	uint64_t skip = request->open.skip | request->failed | view_hidden(request->view);
 	const struct device *device;
 
 	for (size_t i = 0; (device = device_at(i)); i++) {
@@ -181,6 +200,7 @@ int choice_make(const struct request *request, struct device **chosen)
 /* Whether the user who named no device would expect a better one than @device. */
 static bool is_second_best(const struct request *request, const struct device *device)
 {
+	const struct driver *driver = broken_driver(request);
 	const struct device *other;
 
 	if (open_names_device(&request->open) || device->info.type == BACKEND_CUDA)
@@ -190,11 +210,11 @@ static bool is_second_best(const struct request *request, const struct device *d
 	if (request->open.flags & OPEN_NO_CUDA)
 		return false;
 	for (size_t i = 0; (other = device_at(i)); i++) {
-		if (other->info.type == BACKEND_CUDA &&
+		if (other->info.type == BACKEND_CUDA && view_name(request->view, other) &&
 		    (other->broken_ns || request->failed >> i & 1))
 			return true;
 	}
-	return broken_driver() && broken_driver()->spec.type == BACKEND_CUDA;
+	return driver && driver->spec.type == BACKEND_CUDA;
 }
 
 static int explain_other_than_paired(const struct request *request, const struct device *device)
@@ -206,10 +226,13 @@ static int explain_other_than_paired(const struct request *request, const struct
 		return 0;
 	if (request->failed)
 		return error_restore(&request->failure);
+	if (!view_name(request->view, paired))
+		return error_set(ENODEV, "the device of %s is not visible with %s",
+				 pairing->card.name, view_setting(request->view));
 	if (device != paired && device != paired->twin &&
 	    (request_excludes(request, paired) || request->open.skip >> paired->index & 1))
 		return error_set(ENODEV, "%s, the device of %s, cannot run the program",
-				 paired->name, pairing->card.name);
+				 view_name(request->view, paired), pairing->card.name);
 	if (pairing->record.flags & SAFEDMA_PAIRING_IS_FALLBACK)
 		return error_set(ENODEV, "%s", pairing->record.reason);
 	return 0;

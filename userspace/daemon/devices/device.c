@@ -9,6 +9,11 @@
 static struct device *devices[PROTOCOL_MAX_DEVICES];
 static size_t device_count;
 
+void device_format_name(char name[DEVICE_NAME_SIZE], enum backend_type type, unsigned int number)
+{
+	snprintf(name, DEVICE_NAME_SIZE, "%s:%u", type == BACKEND_CUDA ? "cuda" : "opencl", number);
+}
+
 static void device_find_twin(struct device *device, struct device *other)
 {
 	if (device->twin || other->twin || !backend_device_same_card(&device->info, &other->info))
@@ -31,7 +36,7 @@ static void device_announce(struct device *device)
 	}
 }
 
-static void device_add(struct driver *driver, const struct backend_device_info *info)
+static struct device *device_add(struct driver *driver, const struct backend_device_info *info)
 {
 	struct device *device =
 		device_count < ARRAY_SIZE(devices) ? calloc(1, sizeof(*device)) : NULL;
@@ -41,7 +46,7 @@ static void device_add(struct driver *driver, const struct backend_device_info *
 		error_set(ENOSPC, "%s is left out: the daemon has no room for another device",
 			  info->name);
 		event_failure(SAFEDMA_DAEMON_EVENT_DEVICE_BROKEN, "", NULL);
-		return;
+		return NULL;
 	}
 	device->index = device_count;
 	device->driver = driver;
@@ -52,10 +57,10 @@ static void device_add(struct driver *driver, const struct backend_device_info *
 		else
 			device_find_twin(device, devices[i]);
 	}
-	snprintf(device->name, sizeof(device->name), "%s:%u",
-		 info->type == BACKEND_CUDA ? "cuda" : "opencl", number);
+	device_format_name(device->name, info->type, number);
 	devices[device_count++] = device;
 	device_announce(device);
+	return device;
 }
 
 /* A CPU has neither a UUID nor an address, and nor has a card that does not answer. */
@@ -106,6 +111,46 @@ static void device_leave(struct device *device)
 	event_failure(SAFEDMA_DAEMON_EVENT_DEVICE_LEFT, device->name, NULL);
 }
 
+static struct device *device_adopt(struct device *known, struct driver *driver,
+				   const struct driver *probe,
+				   const struct backend_device_info *info)
+{
+	struct visibility *visibility = malloc(sizeof(*visibility));
+	struct device *device = visibility ? known ?: device_add(driver, info) : NULL;
+
+	if (!device) {
+		free(visibility);
+		return NULL;
+	}
+	device_find_again(device, info);
+	free(device->visibility);
+	device->visibility = visibility;
+	*visibility = *probe->visibility;
+	return device;
+}
+
+struct device *device_recognise(struct driver *driver, const struct driver *probe,
+				const struct backend_device_info *info, bool may_add)
+{
+	/* Without an identity only its place tells, and that holds only if none is hidden. */
+	bool by_place = !has_identity(info) && probe->found_count == driver->found_count;
+	struct device *known = NULL;
+
+	for (size_t i = 0; !known && i < device_count; i++) {
+		const struct backend_device_info *other = &devices[i]->info;
+
+		if (devices[i]->driver == driver &&
+		    (by_place ? other->ordinal == info->ordinal :
+				backend_device_same_card(other, info) ||
+					(other->kind == BACKEND_DEVICE_CPU &&
+					 info->kind == other->kind)))
+			known = devices[i];
+	}
+	if (known && !known->has_left && !known->visibility)
+		return known;
+	return may_add && has_identity(info) ? device_adopt(known, driver, probe, info) : NULL;
+}
+
 static void devices_take_from(struct driver *driver)
 {
 	const size_t known = device_count;
@@ -122,12 +167,14 @@ static void devices_take_from(struct driver *driver)
 		if (i < known) {
 			unseen &= ~(1ULL << i);
 			device_find_again(devices[i], info);
+			free(devices[i]->visibility);
+			devices[i]->visibility = NULL;
 		} else {
 			device_add(driver, info);
 		}
 	}
 	for (size_t i = 0; i < known; i++) {
-		if (unseen >> i & 1 && !devices[i]->has_left)
+		if (unseen >> i & 1 && !devices[i]->has_left && !devices[i]->visibility)
 			device_leave(devices[i]);
 	}
 }
@@ -151,15 +198,6 @@ void devices_update(void)
 struct device *device_at(size_t index)
 {
 	return index < device_count ? devices[index] : NULL;
-}
-
-struct device *device_named(const char *name)
-{
-	for (size_t i = 0; i < device_count; i++) {
-		if (!strcmp(devices[i]->name, name))
-			return devices[i];
-	}
-	return NULL;
 }
 
 unsigned int device_rank(const struct device *device)
@@ -254,8 +292,6 @@ void device_describe(const struct device *device, struct safedma_device_info *in
 		.workers_lost = device->counters.of[COUNTER_WORKERS_LOST],
 	};
 	memcpy(info->max_local, known->max_local, sizeof(info->max_local));
-	TEXT_COPY(info->name, device->name);
-	TEXT_COPY(info->same_as, device->twin && !device->twin->has_left ? device->twin->name : "");
 	TEXT_COPY(info->model, known->name);
 	snprintf(info->driver, sizeof(info->driver), "%s %s", known->platform,
 		 known->driver_version);
@@ -268,6 +304,7 @@ void devices_stop(void)
 {
 	while (device_count) {
 		loop_remove(&devices[--device_count]->spare_timer);
+		free(devices[device_count]->visibility);
 		free(devices[device_count]);
 	}
 }

@@ -7,13 +7,17 @@
 #include "daemon/base/loop.h"
 #include "daemon/devices/driver.h"
 
+#define DEVICE_NAME_SIZE 32
+
 struct device {
 	unsigned int index;
-	char name[32];
+	char name[DEVICE_NAME_SIZE];
 	struct driver *driver;
 	struct backend_device_info info;
 	/* The same hardware under the other back end, or NULL. */
 	struct device *twin;
+	/* NULL, unless its driver shows it only under these settings, as with most MIG instances. */
+	struct visibility *visibility;
 
 	/* Its driver no longer has it. It may come back. */
 	bool has_left;
@@ -31,15 +35,23 @@ struct device {
 	struct credentials spare_credentials;
 };
 
+void device_format_name(char name[DEVICE_NAME_SIZE], enum backend_type type, unsigned int number);
+
 /* Makes the devices those that the drivers' last probes found. */
 void devices_update(void);
+
+/*
+ * The device of @driver that its copy @probe found as @info, or NULL. One that the daemon's own
+ * probe does not see is added, if @may_add.
+ */
+struct device *device_recognise(struct driver *driver, const struct driver *probe,
+				const struct backend_device_info *info, bool may_add);
 
 /* Whether @info, from the device's own driver, describes it. */
 bool device_is(const struct device *device, const struct backend_device_info *info);
 
-/* NULL if there is none. Both give those that have left too. */
+/* NULL past the last one. It gives those that have left too. */
 struct device *device_at(size_t index);
-struct device *device_named(const char *name);
 
 /* Lower for a better kind of device. */
 unsigned int device_rank(const struct device *device);
@@ -59,6 +71,8 @@ static inline bool device_is_exclusive(const struct device *device)
 }
 
 enum safedma_health device_health(const struct device *device);
+
+/* All but its names, which depend on the client's view. */
 void device_describe(const struct device *device, struct safedma_device_info *info);
 void devices_stop(void);
 

@@ -7,9 +7,6 @@
 #include "daemon/base/settings.h"
 #include "daemon/clients/event.h"
 
-#define MAX_DRIVERS 32
-#define PROBE_AGAIN_NS (2 * NS_PER_S)
-
 static struct driver *drivers[MAX_DRIVERS];
 static size_t driver_count;
 static uint64_t refreshed_ns;
@@ -43,7 +40,7 @@ static void driver_end_probe(struct driver *driver, int status)
 		error_save(&driver->problem);
 		driver->found_count = 0;
 	}
-	if (driver->health == SAFEDMA_HEALTH_BROKEN && is_new_fault)
+	if (driver->health == SAFEDMA_HEALTH_BROKEN && is_new_fault && !driver->visibility)
 		event_failure(SAFEDMA_DAEMON_EVENT_DRIVER_BROKEN, "", NULL);
 	if (status || !settings.is_private)
 		driver_drop_process(driver);
@@ -111,8 +108,14 @@ void driver_probe(struct driver *driver)
 		return;
 	driver_drop_process(driver);
 	driver->found_count = 0;
-	if (process_start(&driver->process, &driver->spec, NULL)) {
-		error_set(EIO, "%s", safedma_error_message());
+	if (process_start(&driver->process, &driver->spec, driver->credentials,
+			  driver->visibility)) {
+		struct error_record cause;
+
+		/* Whatever the errno, it does not mean that the driver is absent. */
+		error_save(&cause);
+		cause.errnum = EIO;
+		error_restore(&cause);
 		driver_end_probe(driver, error_context("cannot probe %s", driver->spec.library));
 		return;
 	}
@@ -218,10 +221,18 @@ void driver_describe(const struct driver *driver, struct safedma_driver_info *in
 	TEXT_COPY(info->remedy, driver->problem.remedy);
 }
 
+void driver_free(struct driver *driver)
+{
+	if (!driver)
+		return;
+	driver->probing = false;
+	driver_drop_process(driver);
+	free(driver->found);
+	free(driver);
+}
+
 void drivers_stop(void)
 {
-	while (driver_count) {
-		free(drivers[--driver_count]->found);
-		free(drivers[driver_count]);
-	}
+	while (driver_count)
+		driver_free(drivers[--driver_count]);
 }

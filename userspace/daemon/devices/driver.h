@@ -5,8 +5,14 @@
 
 #include "daemon/system/process.h"
 
+#define MAX_DRIVERS 32
+#define PROBE_AGAIN_NS (2 * NS_PER_S)
+
 struct driver {
 	struct backend_driver spec;
+	/* NULL, except in a view's copy of a driver: as whom it is probed, and with what settings. */
+	const struct credentials *credentials;
+	const struct visibility *visibility;
 	enum safedma_health health;
 	struct error_record problem;
 	/* When its last probe ended; 0 before the first has. */
@@ -47,6 +53,9 @@ struct driver *driver_at(size_t index);
 struct process *driver_take_process(struct driver *driver);
 
 void driver_describe(const struct driver *driver, struct safedma_driver_info *info);
+
+/* Ends its probe too. */
+void driver_free(struct driver *driver);
 void drivers_stop(void);
 
 #endif

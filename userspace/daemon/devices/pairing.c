@@ -5,6 +5,7 @@
 
 #include "daemon/base/settings.h"
 #include "daemon/clients/event.h"
+#include "daemon/devices/view.h"
 
 /* A card's entry in sysfs outlives the event of its removal. */
 #define SETTLE_NS (200 * NS_PER_MS)
@@ -165,7 +166,8 @@ static void pairings_assign(struct pairing *all, size_t count)
 
 			if (!!*wanted_device(&pairing->card) != configured)
 				continue;
-			best = candidate_best(&pairing->card, broken_devices(), crowding);
+			best = candidate_best(&pairing->card, broken_devices() | view_hidden(NULL),
+					      crowding);
 			pairing_set(pairing, &best);
 			if (best.device)
 				crowding[best.device->index]++;

@@ -6,6 +6,7 @@
 
 #include "daemon/clients/event.h"
 #include "daemon/devices/choice.h"
+#include "daemon/devices/view.h"
 #include "daemon/service/status.h"
 #include "daemon/workers/account.h"
 #include "daemon/workers/spare.h"
@@ -94,15 +95,17 @@ static int request_try_open(struct client *client)
 
 void request_try(struct client *client)
 {
+	if (!client->request.type || !view_refresh(client->view, client->request.started_ns))
+		return;
 	if (client->request.type == MESSAGE_LIST && !drivers_probing_any())
 		status_send_list(client);
 	else if (client->request.type == MESSAGE_OPEN && request_try_open(client) < 0)
 		client_refuse(client);
 }
 
-static bool is_present(const char *name)
+static bool is_present(const struct view *view, const char *name)
 {
-	const struct device *device = device_named(name);
+	const struct device *device = view_device_named(view, name);
 
 	return device && !device->has_left;
 }
@@ -111,14 +114,17 @@ void request_start(struct client *client, const struct message *message)
 {
 	bool open = message->type == MESSAGE_OPEN;
 
-	client->request = (struct request){ .type = message->type, .started_ns = monotonic_ns() };
+	client->request = (struct request){ .type = message->type,
+					    .started_ns = monotonic_ns(),
+					    .view = client->view };
 	if (open) {
 		client->request.open = message->open;
 		tethers_sweep();
 	}
 	if (!open || !open_names_device(&message->open))
 		drivers_refresh(REFRESH_LACKING);
-	else if (!is_present(message->open.name))
+	else if (view_refresh(client->view, client->request.started_ns) &&
+		 !is_present(client->view, message->open.name))
 		drivers_refresh(REFRESH_ALL);
 	request_try(client);
 }

@@ -8,6 +8,7 @@
 #include "daemon/base/settings.h"
 #include "daemon/clients/event.h"
 #include "daemon/devices/module.h"
+#include "daemon/devices/view.h"
 #include "daemon/service/request.h"
 #include "daemon/service/status.h"
 #include "daemon/workers/tether.h"
@@ -31,6 +32,7 @@ static void client_free(struct client *client)
 	}
 	tethers_release_client(client);
 	events_release_client(client);
+	view_put(client->view);
 	TAILQ_REMOVE(&clients, client, link);
 	loop_remove(&client->messages);
 	loop_remove(&client->exit);
@@ -52,6 +54,19 @@ static int client_greet(struct client *client, const struct message *hello)
 	return 0;
 }
 
+static int client_set_view(struct client *client, const struct visibility *visibility)
+{
+	static const struct message done = { .type = MESSAGE_DONE };
+	int ret;
+
+	if (client->version < 2 || client->view || settings.is_private)
+		return protocol_error("a client told which devices it sees out of turn");
+	ret = view_get(&client->view, &client->credentials, visibility);
+	if (!ret)
+		client_reply(client, &done);
+	return ret;
+}
+
 /* An error ends the session. */
 static int client_serve(struct client *client, const struct message *message)
 {
@@ -64,6 +79,8 @@ static int client_serve(struct client *client, const struct message *message)
 	case MESSAGE_OPEN:
 		request_start(client, message);
 		return 0;
+	case MESSAGE_VISIBILITY:
+		return client_set_view(client, &message->visibility);
 	case MESSAGE_STATUS:
 		status_send(client);
 		return 0;

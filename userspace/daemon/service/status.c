@@ -7,6 +7,7 @@
 #include "daemon/base/settings.h"
 #include "daemon/devices/module.h"
 #include "daemon/devices/pairing.h"
+#include "daemon/devices/view.h"
 #include "daemon/service/reload.h"
 #include "daemon/system/listener.h"
 #include "daemon/workers/account.h"
@@ -66,15 +67,16 @@ static void writer_send(struct writer *writer, bool whole, struct client *client
 	wire_release(&writer->reply);
 }
 
-static void add_devices(struct writer *writer, enum backend_type type)
+static void add_devices(struct writer *writer, const struct view *view, enum backend_type type)
 {
 	struct safedma_device_info info;
-	const struct device *device;
 
-	for (size_t i = 0; (device = device_at(i)); i++) {
-		if (device->info.type != type || device->has_left)
+	for (unsigned int number = 0; number < PROTOCOL_MAX_DEVICES; number++) {
+		const struct device *device = view_device_numbered(view, type, number);
+
+		if (!device || device->has_left)
 			continue;
-		device_describe(device, &info);
+		view_describe(view, device, &info);
 		writer_add(writer, LIST_TABLE_DEVICES, &info, sizeof(info));
 	}
 }
@@ -86,9 +88,9 @@ void status_send_list(struct client *client)
 	struct writer writer;
 
 	writer_open(&writer);
-	add_devices(&writer, BACKEND_CUDA);
-	add_devices(&writer, BACKEND_OPENCL);
-	for (size_t i = 0; (driver = driver_at(i)); i++) {
+	add_devices(&writer, client->view, BACKEND_CUDA);
+	add_devices(&writer, client->view, BACKEND_OPENCL);
+	for (size_t i = 0; (driver = view_driver_at(client->view, i)); i++) {
 		driver_describe(driver, &info);
 		writer_add(&writer, LIST_TABLE_DRIVERS, &info, sizeof(info));
 	}

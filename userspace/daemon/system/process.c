@@ -175,7 +175,7 @@ static int process_add_sources(struct process *process)
 }
 
 int process_start(struct process **out, const struct backend_driver *driver,
-		  const struct credentials *credentials)
+		  const struct credentials *credentials, const struct visibility *visibility)
 {
 	struct message message = { .type = MESSAGE_SETUP,
 				   .setup = { .version = PROTOCOL_VERSION,
@@ -209,6 +209,9 @@ int process_start(struct process **out, const struct backend_driver *driver,
 		return ret;
 	}
 	process_send(process, &message);
+	if (visibility)
+		process_send(process, &(struct message){ .type = MESSAGE_VISIBILITY,
+							 .visibility = *visibility });
 	*out = process;
 	return 0;
 }

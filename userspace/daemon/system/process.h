@@ -17,9 +17,13 @@ struct process_ops {
 	void (*ended)(void *owner);
 };
 
-/* With no @credentials it is a probe, which runs nobody's code and so is not confined. */
+/*
+ * With no @credentials it is the daemon's own probe, which runs nobody's code and so is not
+ * confined. With no @visibility its driver shows it what it shows the daemon.
+ */
 __must_check int process_start(struct process **process, const struct backend_driver *driver,
-			       const struct credentials *credentials);
+			       const struct credentials *credentials,
+			       const struct visibility *visibility);
 
 /* With NULL it has no owner, and is freed when it ends. */
 void process_own(struct process *process, const struct process_ops *ops, void *owner);

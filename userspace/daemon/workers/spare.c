@@ -3,6 +3,7 @@
 
 #include "daemon/base/log.h"
 #include "daemon/base/settings.h"
+#include "daemon/devices/view.h"
 #include "daemon/workers/supervisor.h"
 
 #define MAX_SPARES_PER_DEVICE 4
@@ -42,10 +43,21 @@ static void spares_make_room(const struct device *device)
 		worker_end(oldest);
 }
 
+/* NVIDIA's Multi-Process Service has one user at a time, and the next waits for all of its clients. */
+static bool mps_is_running(void)
+{
+	char control[PATH_MAX];
+
+	snprintf(control, sizeof(control), "%s/control",
+		 variable("CUDA_MPS_PIPE_DIRECTORY") ?: "/tmp/nvidia-mps");
+	return !access(control, F_OK);
+}
+
 /* An accelerator may allow one process without saying so, and a spare would lock others out. */
 static bool wants_spares(const struct device *device)
 {
-	return settings.keep_spares && device->info.kind != BACKEND_DEVICE_ACCELERATOR;
+	return settings.keep_spares && device->info.kind != BACKEND_DEVICE_ACCELERATOR &&
+	       !(device->info.architecture && mps_is_running());
 }
 
 static void spare_start(struct device *device, const struct credentials *credentials)
@@ -85,7 +97,7 @@ void spare_replace(const struct worker *lost)
 
 void spares_start_first(void)
 {
-	struct device *best = device_best(0);
+	struct device *best = device_best(view_hidden(NULL));
 
 	if (first_was_started || !best || settings.is_private)
 		return;

@@ -163,8 +163,8 @@ int worker_start(struct worker **out, struct device *device, const struct creden
 	if (!worker)
 		return error_no_memory();
 	worker->process = driver_take_process(device->driver);
-	if (!worker->process &&
-	    process_start(&worker->process, &device->driver->spec, credentials)) {
+	if (!worker->process && process_start(&worker->process, &device->driver->spec, credentials,
+					      device->visibility)) {
 		free(worker);
 		return error_context("cannot start a worker for %s", device->name);
 	}

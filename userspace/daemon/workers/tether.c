@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "daemon/clients/event.h"
+#include "daemon/devices/view.h"
 #include "protocol/launch.h"
 #include "protocol/memfd.h"
 
@@ -157,7 +158,7 @@ int tether_grant(struct worker *worker, struct client *client, const char *passe
 	} else {
 		worker->state = SAFEDMA_WORKER_SERVING;
 		launch_limits_init(&grant.grant.limits, &worker->device->info);
-		device_describe(worker->device, &grant.grant.info);
+		view_describe(client->view, worker->device, &grant.grant.info);
 		TEXT_COPY(grant.grant.passed_over, passed_over);
 		process_send(worker->process, &serve);
 		client_reply(client, &grant);

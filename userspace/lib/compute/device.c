@@ -67,7 +67,12 @@ static void search_explain(const struct search *search, struct safedma_device *d
 
 	device->changed_backend = unfit->backend == SAFEDMA_BACKEND_CUDA &&
 				  info->backend == SAFEDMA_BACKEND_OPENCL && !to_cpu;
-	if (device->changed_backend || (to_cpu && unfit->backend && unfit->type != info->type))
+	if (!to_cpu && session_ignores_visibility(device->session))
+		snprintf(
+			device->notice, sizeof(device->notice),
+			"using %s whatever CUDA_VISIBLE_DEVICES and its like say, since safedmad is too old to heed them",
+			info->name);
+	else if (device->changed_backend || (to_cpu && unfit->backend && unfit->type != info->type))
 		snprintf(device->notice, sizeof(device->notice),
 			 "using %s (%s), since %s cannot run the program: %.800s", info->name, way,
 			 unfit->name, search->reason.message);
@@ -83,6 +88,7 @@ static int device_find(struct safedma_device *device, const char *name,
 	int ret = program ? program_freeze(program) : 0;
 	bool may_choose;
 
+	ret = ret ?: session_check_visibility(device->session);
 	if (ret)
 		return ret;
 	if (name && (!*name || strlen(name) >= sizeof(search.request.name))) {

@@ -22,6 +22,10 @@ struct safedma_session {
 	unsigned int version;
 	/* 0 unless the daemon is private. */
 	pid_t daemon;
+	/* This process has settings that choose GPUs, and the daemon is too old to take them. */
+	bool ignores_visibility;
+	/* It has such settings, whose numbers mean other GPUs outside its control group. */
+	bool is_confined;
 };
 
 static unsigned int fork_depth;
@@ -148,6 +152,8 @@ static int session_reach(struct safedma_session *session,
 	}
 	if (named && *named)
 		return session_dial(session, named);
+	if (session->is_confined && !options->flags)
+		return session_start_daemon(session);
 	ret = session_dial(session, SAFEDMA_SYSTEM_SOCKET);
 	if (ret == -ECONNREFUSED && !options->flags)
 		return session_start_daemon(session);
@@ -163,15 +169,42 @@ static int session_greet(struct safedma_session *session)
 	return ret;
 }
 
+/* A private daemon has inherited the settings. */
+static int session_tell_visibility(struct safedma_session *session, struct message *visibility)
+{
+	if (session->daemon || !visibility_is_set(&visibility->visibility))
+		return 0;
+	session->ignores_visibility = !session_speaks(session, 2);
+	return session->ignores_visibility ? 0 : session_call(session, visibility, MESSAGE_DONE);
+}
+
+int session_check_visibility(const struct safedma_session *session)
+{
+	if (session->daemon || !session->is_confined)
+		return 0;
+	error_set(
+		EPERM,
+		"a control group hides GPUs from this process, so its numbers for them mean others to the daemon");
+	return error_remedy(
+		"name no socket (SAFEDMA_SOCKET), so that a private daemon starts here");
+}
+
+bool session_ignores_visibility(const struct safedma_session *session)
+{
+	return session->ignores_visibility;
+}
+
 int safedma_connect(const struct safedma_connect_options *given, struct safedma_session **out)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct message visibility = { .type = MESSAGE_VISIBILITY };
 	struct safedma_connect_options options;
 	struct safedma_session *session;
 	int ret = sized_import(&options, sizeof(options), given, "safedma_connect_options");
 
 	*out = NULL;
 	ret = ret ?: sized_check_flags(options.flags, KNOWN_FLAGS, "connect");
+	ret = ret ?: visibility_read(&visibility.visibility);
 	if (ret)
 		return ret;
 	session = malloc(sizeof(*session));
@@ -182,7 +215,10 @@ int safedma_connect(const struct safedma_connect_options *given, struct safedma_
 					     .fork_depth = fork_depth,
 					     .lock = PTHREAD_MUTEX_INITIALIZER,
 					     .socket = -1 };
+	session->is_confined =
+		visibility_is_set(&visibility.visibility) && visibility_is_confined();
 	ret = session_reach(session, &options) ?: session_greet(session);
+	ret = ret ?: session_tell_visibility(session, &visibility);
 	if (ret) {
 		session_put(session);
 		return ret;

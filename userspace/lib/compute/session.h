@@ -16,6 +16,11 @@ bool session_speaks(const struct safedma_session *session, unsigned int version)
 __must_check int session_require(const struct safedma_session *session, unsigned int version,
 				 const char *what);
 
+/* Fails where the daemon would take CUDA_VISIBLE_DEVICES and its like to mean other GPUs. */
+__must_check int session_check_visibility(const struct safedma_session *session);
+/* Whether they are set, and the daemon is too old to know of them. */
+bool session_ignores_visibility(const struct safedma_session *session);
+
 /* Sends @message to the supervisor and replaces it with the reply. */
 __must_check int session_call(struct safedma_session *session, struct message *message,
 			      enum message_type reply_type);

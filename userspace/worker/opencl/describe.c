@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <ctype.h>
+#include <glob.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,6 +11,17 @@
 #define DEVICE_PCI_BUS_ID_NV 0x4008
 #define DEVICE_PCI_SLOT_ID_NV 0x4009
 #define DEVICE_PCI_DOMAIN_ID_NV 0x400A
+
+/* Of cl_amd_device_attribute_query, and likewise missing. */
+#define TOPOLOGY_PCIE_AMD 1
+
+struct topology_amd {
+	cl_uint type;
+	cl_uchar unused[17];
+	cl_uchar bus;
+	cl_uchar device;
+	cl_uchar function;
+};
 
 #define MAX_DIMENSIONS 16
 #define MAX_TEXT (16 * KIB)
@@ -55,6 +68,29 @@ static void query_text(cl_device_id id, cl_device_info name, char *to, size_t si
 	text_trim(to, size, text);
 }
 
+/* ROCm does not tell the domain, so it is that of the one AMD device with the rest of the address. */
+static bool query_amd_address(cl_device_id id, cl_device_pci_bus_info_khr *pci)
+{
+	struct topology_amd topology = { 0 };
+	unsigned int matches = 0;
+	char pattern[PATH_MAX];
+	glob_t paths;
+
+	if (!query(id, CL_DEVICE_TOPOLOGY_AMD, &topology, sizeof(topology)) ||
+	    topology.type != TOPOLOGY_PCIE_AMD)
+		return false;
+	*pci = (cl_device_pci_bus_info_khr){ 0, topology.bus, topology.device, topology.function };
+	snprintf(pattern, sizeof(pattern), "%s/bus/pci/drivers/amdgpu/*:%02x:%02x.%x",
+		 variable("SAFEDMA_SYSFS") ?: "/sys", topology.bus, topology.device,
+		 topology.function);
+	if (!glob(pattern, 0, NULL, &paths)) {
+		matches = paths.gl_pathc;
+		pci->pci_domain = strtoul(basename(paths.gl_pathv[0]), NULL, 16);
+		globfree(&paths);
+	}
+	return matches <= 1;
+}
+
 static void describe_identity(cl_device_id id, const char *extensions,
 			      struct backend_device_info *info)
 {
@@ -73,6 +109,8 @@ static void describe_identity(cl_device_id id, const char *extensions,
 		on_pci = query(id, DEVICE_PCI_BUS_ID_NV, &pci.pci_bus, sizeof(pci.pci_bus));
 		pci.pci_domain = query_u32(id, DEVICE_PCI_DOMAIN_ID_NV);
 		pci.pci_device = query_u32(id, DEVICE_PCI_SLOT_ID_NV);
+	} else if (strstr(extensions, "cl_amd_device_attribute_query")) {
+		on_pci = query_amd_address(id, &pci);
 	}
 	if (on_pci)
 		snprintf(info->pci_address, sizeof(info->pci_address), "%04x:%02x:%02x.%x",
