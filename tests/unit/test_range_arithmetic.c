@@ -2,8 +2,8 @@
 /* The module's range arithmetic, compiled as a program and held against 128-bit arithmetic. */
 #include "lib/seed.h"
 
-#include "../../kmod/range.c" /* NOLINT(bugprone-suspicious-include) */
-#include "../../kmod/result.c" /* NOLINT(bugprone-suspicious-include) */
+#include "../../kmod/base/range.c" /* NOLINT(bugprone-suspicious-include) */
+#include "../../kmod/base/result.c" /* NOLINT(bugprone-suspicious-include) */
 
 typedef unsigned __int128 wide;
 

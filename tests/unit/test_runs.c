@@ -4,7 +4,7 @@
 
 #include "lib/seed.h"
 
-#include "../../kmod/run.c" /* NOLINT(bugprone-suspicious-include) */
+#include "../../kmod/memory/run.c" /* NOLINT(bugprone-suspicious-include) */
 
 /* As in a kernel, a section is larger than a batch and holds whole folios. */
 #define SECTION_PAGES 32UL

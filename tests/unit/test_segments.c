@@ -2,7 +2,7 @@
 /* The module's segment arithmetic, compiled as a program and held against a model of single bytes. */
 #include "lib/seed.h"
 
-#include "../../kmod/segment.c" /* NOLINT(bugprone-suspicious-include) */
+#include "../../kmod/memory/segment.c" /* NOLINT(bugprone-suspicious-include) */
 
 #define MAX_SPANS 12
 #define MAX_SEGMENTS 24

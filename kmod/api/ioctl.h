@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* One ioctl in progress. */
+#ifndef SAFEDMA_IOCTL_H
+#define SAFEDMA_IOCTL_H
+
+#include "api/session.h"
+
+struct safedma_call {
+	struct safedma_session *session;
+	void __user *user;
+	/* How much of the struct both sides know. */
+	size_t size;
+	bool responded;
+	/* The failure is a transfer's, and has had its event. */
+	bool reported;
+	/* The header's own, for handlers to fill. */
+	struct safedma_result *result;
+
+	union {
+		struct safedma_header header;
+		struct safedma_ioc_region region;
+		struct safedma_ioc_release release;
+		struct safedma_ioc_mapping mapping;
+		struct safedma_ioc_card_info card_info;
+		struct safedma_ioc_channel_info channel_info;
+		struct safedma_ioc_window_info window_info;
+		struct safedma_ioc_claim claim;
+		struct safedma_ioc_channel channel;
+		struct safedma_ioc_submit submit;
+		struct safedma_ioc_reap reap;
+		struct safedma_ioc_cancel cancel;
+		struct safedma_ioc_oneshot oneshot;
+		struct safedma_ioc_ring ring;
+		struct safedma_ioc_slot slot;
+	} args;
+};
+
+long safedma_ioctl(struct file *file, unsigned int command, unsigned long argument);
+
+/* Copies the struct back early, for a handler that must undo its work if that fails. */
+int __must_check safedma_call_respond(struct safedma_call *call);
+
+int __must_check safedma_struct_check_size(size_t their_size, size_t min_size, size_t our_size,
+					   struct safedma_result *result);
+
+/* Reads a struct that may have grown, or that may be from before it grew. */
+int __must_check safedma_struct_read(void *ours, size_t our_size, size_t min_size,
+				     const void __user *theirs, size_t their_size,
+				     struct safedma_result *result);
+
+/* The timeout, in jiffies, that @wait_ms stands for. */
+long safedma_wait_jiffies(u32 wait_ms);
+
+#endif
