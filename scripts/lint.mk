@@ -15,7 +15,7 @@ man_files = $(call lint_files,-name '*.[1-8]')
 # $(call check,NAME,COMMAND,FILES)
 check = $(if $(3),$(call say,LINT,$(1))$(2) $(3))
 
-LINTERS := format shell python man checkpatch module warnings tidy
+LINTERS := format shell python man layers checkpatch module warnings tidy
 .PHONY: lint format $(LINTERS:%=lint-%)
 lint:
 	@scripts/setup lint
@@ -39,6 +39,9 @@ lint-python:
 
 lint-man:
 	$(call check,mandoc,mandoc -Tlint -Wwarning,$(man_files))
+
+lint-layers:
+	$(call say,LINT,layers)scripts/lint-layers
 
 lint-checkpatch:
 	$(call check,checkpatch,scripts/lint-module checkpatch,$(kernel_files))
