@@ -113,6 +113,13 @@ use_nvrtc() {
 	safedma devices --json | jq -e '.devices[0].compiler' || skip "there is no NVRTC"
 }
 
+test_source_reaches_a_tegra_that_nvrtc_does_not_know_as_ptx() {
+	export STANDIN_CARDS=Thor:101
+	use_nvrtc
+	standin_source scale.cu
+	standin_scale 0 scale.cu
+}
+
 test_a_cxx_kernel_answers_to_its_plain_name() {
 	use_nvrtc
 	standin_source plain.cu

@@ -87,6 +87,43 @@ test_a_program_s_own_images_and_its_libraries_are_judged_and_nothing_runs() {
 	[[ ! -e ran ]] || fail "the file was run"
 }
 
+# fatbin FILE ARCHITECTURE [OPTION...]: of one cubin.
+fatbin() {
+	command -v fatbinary >/dev/null || skip "no fatbinary"
+	ptx 8.7 "sm_$2" >k.ptx
+	ptxas -arch "sm_$2" k.ptx -o k.cubin
+	fatbinary --create="$1" "${@:3}" --image3=kind=elf,sm="$2",file=k.cubin
+}
+
+test_a_compressed_cubin_is_judged_as_a_plain_one() {
+	[[ $(ptxas --version) == *"release 13."* ]] || skip "no toolkit 13"
+	local mode
+	for mode in none speed size; do
+		fatbin k.fatbin 120 --compress-all --compress-mode=$mode
+		expect_status 1 safedma inspect k.fatbin --for sm_120 --driver 12.8 --json
+		expect_json stdout '.targets[0].verdict == "none" and .images[0].needs_driver == "13.0"'
+	done
+	printf damage | dd of=k.fatbin bs=1 seek=134 conv=notrunc status=none
+	expect_refusal 'cut or corrupt' -- safedma inspect k.fatbin
+}
+
+test_a_static_library_is_read_and_nvidias_own_is_not_to_be_rebuilt() {
+	cuda_build -c -gencode arch=compute_86,code=sm_86 -o kernels-with-a-long-name.o
+	printf odd >notes
+	ar rc libk.a notes kernels-with-a-long-name.o
+	expect_status 0 safedma inspect libk.a --for sm_89 --json
+	expect_json stdout '.format == "archive" and .targets[0].verdict == "native"'
+	expect_status 1 safedma inspect libk.a --for sm_61
+	expect_text stdout 'build it with nvcc'
+	cp libk.a libcublas_static.a
+	expect_status 1 safedma inspect libcublas_static.a --for sm_61
+	expect_text stdout 'install a release of this library that supports sm_61, for CUDA 12.x'
+	head -c -9 libk.a >cut.a
+	expect_refusal 'cut or corrupt' -- safedma inspect cut.a
+	ar rcT thin.a kernels-with-a-long-name.o
+	expect_refusal 'thin archive' -- safedma inspect thin.a
+}
+
 test_fatbins_are_found_among_a_library_s_other_data() {
 	expect_status 0 safedma inspect "$BUILD/lib/libsafedma.so.1" --json
 	jq -e '.units > 0' stdout || skip "built without nvcc"

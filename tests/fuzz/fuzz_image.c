@@ -7,12 +7,16 @@
 static void extract_check(const struct image_list *list, const struct image *image,
 			  const uint8_t *data)
 {
+	struct image_packed packed;
 	struct image_list alone;
 	size_t size;
 	void *copy = image_extract(list, image, data, &size);
 
 	fuzz_require(copy && !image_list_parse(&alone, copy, size) && alone.count == 1);
 	fuzz_require(!strcmp(image_name(image).text, image_name(alone.images).text));
+	if (image_packed_get(image, data, &packed))
+		fuzz_require((const uint8_t *)packed.data + packed.size <=
+			     data + image->offset + image->size);
 	image_list_free(&alone);
 	free(copy);
 }

@@ -23,6 +23,7 @@ seed_image() {
 	} >fatbin
 	echo '.section .nv_fatbin; .incbin "fatbin"; .section .rodata; .incbin "fatbin"' |
 		cc -x assembler - -shared -nostdlib -s -Wl,--no-as-needed,-z,noseparate-code,-z,norelro -lc -o library
+	ar rc archive library ptx fatbin
 	PATH=$PATH:/usr/local/cuda/bin
 	command -v nvcc >/dev/null || return 0
 	nvcc -x cu -cubin -arch=sm_90a -I "$ROOT/kernels" "$ROOT/kernels/bench.cl" -o cubin

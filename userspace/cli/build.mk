@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-CLI_LIBS := $(shell pkg-config --libs jansson libpng)
+CLI_LIBS := $(shell pkg-config --libs jansson liblz4 libpng libzstd)
 
 $(BUILD)/bin/safedma: $(call objects,userspace/cli userspace/cli/*) $(LIB_ARCHIVE)
 	$(call link,$(CLI_LIBS) $(LIB_LIBS) -lm -ldl)

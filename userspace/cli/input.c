@@ -9,8 +9,12 @@
 
 #include "common/number.h"
 #include "common/error.h"
+#include "common/memory.h"
+#include "common/standard_fds.h"
 
 #define PIECE_SIZE (64 * KIB)
+/* A character device that gives more is as good as endless. */
+#define MAX_DEVICE_BYTES (16 * MIB)
 
 static int standard_input_take(void)
 {
@@ -20,6 +24,10 @@ static int standard_input_take(void)
 	if (taken) {
 		error_set(EINVAL, "standard input ('-') is named twice");
 		return error_remedy("give a file for all inputs but one");
+	}
+	if (standard_fd_is_closed(STDIN_FILENO)) {
+		error_set(EBADF, "standard input ('-') is closed");
+		return error_remedy("redirect it, or name a file");
 	}
 	fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	if (fd < 0)
@@ -97,30 +105,55 @@ int input_read_exact(struct input *input, void *data, size_t length)
 	return error_remedy("check that the file is whole, and that nothing is still writing it");
 }
 
-/* An endless input, such as /dev/zero, must end in a message and not in the OOM killer. */
-static int input_drain(struct input *input, int copy)
+/* An endless input must end in a message, and not in the OOM killer. What is read is copied again. */
+static uint64_t input_drain_limit(const struct input *input, struct memory_room room)
 {
-	uint64_t limit = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4;
+	uint64_t quarter = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4;
+	uint64_t limit = MIN(quarter, room.bytes / 2);
+	struct stat status;
+
+	return !fstat(input->fd, &status) && S_ISCHR(status.st_mode) ?
+		       MIN(limit, MAX_DEVICE_BYTES) :
+		       limit;
+}
+
+static int input_refuse_length(const struct input *input, uint64_t limit, struct memory_room room)
+{
+	error_set(ENOMEM, "'%s' has no known size, and goes on past %s", input->name,
+		  number_format_size(limit).text);
+	if (room.group_limit && limit == room.bytes / 2)
+		return error_remedy(
+			"give a regular file, or raise the control group's memory limit of %s",
+			number_format_size(room.group_limit).text);
+	return error_remedy("give a regular file");
+}
+
+static int input_drain(struct input *input, int copy, input_judge *judge)
+{
+	struct memory_room room = memory_room();
+	uint64_t limit = input_drain_limit(input, room);
 	char piece[PIECE_SIZE];
 	size_t got;
 
 	do {
 		int ret = input_read(input, piece, sizeof(piece), &got);
 
+		if (!ret && judge && input->position == sizeof(piece) && got)
+			ret = judge(input->name, piece, got);
 		if (ret)
 			return ret;
-		if (input->position > limit || write(copy, piece, got) != (ssize_t)got) {
-			error_set(ENOMEM, "'%s' has no known size, and goes on past %s",
-				  input->name, number_format_size(input->position).text);
-			return error_remedy("give a regular file");
-		}
+		if (input->position > limit)
+			return input_refuse_length(input, limit, room);
+		errno = EFBIG;
+		if (write(copy, piece, got) != (ssize_t)got)
+			return error_system(errno, "cannot hold '%s' in memory", input->name);
 	} while (got == sizeof(piece));
 	if (lseek(copy, 0, SEEK_SET))
 		return error_system(errno, "cannot read '%s'", input->name);
 	return 0;
 }
 
-int input_measure(struct input *input)
+int input_measure_if(struct input *input, input_judge *judge)
 {
 	int copy, ret;
 
@@ -129,7 +162,7 @@ int input_measure(struct input *input)
 	copy = memfd_create("safedma-input", MFD_CLOEXEC);
 	if (copy < 0)
 		return error_system(errno, "cannot hold '%s' in memory", input->name);
-	ret = input_drain(input, copy);
+	ret = input_drain(input, copy, judge);
 	if (ret) {
 		close(copy);
 		return ret;
@@ -141,15 +174,26 @@ int input_measure(struct input *input)
 	return 0;
 }
 
+int input_measure(struct input *input)
+{
+	return input_measure_if(input, NULL);
+}
+
 static int input_read_all(struct input *input, size_t limit, char **data, size_t *size)
 {
 	size_t room = input->sized ? input->size + 1 : PIECE_SIZE;
 
 	for (; MAX(input->size, *size) <= limit; room *= 2) {
-		char *grown = realloc(*data, room);
+		char *grown;
 		size_t got;
 		int ret;
 
+		room = MIN(room - 1, limit) + 1;
+		/* The caller copies it, and so needs as much again. */
+		ret = memory_check(2 * room - *size, "a copy");
+		if (ret)
+			return error_context("'%s'", input->name);
+		grown = realloc(*data, room);
 		if (!grown)
 			return error_no_memory();
 		*data = grown;

@@ -32,6 +32,10 @@ __must_check int input_read_exact(struct input *input, void *data, size_t length
 /* Makes an unread input sized. A pipe is drained into memory for that. */
 __must_check int input_measure(struct input *input);
 
+/* The same, where @judge may refuse a long pipe for its first bytes. */
+typedef int input_judge(const char *name, const void *start, size_t size);
+__must_check int input_measure_if(struct input *input, input_judge *judge);
+
 /* Reads all of @path into memory to free(), with a NUL after it. Refuses over @limit bytes. */
 __must_check int input_load(const char *path, size_t limit, char **data, size_t *size);
 

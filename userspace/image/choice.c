@@ -29,12 +29,25 @@ unsigned int image_driver_needed(const struct image *image)
 		   image->compression == IMAGE_ZSTD ? FIRST_ZSTD_DRIVER : 0);
 }
 
+bool image_arch_is_tegra(unsigned int arch)
+{
+	return arch == 53 || arch == 62 || arch == 72 || arch == 87 || arch == 101;
+}
+
+/* Machine code passes neither to a Tegra nor from one. */
+bool image_cubin_runs_on(unsigned int cubin, unsigned int arch)
+{
+	if (image_arch_is_tegra(cubin) || image_arch_is_tegra(arch))
+		return arch == cubin;
+	return arch >= cubin && arch / 10 == cubin / 10;
+}
+
 static bool arch_fits(const struct image *image, unsigned int arch)
 {
 	if (image->variant == 'a')
 		return arch == image->arch;
 	if (image->variant == 'f' || image->kind == IMAGE_CUBIN)
-		return arch >= image->arch && arch / 10 == image->arch / 10;
+		return image_cubin_runs_on(image->arch, arch);
 	return arch >= image->arch;
 }
 

@@ -62,14 +62,15 @@ struct image_text image_name(const struct image *image)
 	}
 }
 
-static struct image_text arch_misfit(const struct image *image)
+static struct image_text arch_misfit(const struct image *image, unsigned int arch)
 {
-	if (image->variant == 'a')
+	if (image->kind == IMAGE_PTX && !image->variant)
+		return text_make("needs sm_%u or later", image->arch);
+	if (image->variant == 'a' || image_arch_is_tegra(image->arch))
 		return text_make("runs only on sm_%u", image->arch);
-	if (image->variant == 'f' || image->kind == IMAGE_CUBIN)
-		return text_make("runs only on sm_%u or a later sm_%ux", image->arch,
-				 image->arch / 10);
-	return text_make("needs sm_%u or later", image->arch);
+	if (image_arch_is_tegra(arch))
+		return text_make("does not run on a Tegra");
+	return text_make("runs only on sm_%u or a later sm_%ux", image->arch, image->arch / 10);
 }
 
 struct image_text image_misfit(const struct image *image, struct image_target target)
@@ -81,7 +82,7 @@ struct image_text image_misfit(const struct image *image, struct image_target ta
 		return text_make(image->kind == IMAGE_LTO ? "must be linked first" :
 							    "cannot be loaded");
 	case IMAGE_WRONG_ARCH:
-		return arch_misfit(image);
+		return arch_misfit(image, target.arch);
 	case IMAGE_PTX_TOO_NEW:
 		return text_make("needs driver %s or later", needed.text);
 	case IMAGE_TOOLKIT_TOO_NEW:
@@ -138,7 +139,19 @@ static void advise_rebuild(struct sentence *remedy, struct image_target target)
 		sentence_add(remedy, " (CUDA %u cannot build for sm_%u)", last + 1, target.arch);
 }
 
-static void advise(const struct image_list *list, struct image_target target)
+static void advise_release(struct sentence *remedy, struct image_target target)
+{
+	unsigned int first = arch_first_release(target.arch), last = arch_last_major(target.arch);
+	unsigned int major = target.driver ? MIN(last, target.driver / 1000) : last;
+
+	sentence_add(remedy, "install a release of this library that supports sm_%u", target.arch);
+	if (major != UINT_MAX)
+		sentence_add(remedy, ", for CUDA %u.x", major);
+	else if (first)
+		sentence_add(remedy, ", for CUDA %s or later", image_version_name(first).text);
+}
+
+static void advise(const struct image_list *list, struct image_target target, bool can_build)
 {
 	unsigned int first = arch_first_release(target.arch), driver = UINT_MAX;
 	struct sentence remedy = {};
@@ -156,8 +169,11 @@ static void advise(const struct image_list *list, struct image_target target)
 			     image_version_name(first).text);
 		target.driver = first;
 	}
-	advise_rebuild(&remedy, target);
-	if (compressed)
+	if (can_build)
+		advise_rebuild(&remedy, target);
+	else
+		advise_release(&remedy, target);
+	if (compressed && can_build)
 		sentence_add(&remedy, ", with --no-compress");
 	if (driver != UINT_MAX && driver > target.driver)
 		sentence_add(&remedy, "; or update the driver to one for CUDA %s or later",
@@ -183,6 +199,11 @@ int image_explain(const struct image_list *list, struct image_target target)
 	if (!list->count)
 		sentence_add(&message, ": the file holds none");
 	error_set(ENOEXEC, "%s", message.text);
-	advise(list, target);
+	advise(list, target, true);
 	return -ENOEXEC;
+}
+
+void image_advise_release(const struct image_list *list, struct image_target target)
+{
+	advise(list, target, false);
 }

@@ -13,6 +13,9 @@
 #define FLAG_SPECIFIC 0x100000
 #define FLAG_FAMILY 0x200000
 
+/* In an entry's header. */
+#define UNPACKED_SIZE_OFFSET 56
+
 #define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
 
 struct fatbin_entry {
@@ -94,25 +97,47 @@ static struct image entry_describe(const struct fatbin_entry *entry)
 	return image;
 }
 
-/* A compressed payload is left to the driver: only its frame is looked at. */
-static int payload_check(struct bytes payload, struct image *image)
+int image_refine(struct image *image, const void *cubin, size_t size)
 {
 	struct image inner;
-	int ret;
+	int ret = cubin_read((struct bytes){ cubin, size }, &inner);
 
-	if (image->compression == IMAGE_ZSTD && !bytes_start_with(payload, ZSTD_MAGIC))
-		return image_refuse("a compressed image in a fatbin has no zstd frame");
-	if (image->compression)
-		return 0;
-	ret = image->kind == IMAGE_PTX ? ptx_read(payload, &inner) : cubin_read(payload, &inner);
 	if (ret)
 		return ret;
-	if (image->kind == IMAGE_CUBIN && inner.arch != image->arch)
+	if (inner.arch != image->arch)
 		return image_refuse("a fatbin's entry for sm_%u holds a cubin for sm_%u",
 				    image->arch, inner.arch);
 	image->empty = inner.empty;
 	image->toolkit = inner.toolkit ?: image->toolkit;
 	return 0;
+}
+
+bool image_packed_get(const struct image *image, const void *data, struct image_packed *packed)
+{
+	const struct bytes whole = { (const uint8_t *)data + image->offset, image->size };
+	struct fatbin_entry entry;
+
+	if (image->kind != IMAGE_CUBIN || !image->compression ||
+	    !bytes_get(whole, 0, &entry, sizeof(entry)) || entry.flags & FLAG_OBFUSCATED)
+		return false;
+	*packed = (struct image_packed){ whole.data + entry.header_size, entry.compressed_size, 0 };
+	return entry.header_size > UNPACKED_SIZE_OFFSET &&
+	       bytes_get(whole, UNPACKED_SIZE_OFFSET, &packed->unpacked_size,
+			 sizeof(packed->unpacked_size));
+}
+
+/* A compressed payload is left to the driver: only its frame is looked at. */
+static int payload_check(struct bytes payload, struct image *image)
+{
+	struct image inner;
+
+	if (image->compression == IMAGE_ZSTD && !bytes_start_with(payload, ZSTD_MAGIC))
+		return image_refuse("a compressed image in a fatbin has no zstd frame");
+	if (image->compression)
+		return 0;
+	if (image->kind == IMAGE_PTX)
+		return ptx_read(payload, &inner);
+	return image_refine(image, payload.data, payload.size);
 }
 
 int fatbin_entry_read(struct bytes entries, struct image *image)

@@ -23,6 +23,8 @@ enum image_format {
 	IMAGE_FORMAT_FATBIN,
 	/* An executable, a shared library or an object file. It may hold no image. */
 	IMAGE_FORMAT_ELF,
+	/* A static library, or another archive in its format. */
+	IMAGE_FORMAT_ARCHIVE,
 };
 
 enum image_kind {
@@ -79,6 +81,19 @@ struct image_list image_list_unit(const struct image_list *list, size_t unit);
 __must_check void *image_extract(const struct image_list *list, const struct image *image,
 				 const void *data, size_t *size);
 
+/* A compressed cubin in a fatbin. Its header tells little, so one who can unpack it learns more. */
+struct image_packed {
+	const void *data;
+	size_t size;
+	uint64_t unpacked_size;
+};
+
+/* False unless @image, of the file @data, is such a cubin. */
+bool image_packed_get(const struct image *image, const void *data, struct image_packed *packed);
+
+/* Adds to @image what its unpacked cubin tells, or refuses that as corrupt. */
+__must_check int image_refine(struct image *image, const void *cubin, size_t size);
+
 struct image_target {
 	unsigned int arch;
 	/* 0 takes any image, as a driver newer than this code does. */
@@ -96,6 +111,11 @@ enum image_fit {
 
 enum image_fit image_fit(const struct image *image, struct image_target target);
 
+bool image_arch_is_tegra(unsigned int arch);
+
+/* Whether a cubin for the architecture @cubin runs on a GPU of @arch. */
+bool image_cubin_runs_on(unsigned int cubin, unsigned int arch);
+
 /* The oldest driver that takes @image, as far as the image tells. */
 unsigned int image_driver_needed(const struct image *image);
 
@@ -111,6 +131,9 @@ const struct image *image_choose(const struct image_list *list, struct image_tar
  * needs, and the flag, toolkit or driver that mends it. Returns -ENOEXEC.
  */
 int image_explain(const struct image_list *list, struct image_target target);
+
+/* Gives that error the remedy for a library of NVIDIA's, which nobody else can build again. */
+void image_advise_release(const struct image_list *list, struct image_target target);
 
 struct image_text {
 	char text[96];

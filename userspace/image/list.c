@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <ar.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -110,23 +111,56 @@ static int section_add(struct builder *builder, const struct elf_section *sectio
 	return 0;
 }
 
-static int elf_add(struct builder *builder)
+static int elf_add(struct builder *builder, struct bytes object)
 {
-	size_t room = builder->file.size;
+	size_t room = object.size;
 	struct elf_section section;
 	struct elf_file elf;
 	int ret;
 
-	if (builder->file.size >= sizeof(Elf32_Ehdr) && !elf_is_64_bit_little_endian(builder->file))
-		return fatbins_search(builder, builder->file);
-	ret = elf_open(&elf, builder->file);
+	if (object.size >= sizeof(Elf32_Ehdr) && !elf_is_64_bit_little_endian(object))
+		return fatbins_search(builder, object);
+	ret = elf_open(&elf, object);
 	if (!ret && !elf.section_count)
-		return fatbins_search(builder, builder->file);
+		return fatbins_search(builder, object);
 	for (size_t i = 0; !ret && elf_section_get(&elf, i, &section); i++) {
 		/* Or a small file could name the same bytes until memory runs out. */
 		if (__builtin_sub_overflow(room, section.content.size, &room))
 			return image_refuse("its ELF sections overlap");
 		ret = section_add(builder, &section);
+	}
+	return ret;
+}
+
+/* Steps over the member at the start of @rest, and gives its content. */
+static bool member_take(struct bytes *rest, struct bytes *member)
+{
+	struct ar_hdr header;
+	char digits[sizeof(header.ar_size) + 1] = "";
+
+	if (!bytes_get(*rest, 0, &header, sizeof(header)) ||
+	    memcmp(header.ar_fmag, ARFMAG, sizeof(header.ar_fmag)) != 0)
+		return false;
+	memcpy(digits, header.ar_size, sizeof(header.ar_size));
+	if (!bytes_slice(*rest, sizeof(header), strtoull(digits, NULL, 10), member))
+		return false;
+	*rest = bytes_from(*rest, sizeof(header) + roundup(member->size, 2));
+	return true;
+}
+
+static int archive_add(struct builder *builder)
+{
+	struct bytes rest = bytes_from(builder->file, SARMAG), member;
+	int ret = 0;
+
+	while (!ret && rest.size) {
+		if (!member_take(&rest, &member))
+			return image_refuse(
+				"a member of the archive has no header, or reaches past the end");
+		if (bytes_start_with(member, ELFMAG))
+			ret = elf_add(builder, member);
+		else if (bytes_start_with(member, FATBIN_MAGIC))
+			ret = fatbins_add(builder, member);
 	}
 	return ret;
 }
@@ -153,6 +187,8 @@ enum image_format image_format_detect(const void *data, size_t size)
 		return IMAGE_FORMAT_FATBIN;
 	if (bytes_start_with(file, ELFMAG))
 		return cubin_detect(file) ? IMAGE_FORMAT_CUBIN : IMAGE_FORMAT_ELF;
+	if (bytes_start_with(file, ARMAG))
+		return IMAGE_FORMAT_ARCHIVE;
 	if (ptx_detect(file))
 		return IMAGE_FORMAT_PTX;
 	return text.size && !memchr(text.data, '\0', text.size) ? IMAGE_FORMAT_SOURCE :
@@ -169,7 +205,9 @@ static int images_add(struct builder *builder)
 	case IMAGE_FORMAT_FATBIN:
 		return fatbins_add(builder, builder->file);
 	case IMAGE_FORMAT_ELF:
-		return elf_add(builder);
+		return elf_add(builder, builder->file);
+	case IMAGE_FORMAT_ARCHIVE:
+		return archive_add(builder);
 	default:
 		return 0;
 	}

@@ -33,10 +33,16 @@ static unsigned int newest_ptx(void)
 	return 90;
 }
 
+static bool is_tegra(unsigned int arch)
+{
+	return arch && arch < 128 && strchr((const char[]){ 53, 62, 72, 87, 101, 0 }, (int)arch);
+}
+
 static CUresult image_judge(const struct image *image)
 {
 	unsigned int card = context_card()->architecture;
-	bool same_family = card / 10 == image->arch / 10;
+	bool same_family = card == image->arch || (card / 10 == image->arch / 10 &&
+						   !is_tegra(card) && !is_tegra(image->arch));
 	CUresult misfit =
 		image->kind == IMAGE_PTX ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_NO_BINARY_FOR_GPU;
 

@@ -4,12 +4,33 @@
 #include <sys/mman.h>
 
 #include "cli/input.h"
+#include "cli/inspect/unpack.h"
 #include "common/error.h"
+
+static int format_check(const char *name, const void *data, size_t size)
+{
+	enum image_format format = image_format_detect(data, size);
+
+	if (bytes_start_with((struct bytes){ data, size }, "!<thin>\n")) {
+		error_set(ENOEXEC, "'%s' is a thin archive, which only names its members", name);
+		return error_remedy("inspect the files that 'ar t' lists");
+	}
+	if (format == IMAGE_FORMAT_SOURCE) {
+		error_set(ENOEXEC, "'%s' is text, but not PTX, so it holds no images", name);
+		return error_remedy(
+			"if it is source, 'safedma warm' shows which devices compile it");
+	}
+	if (format == IMAGE_FORMAT_UNKNOWN) {
+		error_set(ENOEXEC, "'%s' is no cubin, PTX, fatbin, executable or library", name);
+		return error_remedy("if it is a package or compressed, unpack it first");
+	}
+	return 0;
+}
 
 static int content_map(struct binary *binary, struct input *input)
 {
 	void *data;
-	int ret = input_measure(input);
+	int ret = input_measure_if(input, format_check);
 
 	if (ret)
 		return ret;
@@ -28,20 +49,28 @@ static int content_map(struct binary *binary, struct input *input)
 
 static int images_read(struct binary *binary)
 {
-	if (image_list_parse(&binary->images, binary->content.data, binary->content.size))
+	const struct bytes content = binary->content;
+	int ret = format_check(binary->path, content.data, content.size);
+
+	if (!ret && (image_list_parse(&binary->images, content.data, content.size) ||
+		     unpack_images(&binary->images, content.data)))
 		return error_context("'%s'", binary->path);
-	if (binary->images.format == IMAGE_FORMAT_SOURCE) {
-		error_set(ENOEXEC, "'%s' is text, but not PTX, so it holds no images",
-			  binary->path);
-		return error_remedy(
-			"if it is source, 'safedma warm' shows which devices compile it");
+	return ret;
+}
+
+bool binary_is_nvidias(const struct binary *binary)
+{
+	static const char *const names[] = {
+		"libcublas", "libcudadevrt", "libcudnn",    "libcudss",	   "libcufft",
+		"libcufile", "libcurand",    "libcusolver", "libcusparse", "libcutensor",
+		"libnccl",   "libnpp",	     "libnvinfer",  "libnvjpeg",   "libnvshmem",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!strncmp(basename(binary->path), names[i], strlen(names[i])))
+			return true;
 	}
-	if (binary->images.format == IMAGE_FORMAT_UNKNOWN) {
-		error_set(ENOEXEC, "'%s' is no cubin, PTX, fatbin, executable or shared library",
-			  binary->path);
-		return error_remedy("if it is an archive or compressed, unpack it first");
-	}
-	return 0;
+	return false;
 }
 
 int binary_open(const char *path, const struct binary *parent, struct binary **binary)

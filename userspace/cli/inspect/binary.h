@@ -21,6 +21,9 @@ struct binary {
 /* Refuses a file that cannot hold images, or is cut or corrupt. */
 __must_check int binary_open(const char *path, const struct binary *parent, struct binary **binary);
 
+/* By its name. */
+bool binary_is_nvidias(const struct binary *binary);
+
 /* Whether it, or one that follows it, holds any. */
 bool binary_holds_images(const struct binary *binary);
 

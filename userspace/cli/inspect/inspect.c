@@ -133,7 +133,7 @@ static json_t *verdicts_json(struct inspection *inspection, const struct binary 
 		struct target *each = &inspection->targets[i];
 		const struct image_target target = { each->target.arch,
 						     inspection->driver ?: each->target.driver };
-		json_t *verdict = verdict_for(&binary->images, target, each->device);
+		json_t *verdict = verdict_for(binary, target, each->device);
 
 		if (!report_flag(verdict, "fits") && !each->unfit_path)
 			each->unfit_path = binary->path;
@@ -146,10 +146,9 @@ static json_t *verdicts_json(struct inspection *inspection, const struct binary 
 static json_t *file_json(struct inspection *inspection, const struct binary *binary)
 {
 	static const char *const formats[] = {
-		[IMAGE_FORMAT_PTX] = "ptx",
-		[IMAGE_FORMAT_CUBIN] = "cubin",
-		[IMAGE_FORMAT_FATBIN] = "fatbin",
-		[IMAGE_FORMAT_ELF] = "elf",
+		[IMAGE_FORMAT_PTX] = "ptx",	    [IMAGE_FORMAT_CUBIN] = "cubin",
+		[IMAGE_FORMAT_FATBIN] = "fatbin",   [IMAGE_FORMAT_ELF] = "elf",
+		[IMAGE_FORMAT_ARCHIVE] = "archive",
 	};
 
 	/* clang-format off */
@@ -242,7 +241,7 @@ static const struct command inspect_command = {
 	.name = "inspect",
 	.synopsis = "FILE [--for sm_61] [--driver 11.6] [--libraries] [--json]",
 	.summary = "List the CUDA images in a file, and say where they run",
-	.help = "FILE is a cubin, PTX, a fatbin, an executable or a shared library. It is never run.\n\n"
+	.help = "FILE is a cubin, PTX, a fatbin, an executable or a library. It is never run.\n\n"
 		"  --for ARCH         judge for this GPU, not this machine's; exit 1 if nothing fits\n"
 		"  --driver VERSION   judge for a driver of this CUDA version\n"
 		"  --libraries        look in the libraries that it links, too\n" REPORT_HELP,

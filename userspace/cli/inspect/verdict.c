@@ -126,8 +126,9 @@ static const char *tally_name(const struct tally *tally)
 	return tally->jit ? "jit" : "native";
 }
 
-json_t *verdict_for(const struct image_list *list, struct image_target target, const char *device)
+json_t *verdict_for(const struct binary *binary, struct image_target target, const char *device)
 {
+	const struct image_list *list = &binary->images;
 	bool has_code = images_hold_code(list), failing;
 	struct tally tally = {};
 
@@ -140,6 +141,8 @@ json_t *verdict_for(const struct image_list *list, struct image_target target, c
 	failing = tally.unfit || !tally.image;
 	if (failing)
 		image_explain(&tally.first_unfit, target);
+	if (failing && binary_is_nvidias(binary))
+		image_advise_release(&tally.first_unfit, target);
 	/* clang-format off */
 	return json_pack("{so so so ss sb sb so so sI sI sI ss? ss?}",
 		"device", report_text_or_null(device),

@@ -5,12 +5,12 @@
 
 #include <jansson.h>
 
-#include "image/image.h"
+#include "cli/inspect/binary.h"
 
 /* An array with an entry for each sort of image, since a library can hold thousands alike. */
 json_t *verdict_images(const struct image_list *list);
 
 /* @device is its name on this machine, or empty. */
-json_t *verdict_for(const struct image_list *list, struct image_target target, const char *device);
+json_t *verdict_for(const struct binary *binary, struct image_target target, const char *device);
 
 #endif

@@ -116,6 +116,7 @@ static int detect_form(const char *name, const void *data, size_t bytes)
 	case IMAGE_FORMAT_FATBIN:
 		return SAFEDMA_FORM_FATBIN;
 	case IMAGE_FORMAT_ELF:
+	case IMAGE_FORMAT_ARCHIVE:
 		if (image_list_parse(&list, data, bytes))
 			return error_context("%s", name);
 		count = list.count;

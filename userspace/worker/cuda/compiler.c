@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "image/image.h"
 #include "worker/backend/includes.h"
 
 #define MAX_ARCHITECTURES 128
@@ -116,7 +117,9 @@ static unsigned int compiler_target(const struct cuda_compiler *compiler, unsign
 	    compiler->architectures(architectures) != NVRTC_SUCCESS)
 		return 0;
 	for (int i = 0; i < count; i++)
-		if ((unsigned int)architectures[i] <= device)
+		if ((unsigned int)architectures[i] == device ||
+		    ((unsigned int)architectures[i] < device &&
+		     !image_arch_is_tegra(architectures[i])))
 			best = MAX(best, (unsigned int)architectures[i]);
 	return best;
 }
@@ -220,7 +223,7 @@ static int program_compile(const struct cuda_compiler *compiler, const struct co
 {
 	unsigned int device = step->input.device->architecture;
 	unsigned int target = compiler_target(compiler, device);
-	bool cubin = target / 10 == device / 10;
+	bool cubin = image_cubin_runs_on(target, device);
 	struct options options = { 0 };
 	int ret = options_make(&options, compiler, step->build, target, cubin);
 	nvrtcResult result = NVRTC_SUCCESS;
