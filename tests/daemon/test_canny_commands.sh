@@ -146,4 +146,25 @@ test_readme_shows_what_the_demo_makes() {
 	cmp <(safedma run canny made.png -o -) <(safedma run canny "$ROOT/Documentation/edges.png" -o -)
 }
 
+test_sixteen_bit_samples_that_hardly_reach_the_high_byte_get_a_note() {
+	python3 -c 'import struct, sys, zlib
+def chunk(kind, body):
+    return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+sys.stdout.buffer.write(b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", struct.pack(">IIBBBBB", 2, 1, 16, 0, 0, 0, 0))
+    + chunk(b"IDAT", zlib.compress(b"\0\0\0\x03\xff")) + chunk(b"IEND", b""))' >dim.png
+	expect_status 0 safedma run canny dim.png -o out.pgm
+	expect_text stderr "'dim.png' has 16-bit samples" 'only 3 of 255'
+	expect_status 0 safedma run canny - -o out.pgm <<<'P2 2 1 65535 0 4095'
+	expect_text stderr 'only 15 of 255'
+	expect_status 0 safedma run canny - -o out.pgm <<<'P2 2 1 1023 0 1023'
+	[[ $(<stderr) != *16-bit* ]]
+}
+
+test_video_is_not_written_under_another_formats_name() {
+	video 1 >in.y4m
+	expect_status 2 safedma stream canny in.y4m -o out.MP4
+	expect_text stderr .y4m ffmpeg
+	[[ ! -e out.MP4 ]]
+}
+
 run_tests "$@"

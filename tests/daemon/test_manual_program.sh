@@ -20,6 +20,11 @@ test_the_overlapping_program_scales_its_last_frame() {
 	expect_equal "$(<stdout)" 20
 }
 
+test_the_programs_are_valid_cxx_too() {
+	c++ -x c++ -std=c++20 -pedantic-errors -fsyntax-only -I"$ROOT/userspace/lib/include" \
+		-I"$ROOT/kmod/include/uapi" "$BUILD"/manual/{first,overlap,transfer,ring}.c
+}
+
 # tests/kmod/test_manual_programs.sh runs the other two.
 test_no_block_of_c_goes_untested() {
 	sed -n "/^\`\`\`c\$/{n;p}" "$ROOT"/Documentation/{compute,cards,builtins}.md >names

@@ -21,7 +21,8 @@ $(BUILD)/tests/fuzz/fuzz_launch_arguments: $(call cli_objects,launch/argument) \
 $(BUILD)/tests/fuzz/fuzz_protocol: $(patsubst %,$(BUILD)/obj/userspace/protocol/%.o,bundle command launch message)
 
 PICTURE_FUZZERS := $(BUILD)/tests/fuzz/fuzz_picture $(BUILD)/tests/fuzz/fuzz_y4m
-$(PICTURE_FUZZERS): $(PICTURE_OBJECTS) $(BUILD)/obj/userspace/lib/builtin/canny_size.o
+$(PICTURE_FUZZERS): $(PICTURE_OBJECTS) $(BUILD)/obj/userspace/lib/builtin/canny_size.o \
+	$(patsubst %,$(BUILD)/obj/userspace/common/%.o,memory number)
 $(PICTURE_FUZZERS): FUZZ_LIBS := $(PICTURE_LIBS)
 
 .PHONY: fuzz

@@ -79,3 +79,20 @@ format_writer *format_writer_for(const char *name)
 		return pnm_write;
 	return strcasecmp(extension, ".png") ? NULL : png_file_write;
 }
+
+bool format_is_not_y4m(const char *name)
+{
+	static const char *const others[] = {
+		".264",	 ".avi",  ".bmp",  ".flv",  ".gif",   ".h264", ".h265", ".hevc",
+		".ivf",	 ".jpeg", ".jpg",  ".m4v",  ".mjpeg", ".mkv",  ".mov",	".mp4",
+		".mpeg", ".mpg",  ".npy",  ".ogv",  ".pgm",   ".png",  ".ppm",	".tif",
+		".tiff", ".ts",	  ".webm", ".webp", ".wmv",
+	};
+	const char *extension = strrchr(basename(name), '.');
+
+	for (size_t i = 0; extension && i < ARRAY_SIZE(others); i++) {
+		if (!strcasecmp(extension, others[i]))
+			return true;
+	}
+	return false;
+}

@@ -13,4 +13,7 @@ __must_check int format_read(FILE *file, struct picture *picture);
 /* NULL if @name ends in the extension of some other format. With no extension it is PGM. */
 format_writer *format_writer_for(const char *name);
 
+/* Whether @name ends as a video or a picture does that is not Y4M. */
+bool format_is_not_y4m(const char *name);
+
 #endif

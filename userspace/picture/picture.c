@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "common/error.h"
+#include "common/memory.h"
 #include "lib/builtin/canny_size.h"
 
 int picture_init(struct picture *picture, uint64_t width, uint64_t height)
@@ -29,6 +30,9 @@ int picture_reserve(struct picture *picture, uint32_t rows)
 	if (rows <= picture->reserved_rows)
 		return 0;
 	rows = MIN(MAX(rows, 2 * picture->reserved_rows), picture->height);
+	if (memory_check((size_t)(rows - picture->reserved_rows) * picture->width,
+			 "a picture's next part"))
+		return -ENOMEM;
 	pixels = realloc(picture->pixels, (size_t)rows * picture->width);
 	if (!pixels) {
 		error_no_memory();

@@ -3,6 +3,7 @@
 #ifndef PICTURE_PICTURE_H
 #define PICTURE_PICTURE_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
 #include "common/util.h"
@@ -16,6 +17,8 @@ struct picture {
 	uint32_t height;
 	uint8_t *pixels;
 	uint32_t reserved_rows;
+	/* The file's samples had more than 8 bits. */
+	bool was_deep;
 };
 
 /* Checks the size against the limits, and allocates nothing. */

@@ -124,6 +124,7 @@ static __must_check int png_file_decode(struct png_file *codec, int consumed,
 	if (ret)
 		return ret;
 
+	picture->was_deep = png_get_bit_depth(png, codec->info) > 8;
 	png_set_expand(png);
 	png_set_strip_16(png);
 	png_read_update_info(png, codec->info);

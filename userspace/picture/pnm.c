@@ -124,6 +124,7 @@ static __must_check int pnm_read_header(struct pnm *pnm, struct picture *picture
 		error_remedy(REMEDY);
 		return -EBADMSG;
 	}
+	picture->was_deep = pnm->maximum > UINT8_MAX;
 	if (!pnm->text)
 		pnm_end_header(pnm);
 	return 0;

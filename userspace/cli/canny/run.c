@@ -9,6 +9,22 @@
 #include "common/error.h"
 #include "picture/format.h"
 
+/* The highest that 14-bit data reaches. */
+#define DIM_LEVEL 63
+
+/* A camera's 10 to 14 bits are often stored unscaled, which leaves little in the high byte. */
+static void picture_note_if_dim(const char *name, const struct picture *picture)
+{
+	uint8_t peak = 0;
+
+	for (size_t i = 0; peak <= DIM_LEVEL && i < (size_t)picture->width * picture->height; i++)
+		peak = MAX(peak, picture->pixels[i]);
+	if (peak <= DIM_LEVEL)
+		command_note(
+			"'%s' has 16-bit samples, and the high byte, which is all that is used, reaches only %u of 255; scale them first, as with: convert FILE -auto-level scaled.png",
+			name, peak);
+}
+
 static __must_check int picture_load(const char *path, struct picture *picture)
 {
 	struct input input;
@@ -26,6 +42,8 @@ static __must_check int picture_load(const char *path, struct picture *picture)
 	if (ret)
 		error_context("'%s'", input.name);
 	progress_stop();
+	if (!ret && picture->was_deep)
+		picture_note_if_dim(input.name, picture);
 	input_close(&input);
 	return ret;
 }

@@ -10,6 +10,7 @@
 #include "common/error.h"
 #include "lib/builtin/canny_size.h"
 #include "lib/card/node.h"
+#include "picture/format.h"
 
 #define DEFAULT_RATE 30
 #define RATE_DENOMINATOR 1000
@@ -122,6 +123,10 @@ static int stream_canny(int argc, char **argv)
 
 	if (canny_options_parse(&options.canny, argc, argv, rows))
 		return EXIT_USAGE;
+	if (format_is_not_y4m(options.canny.output))
+		return command_usage(
+			"cannot write the format of '%s': end the name in .y4m, or pipe '-o -' into 'ffmpeg -i - FILE'",
+			options.canny.output);
 	options.card.slots = (uint32_t)slots;
 	if (options.has_card_option && !names_a_card(options.canny.input))
 		return command_usage("--size, --rate, --slots and --channel are for a card only");
