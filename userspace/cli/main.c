@@ -8,6 +8,7 @@
 #include "cli/command.h"
 #include "common/error.h"
 #include "common/spawn.h"
+#include "common/standard_fds.h"
 
 extern const struct command *const __start_commands[] __attribute__((weak));
 extern const struct command *const __stop_commands[] __attribute__((weak));
@@ -146,6 +147,7 @@ int main(int argc, char **argv)
 {
 	int status;
 
+	standard_fds_hold();
 	/* A write past the file size limit then fails with an errno that we can explain. */
 	signal(SIGXFSZ, SIG_IGN);
 	program_argv = argv;

@@ -15,6 +15,7 @@
 #include <sys/vfs.h>
 
 #include "common/error.h"
+#include "common/standard_fds.h"
 
 #define MAX_LINKS 40
 #define FD_FOLDER "/proc/self/fd"
@@ -186,6 +187,10 @@ static int output_open_path(struct output *output)
 static int output_open_standard(struct output *output)
 {
 	output->name = "standard output";
+	if (standard_fd_is_closed(STDOUT_FILENO)) {
+		error_set(EBADF, "standard output is closed");
+		return error_remedy("redirect it, or name a file");
+	}
 	if (isatty(STDOUT_FILENO)) {
 		error_set(EINVAL, "standard output is a terminal, and the result is not text");
 		return error_remedy("redirect it, or name a file");

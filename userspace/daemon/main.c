@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "common/spawn.h"
+#include "common/standard_fds.h"
 #include "daemon/base/log.h"
 #include "daemon/base/options.h"
 #include "daemon/devices/driver.h"
@@ -15,6 +16,7 @@
 #include "daemon/service/request.h"
 #include "daemon/service/session.h"
 #include "daemon/service/status.h"
+#include "daemon/system/descriptors.h"
 #include "daemon/system/listener.h"
 #include "daemon/system/notify.h"
 #include "daemon/system/process.h"
@@ -37,6 +39,8 @@ static int start_loop(void)
 	int ret;
 
 	signal(SIGPIPE, SIG_IGN);
+	/* A log that has grown to the limit on files must not end the daemon. */
+	signal(SIGXFSZ, SIG_IGN);
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGCHLD);
 	sigaddset(&signals, SIGHUP);
@@ -81,9 +85,10 @@ static void on_probed(void)
 
 static int daemon_start(void)
 {
-	int ret = worker_file_open() ?: start_loop();
+	int ret;
 
 	raise_file_limit();
+	ret = worker_file_open() ?: start_loop();
 	notify_init();
 	status_init();
 	views_init();
@@ -93,6 +98,7 @@ static int daemon_start(void)
 	if (!ret)
 		ret = settings.is_private ? session_start(SPAWN_PARENT_FD) :
 					    listener_start(session_start);
+	ret = ret ?: descriptors_check();
 	if (ret)
 		return ret;
 	if (!settings.is_private) {
@@ -125,8 +131,10 @@ static void daemon_stop(void)
 
 int main(int argc, char **argv)
 {
-	int ret = options_parse(argc, argv);
+	int ret;
 
+	standard_fds_hold();
+	ret = options_parse(argc, argv);
 	if (ret >= 0)
 		return ret;
 	ret = daemon_start();

@@ -60,13 +60,15 @@ int main(int argc, char **argv)
 	struct safedma_device *device;
 	struct safedma_canny *canny;
 	struct safedma_ring *ring;
-	FILE *file = argc == 3 ? fopen(argv[2], "wb") : NULL;
+	FILE *file;
 
+	/* First, since the library keeps files from the place of a closed stdout or stderr. */
+	check(safedma_connect(NULL, &session));
+	file = argc == 3 ? fopen(argv[2], "wb") : NULL;
 	if (!file) {
 		fprintf(stderr, "usage: %s CARD FILE, where FILE can be written\n", argv[0]);
 		return EXIT_FAILURE;
 	}
-	check(safedma_connect(NULL, &session));
 	check(safedma_device_open(session, NULL, NULL, &device));
 	check(safedma_buffer_new_shared(device, SLOTS * FRAME_BYTES, &frame.in));
 	check(safedma_buffer_new_shared(device, FRAME_BYTES, &frame.out));

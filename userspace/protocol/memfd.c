@@ -7,14 +7,35 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include "common/error.h"
+#include "common/standard_fds.h"
 #include "common/team.h"
 
 #define FIXED_SIZE_SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
 #define POPULATE_STEP (8 * MIB)
+
+/* To the kernel shared memory is a file, and passing the limit on those would raise SIGXFSZ. */
+static int memfd_open(const char *name, uint64_t size, int *fd)
+{
+	struct rlimit limit;
+
+	*fd = -1;
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && size > limit.rlim_cur) {
+		error_set(EFBIG,
+			  "%s cannot make %" PRIu64
+			  " bytes of shared memory, since its limit on a file's size is %ju bytes",
+			  program_invocation_short_name, size, (uintmax_t)limit.rlim_cur);
+		error_remedy("raise that limit (ulimit -f, or a service's LimitFSIZE=)");
+		return error_figures(0, size, limit.rlim_cur);
+	}
+	standard_fds_hold();
+	*fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	return *fd < 0 ? error_system(errno, "cannot make shared memory") : 0;
+}
 
 static int memfd_seal(int *fd, int seals, bool filled, uint64_t size)
 {
@@ -29,8 +50,8 @@ static int memfd_seal(int *fd, int seals, bool filled, uint64_t size)
 
 int memfd_new_shared(const char *name, uint64_t size, int *fd)
 {
-	*fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	return memfd_seal(fd, FIXED_SIZE_SEALS, *fd >= 0 && !ftruncate(*fd, (off_t)size), size);
+	return memfd_open(name, size, fd) ?:
+		       memfd_seal(fd, FIXED_SIZE_SEALS, !ftruncate(*fd, (off_t)size), size);
 }
 
 static bool write_whole(int fd, const char *bytes, size_t size)
@@ -48,9 +69,9 @@ static bool write_whole(int fd, const char *bytes, size_t size)
 
 int memfd_from_bytes(const void *bytes, size_t size, int *fd)
 {
-	*fd = memfd_create("safedma-message", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	return memfd_seal(fd, FIXED_SIZE_SEALS | F_SEAL_WRITE,
-			  *fd >= 0 && write_whole(*fd, bytes, size), size);
+	return memfd_open("safedma-message", size, fd) ?:
+		       memfd_seal(fd, FIXED_SIZE_SEALS | F_SEAL_WRITE,
+				  write_whole(*fd, bytes, size), size);
 }
 
 int memfd_map(struct memfd_map *map, int fd, enum memfd_use use)

@@ -60,6 +60,17 @@ static int worker_open(struct worker *worker, uint32_t ordinal)
 	return backend_device_self_test(worker->device) ?: wire_send(SPAWN_PARENT_FD, &opened, 0);
 }
 
+/* A spare shows that it and its driver still answer. */
+static int worker_wake(const struct worker *worker)
+{
+	const struct message opened = { .type = MESSAGE_DEVICE,
+					.device = *backend_device_info(worker->device) };
+	struct backend_statistics statistics;
+
+	backend_device_statistics(worker->device, &statistics);
+	return wire_send(SPAWN_PARENT_FD, &opened, 0);
+}
+
 static int worker_serve(struct worker *worker, struct message *message)
 {
 	int ret = shared_queues_map(message->fds[SERVE_FD_QUEUES], &worker->shared);
@@ -82,6 +93,8 @@ static int worker_obey(struct worker *worker, struct message *message)
 		return worker_probe(worker);
 	if (message->type == MESSAGE_START && worker->setup.version && !worker->device)
 		return worker_open(worker, message->number);
+	if (message->type == MESSAGE_START && worker->device)
+		return worker_wake(worker);
 	if (message->type == MESSAGE_SERVE && worker->device)
 		return worker_serve(worker, message);
 	return protocol_error("a worker was sent a message of type %u out of turn", message->type);

@@ -53,6 +53,26 @@ static void driver_check(struct doctor *doctor, const struct safedma_driver_info
 			      "if this machine has such a device, install its driver again");
 }
 
+static void compiler_check(struct doctor *doctor, struct safedma_device *device,
+			   const struct safedma_device_info *info)
+{
+	if (!(info->flags & SAFEDMA_DEVICE_COMPILER)) {
+		doctor_find(doctor, FINDING_NOTE, "compiler", "%s cannot compile source",
+			    info->name);
+		doctor_advise(
+			doctor, "%s",
+			info->backend == SAFEDMA_BACKEND_CUDA ?
+				"install NVRTC from a CUDA toolkit that supports this card, or give it cubins or PTX" :
+				"give it binaries made with its vendor's tools");
+	} else if (doctor_run_kernel(device, info->backend)) {
+		error_context("%s cannot compile and run a kernel", info->name);
+		doctor_find_error(doctor, FINDING_FAILURE, "compiler");
+	} else {
+		doctor_find(doctor, FINDING_OK, "compiler", "%s compiles and runs a kernel",
+			    info->name);
+	}
+}
+
 /* A worker tests itself on the device before it is handed over. */
 static void device_check(struct doctor *doctor, struct safedma_session *session,
 			 const struct safedma_device_info *info)
@@ -73,17 +93,10 @@ static void device_check(struct doctor *doctor, struct safedma_session *session,
 		doctor_find_error(doctor, busy ? FINDING_WARNING : FINDING_FAILURE, "device");
 		return;
 	}
-	safedma_device_close(device);
 	doctor_find(doctor, FINDING_OK, "device", "%s (%s) passes its self-test", info->name,
 		    info->model);
-	if (info->flags & SAFEDMA_DEVICE_COMPILER)
-		return;
-	doctor_find(doctor, FINDING_NOTE, "compiler", "%s cannot compile source", info->name);
-	doctor_advise(
-		doctor, "%s",
-		info->backend == SAFEDMA_BACKEND_CUDA ?
-			"install NVRTC from a CUDA toolkit that supports this card, or give it cubins or PTX" :
-			"give it binaries made with its vendor's tools");
+	compiler_check(doctor, device, info);
+	safedma_device_close(device);
 }
 
 static void fleet_check(struct doctor *doctor, struct safedma_session *session)

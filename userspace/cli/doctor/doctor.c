@@ -3,6 +3,7 @@
 #include "cli/doctor/doctor.h"
 
 #include <stdarg.h>
+#include <string.h>
 
 #include "cli/command.h"
 #include "cli/report.h"
@@ -51,9 +52,10 @@ void doctor_advise(struct doctor *doctor, const char *format, ...)
 
 void doctor_find_error(struct doctor *doctor, enum finding_level level, const char *check)
 {
-	const char *remedy = safedma_error_remedy();
+	const char *remedy = safedma_error_remedy(), *log = safedma_error_log();
 
-	doctor_find(doctor, level, check, "%s", safedma_error_message());
+	doctor_find(doctor, level, check, "%s%s%.*s", safedma_error_message(), *log ? ": " : "",
+		    (int)strcspn(log, "\n"), log);
 	doctor_advise(doctor, "%s",
 		      *remedy ? remedy : "look in the system's log: journalctl -b -g safedma");
 }

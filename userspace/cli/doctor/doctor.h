@@ -4,6 +4,7 @@
 #define CLI_DOCTOR_DOCTOR_H
 
 #include <jansson.h>
+#include <safedma/device.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 
@@ -41,6 +42,9 @@ void doctor_check_module(struct doctor *doctor);
 
 /* The configuration, the units and the socket. Returns false if a daemon is out of reach. */
 __must_check bool doctor_check_service(struct doctor *doctor);
+
+/* What it makes on the device stays there until that is closed. */
+__must_check int doctor_run_kernel(struct safedma_device *device, uint32_t backend);
 
 /* The daemon, each driver and each device. */
 void doctor_check_compute(struct doctor *doctor);

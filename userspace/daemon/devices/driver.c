@@ -3,7 +3,9 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 
+#include "common/number.h"
 #include "daemon/base/settings.h"
 #include "daemon/clients/event.h"
 
@@ -18,6 +20,17 @@ static void driver_drop_process(struct driver *driver)
 
 	if (process)
 		process_kill(process);
+}
+
+/* Drivers reserve gigabytes of addresses, and do not say so when they cannot. */
+static void blame_address_limit(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_AS, &limit) && limit.rlim_cur != RLIM_INFINITY)
+		error_remedy(
+			"lift the limit of %s on address space (ulimit -v); if that does not help, %s",
+			number_format_size(limit.rlim_cur).text, safedma_error_remedy());
 }
 
 /* With @status and this thread's error saying how it went. */
@@ -36,6 +49,8 @@ static void driver_end_probe(struct driver *driver, int status)
 	/* A probe that failed says nothing of the devices that an earlier one found. */
 	driver->has_news = driver->health != SAFEDMA_HEALTH_BROKEN;
 	driver->problem = (struct error_record){ 0 };
+	if (driver->health == SAFEDMA_HEALTH_BROKEN)
+		blame_address_limit();
 	if (status) {
 		error_save(&driver->problem);
 		driver->found_count = 0;

@@ -8,6 +8,7 @@
 #include "daemon/devices/choice.h"
 #include "daemon/devices/view.h"
 #include "daemon/service/status.h"
+#include "daemon/system/descriptors.h"
 #include "daemon/workers/account.h"
 #include "daemon/workers/spare.h"
 #include "daemon/workers/supervisor.h"
@@ -70,9 +71,12 @@ static int request_claim(struct client *client, struct device *device)
 		request_note_failure(client, device->index);
 		return 0;
 	}
-	if (!ret)
-		worker_claim(worker, client);
-	return ret;
+	if (ret)
+		return ret;
+	worker_claim(worker, client);
+	if (worker->state == SAFEDMA_WORKER_SPARE)
+		worker_wake(worker);
+	return 0;
 }
 
 static int request_try_open(struct client *client)
@@ -93,9 +97,23 @@ static int request_try_open(struct client *client)
 	return 0;
 }
 
+static void request_refuse(struct client *client)
+{
+	event_refusal("", NULL, client);
+	client_refuse(client);
+	if (client->request.worker)
+		worker_end(client->request.worker);
+}
+
 void request_try(struct client *client)
 {
-	if (!client->request.type || !view_refresh(client->view, client->request.started_ns))
+	if (!client->request.type)
+		return;
+	if (descriptors_check()) {
+		request_refuse(client);
+		return;
+	}
+	if (!view_refresh(client->view, client->request.started_ns))
 		return;
 	if (client->request.type == MESSAGE_LIST && !drivers_probing_any())
 		status_send_list(client);
@@ -120,6 +138,10 @@ void request_start(struct client *client, const struct message *message)
 	if (open) {
 		client->request.open = message->open;
 		tethers_sweep();
+	}
+	if (descriptors_check()) {
+		request_refuse(client);
+		return;
 	}
 	if (!open || !open_names_device(&message->open))
 		drivers_refresh(REFRESH_LACKING);

@@ -11,6 +11,7 @@
 #include "daemon/devices/view.h"
 #include "daemon/service/request.h"
 #include "daemon/service/status.h"
+#include "daemon/system/descriptors.h"
 #include "daemon/workers/tether.h"
 
 #define MAX_CLIENTS_PER_USER 1024
@@ -170,7 +171,8 @@ static int client_admit(struct client *client)
 	if (getsockopt(client->socket, SOL_SOCKET, SO_PEERCRED, &client->peer, &size))
 		return error_system(errno, "cannot learn who the client is");
 	client_read_command(client);
-	ret = client_count(client) ?:
+	ret = client_count(client)	  ?:
+		      descriptors_check() ?:
 		      credentials_for_client(&client->credentials, client->socket, &client->peer);
 	if (!ret)
 		ret = loop_watch(&client->messages, client->socket, PRIORITY_REQUEST, on_message,

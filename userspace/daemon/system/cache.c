@@ -6,6 +6,7 @@
 
 #include "daemon/base/log.h"
 #include "daemon/base/settings.h"
+#include "daemon/system/credentials.h"
 
 #define SYSTEM_CACHE_ROOT "/var/cache/safedma"
 
@@ -55,7 +56,9 @@ void cache_set_up(struct message_setup *setup)
 		set_usual_cache(setup);
 		return;
 	}
-	mkdir(root, 0755);
+	/* Whatever the umask, each user must get through it. */
+	if (!mkdir(root, 0755))
+		chmod(root, 0755);
 	errno = ENAMETOOLONG;
 	if (set_cache(setup, "%s/%u", root, credentials->uid) &&
 	    make_user_folder(setup->cache_folder, credentials))
@@ -63,4 +66,14 @@ void cache_set_up(struct message_setup *setup)
 	error_system(errno, "user %u gets no compile cache under %s", credentials->uid, root);
 	log_error();
 	setup->cache_folder[0] = '\0';
+}
+
+void cache_restore(const struct credentials *credentials)
+{
+	struct message_setup setup = {
+		.flags = credentials->uid == credentials_own()->uid ? 0 : SETUP_SWITCH_USER,
+		.credentials = *credentials,
+	};
+
+	cache_set_up(&setup);
 }

@@ -10,6 +10,7 @@
 #include "daemon/base/log.h"
 #include "daemon/base/loop.h"
 #include "daemon/base/settings.h"
+#include "daemon/system/descriptors.h"
 #include "protocol/wire.h"
 
 #define ACCEPT_PAUSE_NS (200 * NS_PER_MS)
@@ -18,23 +19,44 @@
 
 static struct {
 	int socket;
+	/* Given up for a moment to turn a client away, when there is no other descriptor. */
+	int reserve;
 	struct sockaddr_un address;
 	bool owns_path;
 	int (*accepted)(int socket);
 	sd_event_source *source;
 	sd_event_source *pause;
-} listener = { .socket = -1 };
+} listener = { .socket = -1, .reserve = -1 };
+
+static bool client_turn_away(int errnum)
+{
+	int socket;
+
+	fd_close(&listener.reserve);
+	socket = accept4(listener.socket, NULL, NULL, SOCK_CLOEXEC);
+	if (socket >= 0) {
+		descriptors_refuse(errnum);
+		log_error();
+		wire_send_error(socket, WIRE_NO_WAIT);
+		close(socket);
+	}
+	listener.reserve = open("/", O_PATH | O_CLOEXEC);
+	return socket >= 0;
+}
 
 static int on_connection(sd_event_source *source, int fd, __maybe_unused uint32_t events,
 			 __maybe_unused void *context)
 {
 	int socket = accept4(fd, NULL, NULL, SOCK_CLOEXEC);
+	int errnum = errno;
 
 	if (socket >= 0) {
 		listener.accepted(socket);
-	} else if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
-		/* Out of descriptors or memory: trying again at once would only spin. */
-		error_system(errno, "cannot accept a client");
+	} else if ((errnum == EMFILE || errnum == ENFILE) && client_turn_away(errnum)) {
+		return 0;
+	} else if (errnum != EAGAIN && errnum != EINTR && errnum != ECONNABORTED) {
+		/* Trying again at once would only spin. */
+		error_system(errnum, "cannot accept a client");
 		log_error();
 		sd_event_source_set_enabled(source, SD_EVENT_OFF);
 		loop_arm_timer(listener.pause, monotonic_ns() + ACCEPT_PAUSE_NS);
@@ -110,6 +132,7 @@ int listener_start(int (*accepted)(int socket))
 	int ret = count ? listener_inherit(count) : listener_bind(settings.socket);
 
 	listener.accepted = accepted;
+	listener.reserve = open("/", O_PATH | O_CLOEXEC);
 	if (!ret)
 		ret = loop_add_timer(&listener.pause, on_pause_over, NULL);
 	if (ret)
@@ -124,6 +147,7 @@ void listener_stop(void)
 	if (listener.owns_path)
 		unlink(listener.address.sun_path);
 	fd_close(&listener.socket);
+	fd_close(&listener.reserve);
 }
 
 const char *listener_path(void)

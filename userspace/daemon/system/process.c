@@ -30,6 +30,7 @@ struct process {
 	sd_event_source *messages;
 	sd_event_source *exit;
 	sd_event_source *watchdog;
+	uint64_t longest_timeout_ns;
 	uint64_t watched_ns;
 	uint64_t progress_ns;
 	uint64_t cpu_ns;
@@ -129,11 +130,16 @@ static uint64_t process_cpu_ns(const struct process *process)
 	return (uint64_t)used.tv_sec * NS_PER_S + used.tv_nsec;
 }
 
+static uint64_t process_timeout_ns(const struct process *process)
+{
+	return MIN(process->longest_timeout_ns, settings.driver_timeout_ns);
+}
+
 static int on_watchdog(sd_event_source *source, __maybe_unused uint64_t usec, void *context)
 {
 	struct process *process = context;
 	uint64_t now = monotonic_ns(), cpu_ns = process_cpu_ns(process);
-	uint64_t timeout_ns = settings.driver_timeout_ns;
+	uint64_t timeout_ns = process_timeout_ns(process);
 
 	if (cpu_ns > process->cpu_ns + PROGRESS_CPU_NS)
 		process->progress_ns = now;
@@ -151,12 +157,18 @@ static int on_watchdog(sd_event_source *source, __maybe_unused uint64_t usec, vo
 	return 0;
 }
 
+void process_watch_within(struct process *process, uint64_t timeout_ns)
+{
+	process->longest_timeout_ns = timeout_ns;
+	process->watched_ns = process->progress_ns = monotonic_ns();
+	loop_arm_timer(process->watchdog,
+		       process->watched_ns + process_timeout_ns(process) / LOOKS_PER_TIMEOUT);
+}
+
 void process_watch(struct process *process, bool watched)
 {
-	process->watched_ns = process->progress_ns = monotonic_ns();
 	if (watched)
-		loop_arm_timer(process->watchdog, process->watched_ns + settings.driver_timeout_ns /
-										LOOKS_PER_TIMEOUT);
+		process_watch_within(process, UINT64_MAX);
 	else
 		sd_event_source_set_enabled(process->watchdog, SD_EVENT_OFF);
 }

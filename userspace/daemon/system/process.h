@@ -37,6 +37,9 @@ void process_send(struct process *process, const struct message *message);
 /* While it is watched, a process that makes no progress is given up on. */
 void process_watch(struct process *process, bool watched);
 
+/* Watches it, with @timeout_ns in place of the driver timeout if that is longer. */
+void process_watch_within(struct process *process, uint64_t timeout_ns);
+
 /* Kills it and its children. */
 void process_kill(struct process *process);
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/memory.h"
 #include "daemon/base/settings.h"
 
 /* So that no sum of a user's charges can overflow. */
@@ -81,6 +82,10 @@ int account_charge(struct worker *worker, const struct message_buffer *buffer)
 	charge = &worker->charges[buffer->handle];
 	if (buffer->bytes > charge->bytes)
 		ret = account_check_growth(worker, buffer->bytes - charge->bytes);
+	/* Workers are in the daemon's control group, and a CPU device's memory is theirs. */
+	if (!ret && !charge->bytes && buffer->kind == SAFEDMA_BUFFER_RESIDENT &&
+	    worker->device->info.kind == BACKEND_DEVICE_CPU)
+		ret = memory_check(buffer->bytes, "in the daemon, a buffer");
 	if (ret)
 		return ret;
 	worker->charged_bytes += buffer->bytes - charge->bytes;

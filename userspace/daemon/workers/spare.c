@@ -4,6 +4,7 @@
 #include "daemon/base/log.h"
 #include "daemon/base/settings.h"
 #include "daemon/devices/view.h"
+#include "daemon/system/descriptors.h"
 #include "daemon/workers/supervisor.h"
 
 #define MAX_SPARES_PER_DEVICE 4
@@ -68,7 +69,7 @@ static void spare_start(struct device *device, const struct credentials *credent
 	    device_health(device) != SAFEDMA_HEALTH_OK || spare_find(device, credentials))
 		return;
 	spares_make_room(device);
-	if (worker_start(&worker, device, credentials))
+	if (descriptors_check() || worker_start(&worker, device, credentials))
 		log_error();
 }
 

@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/workers/supervisor.h"
 
+#include "daemon/base/log.h"
 #include "daemon/clients/event.h"
 #include "daemon/devices/pairing.h"
+#include "daemon/system/cache.h"
 #include "daemon/workers/account.h"
 #include "daemon/workers/tether.h"
+
+/* A spare has nothing left to do, so it gets less time than a driver that is starting. */
+#define WAKE_TIMEOUT_NS NS_PER_S
 
 static void worker_free(struct worker *worker)
 {
@@ -36,8 +41,8 @@ static bool list_may_be_stale(const struct worker *worker)
 	       worker->device->driver->probed_ns < worker->client->request.started_ns;
 }
 
-/* With the reason as this thread's error. Not every reason is the device's fault. */
-static void worker_fail_start(struct worker *worker)
+/* Not every reason is the device's fault. */
+static void worker_fail_first_start(struct worker *worker)
 {
 	struct device *device = worker->device;
 	int status = error_context("%s cannot be used", device->name);
@@ -63,6 +68,19 @@ static void worker_fail_start(struct worker *worker)
 		driver_probe(device->driver);
 }
 
+/* With the reason as this thread's error. */
+static void worker_fail_start(struct worker *worker)
+{
+	if (!worker->is_waking) {
+		worker_fail_first_start(worker);
+		return;
+	}
+	error_set(EIO, "a spare worker on %s no longer worked, and is replaced: %s",
+		  worker->device->name, safedma_error_message());
+	log_error();
+	worker_end(worker);
+}
+
 static void worker_finish_start(struct worker *worker, const struct backend_device_info *opened)
 {
 	if (!device_is(worker->device, opened)) {
@@ -72,6 +90,7 @@ static void worker_finish_start(struct worker *worker, const struct backend_devi
 		return;
 	}
 	worker->state = SAFEDMA_WORKER_SPARE;
+	worker->is_waking = false;
 	process_watch(worker->process, false);
 	if (worker->device->broken_ns) {
 		device_mark_working(worker->device);
@@ -180,6 +199,17 @@ int worker_start(struct worker **out, struct device *device, const struct creden
 	process_send(worker->process, &start);
 	*out = worker;
 	return 0;
+}
+
+void worker_wake(struct worker *worker)
+{
+	static const struct message start = { .type = MESSAGE_START };
+
+	cache_restore(&worker->credentials);
+	worker->state = SAFEDMA_WORKER_STARTING;
+	worker->is_waking = true;
+	process_watch_within(worker->process, WAKE_TIMEOUT_NS);
+	process_send(worker->process, &start);
 }
 
 void workers_stop(void)

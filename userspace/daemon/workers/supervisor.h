@@ -8,6 +8,9 @@
 __must_check int worker_start(struct worker **worker, struct device *device,
 			      const struct credentials *credentials);
 
+/* A spare counts as starting again until it has answered. One that does not is replaced. */
+void worker_wake(struct worker *worker);
+
 void workers_stop(void);
 
 #endif

@@ -27,6 +27,8 @@ struct worker {
 	struct process *process;
 	/* Whom it serves or is starting for; the user stays on while it ends. */
 	struct client *client;
+	/* It was a spare, and has been asked whether it still works. */
+	bool is_waking;
 	bool has_user;
 	uid_t uid;
 

@@ -4,6 +4,7 @@
 #include <netlink/genl/ctrl.h>
 
 #include "common/error.h"
+#include "common/standard_fds.h"
 #include "lib/card/node.h"
 
 struct exchange {
@@ -23,6 +24,7 @@ int family_socket_open(struct nl_sock **socket)
 {
 	int ret;
 
+	standard_fds_hold();
 	*socket = nl_socket_alloc();
 	if (!*socket)
 		return error_no_memory();

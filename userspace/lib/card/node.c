@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 
 #include "common/error.h"
+#include "common/standard_fds.h"
 #include "lib/card/code.h"
 #include "lib/permission.h"
 
@@ -93,6 +94,7 @@ int node_open(struct node *node, const char *path)
 					 error_system(errno, "cannot open %s", path);
 	if (!S_ISCHR(status.st_mode))
 		return node_no_card(path);
+	standard_fds_hold();
 	node->opener = getpid();
 	node->fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY);
 	if (node->fd >= 0)

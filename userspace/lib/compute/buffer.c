@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/memory.h"
 #include "common/sized.h"
 #include "lib/compute/tether.h"
 #include "lib/compute/pin.h"
@@ -14,7 +15,6 @@
 #define BUFFER_MAX_BYTES (1ULL << 48)
 #define LOST_BUFFERS_NAMED 16
 /* Smaller buffers are not worth a look at /proc. */
-#define HOST_CHECK_MIN_BYTES (64 * MIB)
 
 static void buffer_destroy(struct safedma_buffer *buffer)
 {
@@ -53,34 +53,11 @@ static int buffer_announce(struct safedma_buffer *buffer, uint64_t rows)
 	return 0;
 }
 
-/* Shared memory has no accounting at mmap(), so asking for too much would wake the OOM killer. */
-static int check_host_memory(uint64_t bytes)
-{
-	FILE *file = bytes >= HOST_CHECK_MIN_BYTES ? fopen("/proc/meminfo", "re") : NULL;
-	uint64_t available = 0;
-	char line[128];
-
-	if (!file)
-		return 0;
-	while (fgets(line, sizeof(line), file)) {
-		if (strstr(line, "MemAvailable:") || strstr(line, "SwapFree:"))
-			available += strtoull(strchr(line, ':') + 1, NULL, 10) * KIB;
-	}
-	fclose(file);
-	if (!available || bytes <= available)
-		return 0;
-	error_set(ENOMEM,
-		  "a shared buffer of %" PRIu64 " bytes is more than the %" PRIu64
-		  " that the host has available",
-		  bytes, available);
-	error_remedy("free some memory, or work on less data at a time");
-	return error_figures(0, bytes, available);
-}
-
 static int buffer_fill_shared(struct safedma_buffer *buffer)
 {
 	uint64_t size = roundup(buffer->bytes, (uint64_t)getpagesize());
-	int ret = check_host_memory(size) ?: memfd_new_shared("safedma-buffer", size, &buffer->fd);
+	int ret = memory_check(size, "a shared buffer") ?:
+			  memfd_new_shared("safedma-buffer", size, &buffer->fd);
 
 	if (!ret)
 		ret = memfd_map(&buffer->map, buffer->fd, MEMFD_SHARED);

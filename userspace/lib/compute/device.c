@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "common/sized.h"
+#include "common/standard_fds.h"
 #include "lib/compute/buffer.h"
 #include "lib/compute/kernel.h"
 #include "lib/compute/tether.h"
@@ -124,6 +125,7 @@ int safedma_device_open(struct safedma_session *session, const char *name,
 	device->tether.worker = device->tether.supervisor = device->poll_fd = -1;
 	for (unsigned int i = 0; i < SAFEDMA_MAX_QUEUES; i++)
 		queue_init(&device->queues[i], device, i);
+	standard_fds_hold();
 	device->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	device->notify_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (device->wake_fd < 0 || device->notify_fd < 0)

@@ -9,6 +9,7 @@
 
 #include "common/sized.h"
 #include "common/spawn.h"
+#include "common/standard_fds.h"
 #include "lib/permission.h"
 
 #define KNOWN_FLAGS (SAFEDMA_CONNECT_EXISTING | SAFEDMA_CONNECT_PRIVATE)
@@ -83,6 +84,7 @@ int session_call(struct safedma_session *session, struct message *message,
 
 	if (ret)
 		return ret;
+	standard_fds_hold();
 	pthread_mutex_lock(&session->lock);
 	ret = wire_call(session->socket, message, reply_type);
 	pthread_mutex_unlock(&session->lock);
@@ -211,6 +213,7 @@ int safedma_connect(const struct safedma_connect_options *given, struct safedma_
 	if (!session)
 		return error_no_memory();
 	pthread_once(&once, watch_forks);
+	standard_fds_hold();
 	*session = (struct safedma_session){ .references = 1,
 					     .fork_depth = fork_depth,
 					     .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -37,6 +37,8 @@ static inline bool opencl_is_nvidia(const struct backend_device_info *info)
 __must_check int opencl_driver_load(const struct backend_driver *driver,
 				    struct opencl_device *devices, size_t capacity);
 void opencl_pocl_prepare(void);
+/* PoCL makes its folder only as it starts, and a cache may be deleted at any time. */
+void opencl_pocl_restore(void);
 
 /* Returns 0 for CL_SUCCESS; otherwise sets the error "cannot <action>: <status>". */
 int opencl_check(cl_int status, const char *action);

@@ -44,3 +44,11 @@ void opencl_pocl_prepare(void)
 	if (!folder_use(getenv("TMPDIR"), name))
 		folder_use("/tmp", name);
 }
+
+void opencl_pocl_restore(void)
+{
+	const char *path = variable("POCL_CACHE_DIR");
+	int folder = path && access(path, F_OK) ? cache_folder_open(path) : -1;
+
+	fd_close(&folder);
+}

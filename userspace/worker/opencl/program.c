@@ -236,6 +236,7 @@ static int form_build(struct backend_program *program, const struct backend_buil
 		.load = source_recall,
 	};
 
+	opencl_pocl_restore();
 	program->info.form = index;
 	program->info.origin = source ? BACKEND_ORIGIN_SOURCE : BACKEND_ORIGIN_BINARY;
 	snprintf(program->info.image, sizeof(program->info.image), "OpenCL %s",
