@@ -11,6 +11,10 @@
 /* In the first kernel it takes that word in each of these rows. */
 #define CANNY_STRIP_ROWS 4
 
+/* The words of a piece of the picture, which one work-group fetches from the host at once. */
+#define CANNY_FETCH_DEPTH 2
+#define CANNY_PIECE_WORDS (CANNY_GROUP_X * CANNY_GROUP_Y * CANNY_FETCH_DEPTH)
+
 /* |gx| + |gy| is never more. */
 #define CANNY_MAX_MAGNITUDE 2040
 

@@ -27,6 +27,8 @@ typedef uint u32;
 typedef ulong u64;
 
 #define local_barrier() barrier(CLK_LOCAL_MEM_FENCE)
+/* Also shows the group's stores in global memory to all of the group. */
+#define group_barrier() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
 #else
 
@@ -46,6 +48,7 @@ typedef unsigned int u32;
 typedef unsigned long long u64;
 
 #define local_barrier() __syncthreads()
+#define group_barrier() __syncthreads()
 
 #define AXIS(vector, axis) ((u64)((axis) == 0 ? (vector).x : (axis) == 1 ? (vector).y : (vector).z))
 #define get_local_id(axis) AXIS(threadIdx, axis)
@@ -55,6 +58,7 @@ typedef unsigned long long u64;
 #define get_global_id(axis) (get_group_id(axis) * get_local_size(axis) + get_local_id(axis))
 #define get_global_size(axis) (get_num_groups(axis) * get_local_size(axis))
 
+#define clz __clz
 #define atomic_add atomicAdd
 #define atomic_or atomicOr
 #define atomic_min atomicMin

@@ -130,6 +130,8 @@ TESTBED_DEVICE_TEST(test_4k_and_the_longest_sides)
 {
 	static const int sizes[][2] = { { 3840, 2160 },
 					{ SAFEDMA_CANNY_MAX_SIDE, 3 },
+					{ SAFEDMA_CANNY_MAX_SIDE - 3, 35 },
+					{ 4, SAFEDMA_CANNY_MAX_SIDE },
 					{ 3, SAFEDMA_CANNY_MAX_SIDE } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
@@ -255,6 +257,55 @@ TESTBED_DEVICE_TEST(test_resident_frames_of_any_layout)
 	safedma_buffer_free(buffers[1]);
 }
 
+/* The kernels move these frames themselves. A second frame must see nothing of the first. */
+TESTBED_DEVICE_TEST(test_frames_inside_larger_shared_buffers)
+{
+	enum {
+		WIDTH = 204,
+		HEIGHT = 75,
+		BYTES = 256 * HEIGHT
+	};
+	static uint8_t expected[BYTES];
+	struct scene scene = scene_new(device, WIDTH, HEIGHT);
+	struct safedma_canny_frame frame = {
+		.size = sizeof(frame),
+		.in_offset = 36,
+		.out_offset = 100,
+		.in_pitch = 212,
+		.out_pitch = 240,
+		.low = 10,
+		.high = 130,
+	};
+	uint8_t *in, *out;
+
+	assert_succeeds(safedma_buffer_new_shared(device, BYTES, &frame.in));
+	assert_succeeds(safedma_buffer_new_shared(device, BYTES, &frame.out));
+	in = safedma_buffer_data(frame.in);
+	out = safedma_buffer_data(frame.out);
+	for (int round = 0; round < 2; round++) {
+		draw_noise(&scene, 32, 1);
+		assert_true(scene_check(&scene, frame.low, frame.high) > 0);
+		memset(out, 0x5a, BYTES);
+		memset(expected, 0x5a, BYTES);
+		for (size_t y = 0; y < HEIGHT; y++) {
+			memcpy(in + frame.in_offset + y * frame.in_pitch, scene.pixels + y * WIDTH,
+			       WIDTH);
+			memcpy(expected + frame.out_offset + y * frame.out_pitch,
+			       scene.edges + y * WIDTH, WIDTH);
+		}
+		draw_noise(&scene, 256, 1);
+		scene_check(&scene, frame.low, frame.high);
+		assert_succeeds(safedma_queue_canny(scene.queue, scene.canny, &frame, NULL));
+		assert_succeeds(safedma_queue_wait(scene.queue, SAFEDMA_FOREVER));
+		assert_memory_equal(out, expected, BYTES);
+	}
+	frame.out_offset = BYTES - WIDTH;
+	assert_int_equal(safedma_queue_canny(scene.queue, scene.canny, &frame, NULL), -ERANGE);
+	safedma_buffer_free(frame.in);
+	safedma_buffer_free(frame.out);
+	scene_free(&scene);
+}
+
 TESTBED_DEVICE_TEST(test_bad_sizes_are_refused)
 {
 	struct scene scene = scene_new(device, 8, 8);
@@ -279,6 +330,7 @@ int main(void)
 		cmocka_unit_test(test_thresholds_of_any_value),
 		cmocka_unit_test(test_part_of_a_larger_picture_in_place),
 		cmocka_unit_test(test_resident_frames_of_any_layout),
+		cmocka_unit_test(test_frames_inside_larger_shared_buffers),
 		cmocka_unit_test(test_bad_sizes_are_refused),
 	};
 	int failed = safedma_canny_program(&program) ||

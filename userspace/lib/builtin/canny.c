@@ -8,8 +8,15 @@
 #include "lib/builtin/canny_size.h"
 #include "lib/builtin/load.h"
 
+/* Each kernel's arguments start with those that describe the edges. */
+#define EDGES_ARGS(canny, edges, pitch)                                                \
+	SAFEDMA_ARG_BUFFER(edges), SAFEDMA_ARG_BUFFER((canny)->parents),               \
+		SAFEDMA_ARG_VALUE((canny)->width), SAFEDMA_ARG_VALUE((canny)->height), \
+		SAFEDMA_ARG_U32((uint32_t)(pitch))
+
 enum canny_step {
 	CLASSIFY,
+	CLASSIFY_SHARED,
 	JOIN,
 	RESOLVE,
 	STEPS
@@ -20,11 +27,20 @@ extern const struct builtin_program builtin_program_canny;
 struct safedma_canny {
 	uint32_t width;
 	uint32_t height;
+	struct safedma_device_info device;
+	/* One for each compute unit keeps the link busy. More would delay the first rows. */
+	uint32_t fetchers;
 	struct safedma_kernel *kernels[STEPS];
 	struct safedma_buffer *picture;
 	struct safedma_buffer *edges;
 	/* The forest: a node for each pixel, after the one that stands for the strong pixels. */
 	struct safedma_buffer *parents;
+	/*
+	 * For each piece of the picture, the stamp of the last frame that fetched it. Stamps count on
+	 * from the clock, so whatever the memory held before is none of them.
+	 */
+	struct safedma_buffer *stamps;
+	uint64_t stamp;
 };
 
 int safedma_canny_program(struct safedma_program **program)
@@ -35,13 +51,24 @@ int safedma_canny_program(struct safedma_program **program)
 static __must_check int canny_init(struct safedma_canny *canny, struct safedma_device *device,
 				   struct safedma_program *program)
 {
-	static const char *const names[STEPS] = { "canny_classify", "canny_join", "canny_resolve" };
+	static const char *const names[STEPS] = { "canny_classify", "canny_classify_shared",
+						  "canny_join", "canny_resolve" };
 	uint64_t row_bytes = roundup((uint64_t)canny->width, CANNY_WORD);
 	uint64_t nodes = (uint64_t)canny->width * canny->height + 1;
+	uint64_t pieces = howmany(row_bytes / CANNY_WORD * canny->height, CANNY_PIECE_WORDS);
 	int ret;
 
-	ret = builtin_kernels_open(device, &builtin_program_canny, program, names, canny->kernels,
-				   STEPS);
+	canny->device.size = sizeof(canny->device);
+	ret = safedma_device_get_info(device, &canny->device);
+	if (canny->device.backend == SAFEDMA_BACKEND_CUDA)
+		canny->fetchers = (uint32_t)MIN(pieces, canny->device.compute_units);
+	canny->stamp = monotonic_ns();
+	ret = ret   ?:
+		      builtin_kernels_open(device, &builtin_program_canny, program, names,
+					   canny->kernels, STEPS);
+	ret = ret   ?:
+		      safedma_buffer_new_resident(device, pieces * sizeof(canny->stamp),
+						  &canny->stamps);
 	ret = ret ?: safedma_buffer_new_pitched(device, row_bytes, canny->height, &canny->picture);
 	ret = ret ?: safedma_buffer_new_pitched(device, row_bytes, canny->height, &canny->edges);
 	return ret   ?:
@@ -74,6 +101,7 @@ void safedma_canny_free(struct safedma_canny *canny)
 {
 	if (!canny)
 		return;
+	safedma_buffer_free(canny->stamps);
 	safedma_buffer_free(canny->parents);
 	safedma_buffer_free(canny->edges);
 	safedma_buffer_free(canny->picture);
@@ -110,61 +138,118 @@ static __must_check int canny_launch(const struct safedma_canny *canny, struct s
 				     enum canny_step step, const struct safedma_arg *args,
 				     uint32_t arg_count, struct safedma_job **job)
 {
-	const struct safedma_launch launch = {
+	uint64_t across = howmany(canny->width, CANNY_GROUP_X * CANNY_WORD);
+	uint64_t down =
+		howmany(canny->height, CANNY_GROUP_Y * (step < JOIN ? CANNY_STRIP_ROWS : 1));
+	struct safedma_launch launch = {
 		.size = sizeof(launch),
-		.flags = SAFEDMA_LAUNCH_PAD,
-		.global = { howmany(canny->width, CANNY_WORD),
-			    howmany(canny->height, step == CLASSIFY ? CANNY_STRIP_ROWS : 1) },
+		.global = { across * CANNY_GROUP_X, down * CANNY_GROUP_Y },
 		.local = { CANNY_GROUP_X, CANNY_GROUP_Y },
 		.args = args,
 		.arg_count = arg_count,
 	};
 
+	if (step == CLASSIFY_SHARED) {
+		launch.global[0] = (canny->fetchers + across * down) * CANNY_GROUP_X;
+		launch.global[1] = CANNY_GROUP_Y;
+	}
 	return safedma_queue_launch(queue, canny->kernels[step], &launch, job);
+}
+
+/* Decides the weak pixels in @edges. @guess is the frame whose output holds a guess, or NULL. */
+static __must_check int canny_decide(const struct safedma_canny *canny, struct safedma_queue *queue,
+				     struct safedma_buffer *edges, uint64_t pitch,
+				     const struct safedma_canny_frame *guess,
+				     struct safedma_job **job)
+{
+	const struct safedma_arg join[] = { EDGES_ARGS(canny, edges, pitch) };
+	const struct safedma_arg resolve[] = {
+		EDGES_ARGS(canny, edges, pitch),
+		SAFEDMA_ARG_BUFFER(guess ? guess->out : edges),
+		SAFEDMA_ARG_U64(guess ? guess->out_offset : 0),
+		SAFEDMA_ARG_U32(guess ? (uint32_t)guess->out_pitch : 0),
+	};
+	int ret = canny_launch(canny, queue, JOIN, join, ARRAY_SIZE(join), NULL);
+
+	return ret ?: canny_launch(canny, queue, RESOLVE, resolve, ARRAY_SIZE(resolve), job);
 }
 
 static __must_check int canny_detect(const struct safedma_canny *canny, struct safedma_queue *queue,
 				     const struct safedma_canny_frame *frame,
 				     struct safedma_job **job)
 {
-	int32_t low = canny_threshold(frame->low), high = canny_threshold(frame->high);
-	/* The first kernel takes them all, and the others only those that describe the edges. */
-	const uint32_t edge_args = 5;
 	const struct safedma_arg args[] = {
-		SAFEDMA_ARG_BUFFER(frame->out),
-		SAFEDMA_ARG_BUFFER(canny->parents),
-		SAFEDMA_ARG_VALUE(canny->width),
-		SAFEDMA_ARG_VALUE(canny->height),
-		SAFEDMA_ARG_U32((uint32_t)frame->out_pitch),
+		EDGES_ARGS(canny, frame->out, frame->out_pitch),
 		SAFEDMA_ARG_BUFFER(frame->in),
 		SAFEDMA_ARG_U32((uint32_t)frame->in_pitch),
-		SAFEDMA_ARG_I32(MIN(low, high)),
-		SAFEDMA_ARG_I32(MAX(low, high)),
+		SAFEDMA_ARG_I32(canny_threshold(MIN(frame->low, frame->high))),
+		SAFEDMA_ARG_I32(canny_threshold(MAX(frame->low, frame->high))),
 	};
 	int ret = canny_launch(canny, queue, CLASSIFY, args, ARRAY_SIZE(args), NULL);
 
-	ret = ret ?: canny_launch(canny, queue, JOIN, args, edge_args, NULL);
-	return ret ?: canny_launch(canny, queue, RESOLVE, args, edge_args, job);
+	return ret ?: canny_decide(canny, queue, frame->out, frame->out_pitch, NULL, job);
+}
+
+static __must_check int canny_detect_shared(struct safedma_canny *canny,
+					    struct safedma_queue *queue,
+					    const struct safedma_canny_frame *frame,
+					    struct safedma_job **job)
+{
+	uint64_t pitch = safedma_buffer_pitch(canny->edges), stamp = ++canny->stamp;
+	const struct safedma_arg args[] = {
+		EDGES_ARGS(canny, canny->edges, pitch),
+		SAFEDMA_ARG_BUFFER(frame->out),
+		SAFEDMA_ARG_VALUE(frame->out_offset),
+		SAFEDMA_ARG_U32((uint32_t)frame->out_pitch),
+		SAFEDMA_ARG_BUFFER(frame->in),
+		SAFEDMA_ARG_VALUE(frame->in_offset),
+		SAFEDMA_ARG_U32((uint32_t)frame->in_pitch),
+		SAFEDMA_ARG_I32(canny_threshold(MIN(frame->low, frame->high))),
+		SAFEDMA_ARG_I32(canny_threshold(MAX(frame->low, frame->high))),
+		SAFEDMA_ARG_BUFFER(canny->picture),
+		SAFEDMA_ARG_U32((uint32_t)safedma_buffer_pitch(canny->picture)),
+		SAFEDMA_ARG_BUFFER(canny->stamps),
+		SAFEDMA_ARG_VALUE(stamp),
+		SAFEDMA_ARG_VALUE(canny->fetchers),
+	};
+	int ret = canny_launch(canny, queue, CLASSIFY_SHARED, args, ARRAY_SIZE(args), NULL);
+
+	return ret ?: canny_decide(canny, queue, canny->edges, pitch, frame, job);
 }
 
 /*
- * The pitch at which the kernels can use the caller's own buffer, or 0. They move whole words, at
- * 32-bit offsets. What does not fit is left for a copy to refuse.
+ * The pitch at which the kernels can use the caller's own buffer, if it is of that @kind, or else 0.
+ * They move whole words, at 32-bit offsets. What does not fit is left for a copy to refuse.
  */
-static uint64_t canny_own_pitch(const struct safedma_canny *canny,
+static uint64_t canny_own_pitch(const struct safedma_canny *canny, enum safedma_buffer_kind kind,
 				const struct safedma_buffer *buffer, uint64_t offset,
 				uint64_t pitch)
 {
 	struct safedma_buffer_info info = { .size = sizeof(info) };
 
-	if (offset || canny->width % CANNY_WORD || safedma_buffer_get_info(buffer, &info) ||
-	    info.kind != SAFEDMA_BUFFER_RESIDENT)
+	if (safedma_buffer_get_info(buffer, &info) || info.kind != kind || offset > info.bytes)
+		return 0;
+	if (kind == SAFEDMA_BUFFER_SHARED ? !builtin_reaches_shared(&canny->device, &info) :
+					    offset != 0)
 		return 0;
 	pitch = pitch ?: info.pitch ?: canny->width;
-	if (pitch % CANNY_WORD || pitch < canny->width || pitch > UINT32_MAX)
+	if ((offset | canny->width | pitch) % CANNY_WORD || pitch < canny->width ||
+	    pitch > UINT32_MAX)
 		return 0;
-	return pitch * (canny->height - 1) + canny->width <= MIN(info.bytes, UINT32_MAX) ? pitch :
-											   0;
+	return pitch * (canny->height - 1) + canny->width <= MIN(info.bytes - offset, UINT32_MAX) ?
+		       pitch :
+		       0;
+}
+
+/* @frame with the pitches of canny_own_pitch(). */
+static struct safedma_canny_frame canny_own_frame(const struct safedma_canny *canny,
+						  enum safedma_buffer_kind kind,
+						  struct safedma_canny_frame frame)
+{
+	frame.in_pitch = canny_own_pitch(canny, kind, frame.in, frame.in_offset, frame.in_pitch);
+	frame.out_pitch =
+		canny_own_pitch(canny, kind, frame.out, frame.out_offset, frame.out_pitch);
+	return frame;
 }
 
 static __must_check int canny_copy_in(const struct safedma_canny *canny,
@@ -213,9 +298,10 @@ int safedma_queue_canny(struct safedma_queue *queue, struct safedma_canny *canny
 		*job = NULL;
 	if (ret)
 		return ret;
-	seen = ours;
-	seen.in_pitch = canny_own_pitch(canny, ours.in, ours.in_offset, ours.in_pitch);
-	seen.out_pitch = canny_own_pitch(canny, ours.out, ours.out_offset, ours.out_pitch);
+	seen = canny_own_frame(canny, SAFEDMA_BUFFER_SHARED, ours);
+	if (seen.in_pitch && seen.out_pitch && ours.in != ours.out)
+		return canny_detect_shared(canny, queue, &seen, job);
+	seen = canny_own_frame(canny, SAFEDMA_BUFFER_RESIDENT, ours);
 	if (!seen.in_pitch || (ours.in == ours.out && seen.out_pitch)) {
 		seen.in = canny->picture;
 		seen.in_pitch = safedma_buffer_pitch(seen.in);

@@ -55,3 +55,12 @@ void builtin_kernels_close(struct safedma_kernel **kernels, size_t count)
 		kernels[i] = NULL;
 	}
 }
+
+bool builtin_reaches_shared(const struct safedma_device_info *device,
+			    const struct safedma_buffer_info *buffer)
+{
+	return buffer->kind == SAFEDMA_BUFFER_SHARED &&
+	       !(buffer->flags & SAFEDMA_BUFFER_IS_UNREGISTERED) &&
+	       (device->backend == SAFEDMA_BACKEND_CUDA ||
+		device->flags & SAFEDMA_DEVICE_HOST_MEMORY);
+}

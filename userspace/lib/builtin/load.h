@@ -3,7 +3,8 @@
 #ifndef LIB_BUILTIN_LOAD_H
 #define LIB_BUILTIN_LOAD_H
 
-#include <safedma/program.h>
+#include <safedma/compute.h>
+#include <stdbool.h>
 
 #include "common/util.h"
 
@@ -27,5 +28,12 @@ __must_check int builtin_kernels_open(struct safedma_device *device,
 				      struct safedma_program *program, const char *const *names,
 				      struct safedma_kernel **kernels, size_t count);
 void builtin_kernels_close(struct safedma_kernel **kernels, size_t count);
+
+/*
+ * Whether @buffer is a shared one that @device's kernels work on in place. Elsewhere the driver
+ * would copy all of it both ways for each launch.
+ */
+bool builtin_reaches_shared(const struct safedma_device_info *device,
+			    const struct safedma_buffer_info *buffer);
 
 #endif

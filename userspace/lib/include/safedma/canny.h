@@ -39,7 +39,10 @@ struct safedma_canny_frame {
 	double high;
 };
 
-/* Queues the frame's way in, the kernels and the way out. @job is the last of those. */
+/*
+ * Queues the frame's way in, the kernels and the way out. @job is the last of those, and @frame->out
+ * holds no result until it has ended.
+ */
 SAFEDMA_MUST_CHECK int safedma_queue_canny(struct safedma_queue *queue, struct safedma_canny *canny,
 					   const struct safedma_canny_frame *frame,
 					   struct safedma_job **job);
