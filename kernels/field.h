@@ -30,6 +30,14 @@ CONSTANT_ARRAY u32 field_root[LIMBS] = {
 	0x52a31e64, 0x0af53ae3, 0x19e9b27b, 0x5bf3adda,
 };
 
+/* The coset's shift, 7, and its inverse, in that form too. */
+CONSTANT_ARRAY u32 field_shifts[2][LIMBS] = {
+	{ 0xfffffff1, 0x0000000e, 0x00189c0f, 0x17e363d3, 0x6f8457b0, 0xff9c5787, 0x8fc5a8c4,
+	  0x35133220 },
+	{ 0xdb6db6dc, 0xdb6db6da, 0xdb6cc6da, 0xe6b5824a, 0x05810db9, 0xf8b356e0, 0x60ec4796,
+	  0x66d0f1e6 },
+};
+
 /* 2^(64k + 96) mod r: see field_multiply_parts(). */
 CONSTANT_ARRAY u32 field_part_scales[FIELD_PARTS][LIMBS] = {
 	{ 0, 0, 0, 1, 0, 0, 0, 0 },

@@ -44,4 +44,32 @@ test_bad_input_is_refused_and_the_output_kept() {
 	expect_equal "$(<out)" kept
 }
 
+test_many_coset_transforms_from_a_file_or_a_pipe() {
+	elements 'range(24)' >in
+	safedma run ntt in -o out --coset --count 8
+	cmp out <(elements '[y for k in (0, 8, 16) for y in ntt([(k + j) * 7**j for j in range(8)])]')
+	safedma run ntt - -o - --coset --inverse --count 8 < <(cat out) | cmp - in
+}
+
+test_a_file_that_is_not_whole_transforms_is_refused() {
+	echo kept >out
+	elements '[0] * 9 + [r] + [0] * 2' >in
+	expect_refusal "'in': transform 2: element 9 (at byte 288)" -- safedma run ntt in -o out --count 4
+	expect_refusal 'transform 1 has only 4 of 8 elements' -- safedma run ntt in -o out --count 8
+	expect_refusal 'transform 1 has only 4 of 8 elements' -- safedma run ntt <(cat in) -o out --count 8
+	expect_refusal 'transform 0 has only 0 of 8' -- safedma run ntt /dev/null -o out --count 8
+	expect_status 2 safedma run ntt in -o out --count 12
+	expect_status 2 safedma run ntt in -o out --count 0
+	expect_equal "$(<out)" kept
+}
+
+# A transform of one element is that element, which keeps this cheap.
+test_a_file_longer_than_the_window() {
+	truncate -s 128M in
+	elements '[1, 2, 3]' >>in
+	safedma run ntt in -o - --count 1 | cmp - in
+	elements '[r]' >>in
+	expect_refusal "element $((2 ** 22 + 3)) (at byte $((2 ** 27 + 96)))" -- safedma run ntt in -o out --count 1
+}
+
 run_tests "$@"

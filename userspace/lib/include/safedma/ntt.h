@@ -17,10 +17,12 @@ SAFEDMA_BEGIN_DECLS
 
 #define SAFEDMA_NTT_ELEMENT_BYTES 32
 #define SAFEDMA_NTT_MAX_COUNT (1 << 26)
+/* The elements of all the transforms in one batch. */
+#define SAFEDMA_NTT_MAX_BATCH_ELEMENTS (1U << 31)
 
 /*
- * The roots and the device's memory for one count: 64 bytes an element, and up to 2.1 MB more. Use
- * it for any number of transforms, but on one queue at a time.
+ * The roots and the device's memory for one count: 64 bytes an element, up to 3.4 MB more, and
+ * what a batch adds. Use it for any number of transforms, but on one queue at a time.
  */
 struct safedma_ntt;
 
@@ -38,6 +40,8 @@ void safedma_ntt_free(struct safedma_ntt *ntt);
 enum safedma_ntt_flags {
 	/* Uses 1 / w, and divides by the count. */
 	SAFEDMA_NTT_INVERSE = 1 << 0,
+	/* Multiplies in[j] by 7^j first. The inverse divides out[j] by 7^j last, and so undoes it. */
+	SAFEDMA_NTT_COSET = 1 << 1,
 };
 
 struct safedma_ntt_transform {
@@ -49,11 +53,18 @@ struct safedma_ntt_transform {
 	/* In bytes, and multiples of an element's size. */
 	uint64_t in_offset;
 	uint64_t out_offset;
+	/*
+	 * How many transforms lie one after another in @in, and in @out; 0 is the same as 1. The two
+	 * ranges of several must be the same or must not overlap.
+	 */
+	uint64_t batch;
 };
 
 /*
- * Queues a transform. If the device cannot write @transform->out in place, as with a staged buffer,
- * the call waits as safedma_ntt_wait() does before it queues the copy.
+ * Queues a transform, or a batch. In two cases the call waits as safedma_ntt_wait() does. If the
+ * device cannot write @transform->out in place, as with a staged buffer, it waits before it queues
+ * the copy. A batch of over 2^17 elements in all, from or to a shared buffer, borrows two of the
+ * device's queues to overlap its copies, and is finished when the call returns.
  */
 SAFEDMA_MUST_CHECK int safedma_queue_ntt(struct safedma_queue *queue, struct safedma_ntt *ntt,
 					 const struct safedma_ntt_transform *transform,
@@ -61,7 +72,8 @@ SAFEDMA_MUST_CHECK int safedma_queue_ntt(struct safedma_queue *queue, struct saf
 
 /*
  * safedma_queue_wait(), and then the outcome of the device's check of the elements. A transform
- * with a bad element writes no output, nor do later ones until this call has reported it.
+ * with a bad element writes no output, nor do later ones until this call has reported it. Those
+ * before it in a batch are complete. The element's index counts from the start of its batch.
  */
 SAFEDMA_MUST_CHECK int safedma_ntt_wait(struct safedma_ntt *ntt, struct safedma_queue *queue,
 					uint64_t timeout_ns);
