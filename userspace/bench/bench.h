@@ -42,6 +42,22 @@ struct bench_row {
 	static const struct bench_row *const definition##_entry \
 		__attribute__((used, section("bench_rows"))) = &(definition)
 
+/* Defines and registers a row that needs a device and is timed in milliseconds. @call sees `bench`. */
+#define BENCH_DEVICE_ROW(id, row_name, row_summary, row_target, call) \
+	static int id##_run(struct bench *bench)                      \
+	{                                                             \
+		return call;                                          \
+	}                                                             \
+	static const struct bench_row id = {                          \
+		.name = (row_name),                                   \
+		.summary = (row_summary),                             \
+		.unit = BENCH_MS,                                     \
+		.target = (row_target),                               \
+		.needs_device = true,                                 \
+		.run = id##_run,                                      \
+	};                                                            \
+	BENCH_REGISTER(id)
+
 struct bench {
 	const struct bench_row *row;
 	bool quick;

@@ -8,6 +8,7 @@
 #define OLDEST_TOOLKIT 11
 
 /* From the toolkit's headers, which the build does not need. */
+#define CUDA_STREAM_NON_BLOCKING 1
 enum {
 	CUDA_HOST_TO_DEVICE = 1,
 	CUDA_DEVICE_TO_HOST = 2
@@ -40,14 +41,18 @@ struct npp_context {
 	int reserved;
 };
 
-#define RUNTIME_CALLS(CALL)                                 \
-	CALL(cudaDeviceGetByPCIBusId, int *, const char *)  \
-	CALL(cudaSetDevice, int)                            \
-	CALL(cudaDeviceGetAttribute, int *, int, int)       \
-	CALL(cudaMalloc, void **, size_t)                   \
-	CALL(cudaFree, void *)                              \
-	CALL(cudaMemcpy, void *, const void *, size_t, int) \
-	CALL(cudaDeviceSynchronize, void)
+#define RUNTIME_CALLS(CALL)                                              \
+	CALL(cudaDeviceGetByPCIBusId, int *, const char *)               \
+	CALL(cudaSetDevice, int)                                         \
+	CALL(cudaDeviceGetAttribute, int *, int, int)                    \
+	CALL(cudaMalloc, void **, size_t)                                \
+	CALL(cudaFree, void *)                                           \
+	CALL(cudaMallocHost, void **, size_t)                            \
+	CALL(cudaFreeHost, void *)                                       \
+	CALL(cudaStreamCreateWithFlags, void **, unsigned int)           \
+	CALL(cudaStreamDestroy, void *)                                  \
+	CALL(cudaMemcpyAsync, void *, const void *, size_t, int, void *) \
+	CALL(cudaStreamSynchronize, void *)
 
 #define FILTER_CALLS(CALL)                                                                        \
 	CALL(nppiFilterCannyBorderGetBufferSize, struct npp_pair, int *)                          \
@@ -71,6 +76,8 @@ struct npp_canny {
 	void *picture;
 	void *edges;
 	void *scratch;
+	/* A picture, and then its edges. */
+	void *pinned;
 };
 
 static int npp_check(int status, const char *call)
@@ -114,7 +121,8 @@ static __must_check int npp_context_fill(struct npp_context *context, const char
 		ret = NPP_TRY(cudaDeviceGetAttribute, wanted[i].value, wanted[i].attribute,
 			      context->device);
 	context->shared_per_block = shared;
-	return ret;
+	context->stream_flags = CUDA_STREAM_NON_BLOCKING;
+	return ret ?: NPP_TRY(cudaStreamCreateWithFlags, &context->stream, context->stream_flags);
 }
 
 int npp_canny_new(const char *bus_address, int width, int height, struct npp_canny **result)
@@ -131,12 +139,15 @@ int npp_canny_new(const char *bus_address, int width, int height, struct npp_can
 	ret = ret ?: NPP_TRY(nppiFilterCannyBorderGetBufferSize, canny->size, &scratch_bytes);
 	ret = ret ?: NPP_TRY(cudaMalloc, &canny->picture, canny->bytes);
 	ret = ret ?: NPP_TRY(cudaMalloc, &canny->edges, canny->bytes);
+	ret = ret ?: NPP_TRY(cudaMallocHost, &canny->pinned, 2 * canny->bytes);
 	return ret ?: NPP_TRY(cudaMalloc, &canny->scratch, scratch_bytes);
 }
 
 void npp_canny_free(struct npp_canny *canny)
 {
-	if (canny && canny->picture) {
+	if (canny && canny->context.stream) {
+		npp.cudaStreamDestroy(canny->context.stream);
+		npp.cudaFreeHost(canny->pinned);
 		npp.cudaFree(canny->scratch);
 		npp.cudaFree(canny->edges);
 		npp.cudaFree(canny->picture);
@@ -144,27 +155,39 @@ void npp_canny_free(struct npp_canny *canny)
 	free(canny);
 }
 
-int npp_canny_upload(struct npp_canny *canny, const uint8_t *picture)
+uint8_t *npp_canny_pinned_picture(const struct npp_canny *canny)
 {
-	return NPP_TRY(cudaMemcpy, canny->picture, picture, canny->bytes, CUDA_HOST_TO_DEVICE);
+	return canny->pinned;
 }
 
-int npp_canny_detect(struct npp_canny *canny, int16_t low, int16_t high)
+uint8_t *npp_canny_pinned_edges(const struct npp_canny *canny)
+{
+	return (uint8_t *)canny->pinned + canny->bytes;
+}
+
+int npp_canny_upload(struct npp_canny *canny, const uint8_t *picture)
+{
+	return NPP_TRY(cudaMemcpyAsync, canny->picture, picture, canny->bytes, CUDA_HOST_TO_DEVICE,
+		       canny->context.stream);
+}
+
+int npp_canny_detect(struct npp_canny *canny, int16_t low, int16_t high, uint8_t *edges)
 {
 	const struct npp_pair origin = { 0, 0 };
 
 	return NPP_TRY(nppiFilterCannyBorder_8u_C1R_Ctx, canny->picture, canny->size.x, canny->size,
-		       origin, canny->edges, canny->size.x, canny->size, NPP_SOBEL, NPP_MASK_3_X_3,
-		       low, high, NPP_NORM_L1, NPP_BORDER_REPLICATE, canny->scratch,
+		       origin, edges ?: canny->edges, canny->size.x, canny->size, NPP_SOBEL,
+		       NPP_MASK_3_X_3, low, high, NPP_NORM_L1, NPP_BORDER_REPLICATE, canny->scratch,
 		       canny->context);
 }
 
 int npp_canny_download(struct npp_canny *canny, uint8_t *edges)
 {
-	return NPP_TRY(cudaMemcpy, edges, canny->edges, canny->bytes, CUDA_DEVICE_TO_HOST);
+	return NPP_TRY(cudaMemcpyAsync, edges, canny->edges, canny->bytes, CUDA_DEVICE_TO_HOST,
+		       canny->context.stream);
 }
 
-int npp_canny_wait(void)
+int npp_canny_wait(const struct npp_canny *canny)
 {
-	return npp_check(npp.cudaDeviceSynchronize(), "cudaDeviceSynchronize");
+	return NPP_TRY(cudaStreamSynchronize, canny->context.stream);
 }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The rows that run the NTT, beside only uploading and downloading its buffer. */
+/*
+ * The rows that run the NTT. No other library for it is at hand on most machines, so the peer is a
+ * floor under them all: only moving the elements.
+ */
 #include <safedma/ntt.h>
 #include <string.h>
 
@@ -7,10 +10,19 @@
 #include "common/error.h"
 
 #define WORDS_PER_ELEMENT (SAFEDMA_NTT_ELEMENT_BYTES / sizeof(uint64_t))
-/* A sample repeats a short transform until it has done this many elements. */
+/* A sample repeats a short call until it has done this many elements. */
 #define ELEMENTS_PER_SAMPLE (1 << 24)
+#define MAX_REPEATS 256
+
+struct workload {
+	unsigned int size_bits;
+	uint64_t batch;
+	/* There a sample waits only for its last transform. */
+	bool on_device;
+};
 
 struct transforms {
+	struct workload workload;
 	uint64_t bytes;
 	uint64_t repeats;
 	struct safedma_device *device;
@@ -20,6 +32,9 @@ struct transforms {
 	struct safedma_buffer *resident;
 	/* One of those two, which is transformed in place. */
 	struct safedma_buffer *data;
+	/* For the peer: where it copies to, and the queue that downloads during its upload. */
+	struct safedma_buffer *spare;
+	struct safedma_queue *downloads;
 };
 
 /* Looks random. An element's top word stays below that of the modulus. */
@@ -44,12 +59,14 @@ static __must_check int transforms_apply(const struct transforms *transforms, ui
 		.flags = flags,
 		.in = transforms->data,
 		.out = transforms->data,
+		.batch = transforms->workload.batch,
 	};
 	int ret = 0;
 
-	for (uint64_t i = 0; !ret && i < transforms->repeats; i++) {
+	for (uint64_t left = transforms->repeats; !ret && left--;) {
 		ret = safedma_queue_ntt(transforms->queue, transforms->ntt, &transform, NULL);
-		ret = ret ?: safedma_ntt_wait(transforms->ntt, transforms->queue, SAFEDMA_FOREVER);
+		if (!ret && (!transforms->workload.on_device || !left))
+			ret = safedma_ntt_wait(transforms->ntt, transforms->queue, SAFEDMA_FOREVER);
 	}
 	return ret;
 }
@@ -104,26 +121,46 @@ static int ours_finish(void *context, bool checked)
 	return ret ?: transforms_check_unchanged(transforms);
 }
 
+/* Only a batch can use the link both ways at once: each output depends on all of its input. */
+static __must_check int peer_move(const struct transforms *transforms)
+{
+	struct safedma_queue *downloads =
+		transforms->workload.batch > 1 ? transforms->downloads : transforms->queue;
+	int ret = transforms_move(transforms, transforms->spare, transforms->data);
+
+	if (ret || transforms->workload.on_device)
+		return ret;
+	ret = safedma_queue_copy(downloads, transforms->shared, 0, transforms->resident, 0,
+				 transforms->bytes, NULL);
+	ret = ret ?: safedma_queue_wait(downloads, SAFEDMA_FOREVER);
+	return ret ?: safedma_queue_wait(transforms->queue, SAFEDMA_FOREVER);
+}
+
 static int peer_work(void *context)
 {
 	const struct transforms *transforms = context;
 	int ret = 0;
 
-	for (uint64_t i = 0; !ret && i < transforms->repeats; i++) {
-		ret = transforms_move(transforms, transforms->resident, transforms->shared);
-		ret = ret ?: transforms_move(transforms, transforms->shared, transforms->resident);
-		ret = ret ?: safedma_queue_wait(transforms->queue, SAFEDMA_FOREVER);
-	}
-	return ret;
+	for (uint64_t i = 0; !ret && i < transforms->repeats; i++)
+		ret = peer_move(transforms);
+	return ret ?: safedma_queue_wait(transforms->queue, SAFEDMA_FOREVER);
 }
 
 static int peer_finish(void *context, bool checked)
 {
-	return checked ? transforms_check_unchanged(context) : 0;
+	const struct transforms *transforms = context;
+	int ret;
+
+	if (!checked)
+		return 0;
+	ret = transforms_check_unchanged(transforms);
+	ret = ret ?: transforms_move(transforms, transforms->shared, transforms->spare);
+	ret = ret ?: safedma_queue_wait(transforms->queue, SAFEDMA_FOREVER);
+	return ret ?: transforms_check_unchanged(transforms);
 }
 
 static __must_check int transforms_init(struct transforms *transforms, struct bench *bench,
-					bool on_device)
+					uint64_t count)
 {
 	struct safedma_program *program = NULL;
 	struct safedma_device *device;
@@ -133,32 +170,38 @@ static __must_check int transforms_init(struct transforms *transforms, struct be
 		      job_device_open_in(bench->session, &bench->options, program,
 					 &transforms->device, NULL);
 	device = transforms->device;
-	ret = ret   ?:
-		      safedma_ntt_new(device, program,
-				      transforms->bytes / SAFEDMA_NTT_ELEMENT_BYTES,
-				      &transforms->ntt);
+	ret = ret ?: safedma_ntt_new(device, program, count, &transforms->ntt);
 	ret = ret ?: job_buffer_new_shared(device, transforms->bytes, &transforms->shared);
 	ret = ret ?: safedma_buffer_new_resident(device, transforms->bytes, &transforms->resident);
+	ret = ret ?: safedma_buffer_new_resident(device, transforms->bytes, &transforms->spare);
+	ret = ret ?: safedma_queue_new(device, 0, &transforms->downloads);
 	safedma_program_free(program);
 	if (ret)
 		return ret;
 	transforms->queue = safedma_device_queue(device);
-	transforms->data = on_device ? transforms->resident : transforms->shared;
+	transforms->data =
+		transforms->workload.on_device ? transforms->resident : transforms->shared;
 	return transforms_fill(transforms);
 }
 
-static int transforms_compare(struct bench *bench, uint64_t count, bool on_device)
+static int transforms_compare(struct bench *bench, struct workload workload)
 {
+	uint64_t count = bench_scale(bench, 1ULL << workload.size_bits);
+	const char *peer = workload.on_device ? "only one copy on the device" :
+			   workload.batch > 1 ? "only uploading and downloading, both at once" :
+						"only uploading and downloading";
 	struct transforms transforms = {
-		.bytes = bench_scale(bench, count) * SAFEDMA_NTT_ELEMENT_BYTES,
-		.repeats = bench_scale(bench, ELEMENTS_PER_SAMPLE / count),
+		.workload = workload,
+		.bytes = workload.batch * count * SAFEDMA_NTT_ELEMENT_BYTES,
+		.repeats = bench_scale(
+			bench, MIN((ELEMENTS_PER_SAMPLE >> workload.size_bits) / workload.batch,
+				   MAX_REPEATS)),
 	};
 	const struct bench_side sides[] = {
 		{ NULL, &transforms, transforms_prepare, ours_work, ours_finish },
-		{ "only uploading and downloading", &transforms, transforms_prepare, peer_work,
-		  peer_finish },
+		{ peer, &transforms, transforms_prepare, peer_work, peer_finish },
 	};
-	int ret = transforms_init(&transforms, bench, on_device);
+	int ret = transforms_init(&transforms, bench, count);
 
 	ret = ret ?: bench_compare(bench, sides, ARRAY_SIZE(sides), transforms.repeats);
 	safedma_ntt_free(transforms.ntt);
@@ -166,24 +209,25 @@ static int transforms_compare(struct bench *bench, uint64_t count, bool on_devic
 	return ret;
 }
 
-#define TRANSFORMS_ROW(id, row_name, row_summary, bits, on_device)        \
-	static int id##_run(struct bench *bench)                          \
-	{                                                                 \
-		return transforms_compare(bench, 1 << (bits), on_device); \
-	}                                                                 \
-	static const struct bench_row id = {                              \
-		.name = (row_name),                                       \
-		.summary = (row_summary),                                 \
-		.unit = BENCH_MS,                                         \
-		.target = (on_device) ? 0 : 1.6,                          \
-		.needs_device = true,                                     \
-		.run = id##_run,                                          \
-	};                                                                \
-	BENCH_REGISTER(id)
+#define TRANSFORMS_ROW(id, name, summary, target, ...) \
+	BENCH_DEVICE_ROW(id, name, summary, target,    \
+			 transforms_compare(bench, (struct workload){ __VA_ARGS__ }))
 
-TRANSFORMS_ROW(small_row, "ntt-20", "2^20 elements, host to host, against only moving them", 20,
-	       false);
-TRANSFORMS_ROW(small_device_row, "ntt-20-device", "the same on the device alone", 20, true);
-TRANSFORMS_ROW(large_row, "ntt-24", "2^24 elements, host to host, against only moving them", 24,
-	       false);
-TRANSFORMS_ROW(large_device_row, "ntt-24-device", "the same on the device alone", 24, true);
+#define HOST_ROW(bits)                                                                            \
+	TRANSFORMS_ROW(host_row_##bits, "ntt-" #bits,                                             \
+		       "2^" #bits " elements, host to host, against only moving them", 1.6, bits, \
+		       1, false)
+#define DEVICE_ROW(bits)                                                                         \
+	TRANSFORMS_ROW(device_row_##bits, "ntt-" #bits "-device",                                \
+		       "2^" #bits " elements on the device, against one copy there", 0, bits, 1, \
+		       true)
+
+HOST_ROW(20);
+HOST_ROW(24);
+DEVICE_ROW(12);
+DEVICE_ROW(16);
+DEVICE_ROW(20);
+DEVICE_ROW(24);
+TRANSFORMS_ROW(batch_row, "ntt-20-batch",
+	       "16 transforms of 2^20, host to host, against the link both ways at once", 1.1, 20,
+	       16, false);
