@@ -35,7 +35,7 @@ static int way_check(struct traffic *traffic, enum way way)
 		memory_fill(host, 0);
 		ret = memory_move(host, &traffic->device[way], false);
 	}
-	return ret ?: memory_check(host, way_seeds[way]);
+	return ret ?: memory_verify(host, way_seeds[way]);
 }
 
 static int way_start(struct traffic *traffic, enum way way)

@@ -133,7 +133,7 @@ void memory_fill(struct memory *memory, uint32_t seed)
 		memcpy((char *)memory->data + at, period, MIN(memory->bytes - at, PERIOD_BYTES));
 }
 
-int memory_check(const struct memory *memory, uint32_t seed)
+int memory_verify(const struct memory *memory, uint32_t seed)
 {
 	const void *period = period_make(seed);
 

@@ -124,7 +124,7 @@ void memory_free(struct memory *memory);
 
 /* Host memory's words become floats that differ with the place and @seed, and add exactly. */
 void memory_fill(struct memory *memory, uint32_t seed);
-__must_check int memory_check(const struct memory *memory, uint32_t seed);
+__must_check int memory_verify(const struct memory *memory, uint32_t seed);
 
 /* Copies all of @device, on the first queue, and waits. */
 __must_check int memory_move(struct memory *host, struct memory *device, bool to_device);

@@ -97,7 +97,7 @@ static int addition_finish(void *context, bool checked)
 {
 	struct addition *addition = context;
 
-	return checked ? memory_check(&addition->host[SUM], vector_seed(SUM)) : 0;
+	return checked ? memory_verify(&addition->host[SUM], vector_seed(SUM)) : 0;
 }
 
 static int addition_make(struct addition *addition, struct engine *engine,
