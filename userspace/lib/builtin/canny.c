@@ -7,6 +7,7 @@
 #include "common/sized.h"
 #include "lib/builtin/canny_size.h"
 #include "lib/builtin/load.h"
+#include "lib/compute/activity.h"
 
 /* Each kernel's arguments start with those that describe the edges. */
 #define EDGES_ARGS(canny, edges, pitch)                                                \
@@ -299,7 +300,8 @@ int safedma_queue_canny(struct safedma_queue *queue, struct safedma_canny *canny
 	if (ret)
 		return ret;
 	seen = canny_own_frame(canny, SAFEDMA_BUFFER_SHARED, ours);
-	if (seen.in_pitch && seen.out_pitch && ours.in != ours.out)
+	/* Copies leave the processors to the other queues, which is worth more than latency. */
+	if (seen.in_pitch && seen.out_pitch && ours.in != ours.out && !activity_beside(queue))
 		return canny_detect_shared(canny, queue, &seen, job);
 	seen = canny_own_frame(canny, SAFEDMA_BUFFER_RESIDENT, ours);
 	if (!seen.in_pitch || (ours.in == ours.out && seen.out_pitch)) {
