@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Fetches Debian's packages and unpacks them, without root and without installing. After lib.sh.
 
+KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
 apt_options=() mirror=
 
 unavailable() {
@@ -36,10 +37,17 @@ use_suite() {
 	: "${mirror:=$(apt-get "${apt_options[@]}" indextargets --format '$(REPO_URI)' 'Label: Debian' |
 		sed -n 1p)}"
 	[[ $mirror ]] || unavailable "apt reaches no Debian mirror"
-	echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $1 main" \
-		>"$work/sources.list"
+	echo "deb [signed-by=$KEYRING] $mirror $1 main" >"$work/sources.list"
 	use_apt "$1-$2" -o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=- \
 		-o "APT::Architecture=$2" -o "APT::Architectures=$2"
+}
+
+# use_sources: from now on, apt asks the host's Debian mirrors for source packages.
+use_sources() {
+	# shellcheck disable=SC2016 # apt expands it.
+	apt-get "${apt_options[@]}" indextargets --format '$(REPO_URI) $(RELEASE)' 'Origin: Debian' |
+		sort -u | sed "s|.*|deb-src [signed-by=$KEYRING] & main|" >"$work/sources.list"
+	use_apt sources -o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=-
 }
 
 # unpack FOLDER PACKAGE...

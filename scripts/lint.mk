@@ -2,13 +2,13 @@
 # The linters. FILES=PATH... narrows those that read one file at a time.
 
 FILES ?= .ci scripts tests kernels kmod userspace Documentation/man
-KERNEL_CODE := kmod/% tests/vm/drivers/% tests/vm/faulty/%
+KERNEL_CODE := kmod/% tests/vm/drivers/% tests/vm/faulty/% tests/vm/mainline/%
 lint_files = $(sort $(shell find $(FILES) -type f $(1)))
 files_with = $(call lint_files,-exec grep -lIE $(1) {} +)
 kernel_files = $(sort $(filter $(KERNEL_CODE),$(call lint_files,-name '*.[ch]')) \
 	$(filter %.c,$(call files_with,'^MODULE_LICENSE')))
 user_files = $(filter-out $(kernel_files),$(call lint_files,-name '*.[ch]'))
-tidy_files = $(filter-out $(if $(CUDA_INCLUDE),,userspace/worker/cuda/%),$(filter %.c,$(user_files)))
+tidy_files = $(filter-out tests/vm/models/% $(if $(CUDA_INCLUDE),,userspace/worker/cuda/%),$(filter %.c,$(user_files)))
 shell_files = $(call files_with,'^(#!/bin/(ba)?sh$$|# shellcheck shell=)')
 python_files = $(sort $(call lint_files,-name '*.py') $(call files_with,'^#!/usr/bin/(env )?python3'))
 man_files = $(call lint_files,-name '*.[1-8]')

@@ -95,7 +95,9 @@ class GuestJob:
             if ended := parts[3 * index : 3 * index + 3]:
                 outcomes.append(judge(name, ended[0], int(ended[1]), int(ended[2])))
             elif status == SKIP_STATUS:
-                outcomes.append(Outcome(name, skips=["the kernel is not available"]))
+                outcomes.append(
+                    Outcome(name, skips=["the kernel or the card's model is not available"])
+                )
             else:
                 outcomes.append(Outcome(name, failures=["the guest ended first"]))
         if status not in (0, SKIP_STATUS):

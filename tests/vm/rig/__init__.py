@@ -3,6 +3,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -20,6 +21,22 @@ class RigError(Exception):
     def __init__(self, message: str, status: int = FAILURE_STATUS) -> None:
         super().__init__(message)
         self.status = status
+
+
+def provide(script: str, name: str) -> Path:
+    """What scripts/kernel or scripts/model fetches or builds."""
+    found = subprocess.run(
+        [ROOT / "scripts" / script, name],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        text=True,
+        check=False,
+    )
+    if found.returncode == SKIP_STATUS:
+        raise RigError(f"skipped: {script} {name} is not available", SKIP_STATUS)
+    if found.returncode:
+        raise RigError(f"could not get {script} {name}")
+    return Path(found.stdout.rstrip("\n"))
 
 
 def exit_on_signals() -> None:

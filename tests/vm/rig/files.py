@@ -9,7 +9,7 @@ from pathlib import Path
 
 from . import BUILD, ROOT, RigError
 from .kernel import Kernel
-from .options import DRIVERS, Options
+from .options import Options
 
 GUEST = ROOT / "tests/vm/guest"
 BOOT_MODULES = ("virtio_pci", "virtio_console", "virtio_blk", "9pnet_virtio", "9p", "overlay")
@@ -46,7 +46,7 @@ def command_line(options: Options) -> list[str]:
 
 
 def settings_script(work: Path, options: Options, boot_modules: list[Path], end_mark: str) -> str:
-    drivers = dict.fromkeys(DRIVERS[card] for card in options.cards)
+    drivers = dict.fromkeys(card.kind.module for card in options.cards if not card.kind.modelled)
     variables = {
         "checkout": str(ROOT),
         "build": str(BUILD),

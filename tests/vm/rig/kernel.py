@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from . import BUILD, ROOT, SKIP_STATUS, RigError
+from . import BUILD, ROOT, RigError, provide
 
 
 def unpack_module(path: Path) -> bytes:
@@ -34,18 +34,7 @@ def unpack_image(path: Path) -> bytes:
 
 class Kernel:
     def __init__(self, name: str) -> None:
-        found = subprocess.run(
-            [ROOT / "scripts/kernel", name],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            text=True,
-            check=False,
-        )
-        if found.returncode == SKIP_STATUS:
-            raise RigError(f"skipped: kernel {name} is not available", SKIP_STATUS)
-        if found.returncode:
-            raise RigError(f"could not get kernel {name}")
-        self.folder = Path(found.stdout.rstrip("\n"))
+        self.folder = provide("kernel", name)
         self.release = (self.folder / "release").read_text().strip()
         self.module_folder = self.folder / "lib/modules" / self.release
 

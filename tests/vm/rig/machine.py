@@ -2,11 +2,14 @@
 """The emulated machine: QEMU's command line, its serial ports, and its monitor."""
 
 import json
+import shutil
 import socket
 import subprocess
 from pathlib import Path
 from typing import Any
 
+from . import provide
+from .cards import parse_properties
 from .options import Options
 
 # guest/supervise and guest/bin/vm-card know the ports by these numbers.
@@ -28,15 +31,15 @@ KERNEL_ARGUMENTS = [
 ]
 
 
-def nvme_device(index: int) -> dict[str, str]:
-    name = f"nvme{index}"
-    return {
-        "driver": "nvme",
-        "id": name,
-        "bus": f"{name}-slot",
-        "drive": f"{name}-disk",
-        "serial": "safedma-test",
-    }
+def slot_device(options: Options, index: int) -> dict[str, str]:
+    card, name = options.slots[index], f"card{index}"
+    device = {"driver": card.kind.slot_device, "id": name, "bus": f"{name}-slot"}
+    if card.name == "nvme":
+        device["drive"] = f"{name}-disk"
+    # Time that a model takes would be counted as instructions.
+    if card.kind.modelled and options.icount:
+        device["rate"] = "0"
+    return device | card.kind.properties | card.properties
 
 
 def disk_arguments(work: Path, name: str, size: int) -> list[str]:
@@ -49,15 +52,16 @@ def disk_arguments(work: Path, name: str, size: int) -> list[str]:
 
 def card_arguments(work: Path, options: Options) -> list[str]:
     arguments = []
-    for _ in range(options.cards.count("edu")):
+    for _ in (card for card in options.cards if card.name == "edu"):
         arguments += ["-device", "edu" if options.iommu else f"edu,dma_mask={(1 << 48) - 1}"]
-    for index in range(options.cards.count("nvme")):
-        device = nvme_device(index)
-        arguments += disk_arguments(work, device["drive"], NVME_BYTES)
+    for index in range(len(options.slots)):
+        device = slot_device(options, index)
+        if "drive" in device:
+            arguments += disk_arguments(work, device["drive"], NVME_BYTES)
         # A faster port promises to say when its link is up, never does, and so fails recovery.
         port = f"pcie-root-port,id={device['bus']},chassis={index + 1},x-speed=2_5,x-width=1"
         arguments += ["-device", port]
-        arguments += ["-device", json.dumps(device)]
+        arguments += ["-device", ",".join(f"{name}={text}" for name, text in device.items())]
     if options.spare_device:
         arguments += ["-device", "pci-testdev"]
     return arguments
@@ -69,7 +73,17 @@ def kernel_arguments(options: Options) -> str:
     if options.spare_device:
         iommu += f" vfio_pci.ids={SPARE_DEVICE_ID}"
     level = "loglevel=8" if options.verbose else "loglevel=5"
-    return " ".join([*KERNEL_ARGUMENTS, iommu, level, *options.append])
+    # Tests reach a model's knobs through sysfs, also while a driver holds their BAR.
+    knobs = ["iomem=relaxed"] if options.models else []
+    return " ".join([*KERNEL_ARGUMENTS, iommu, level, *knobs, *options.append])
+
+
+def qemu_command(work: Path, options: Options) -> list[str]:
+    """QEMU, with the models loaded into it. It must not outlive a rig that is killed."""
+    # The loader's list cannot hold a path with a space, as the checkout's may be.
+    libraries = [shutil.copy(provide("model", name), work) for name in options.models]
+    preload = "LD_PRELOAD=" + ":".join(map(str, libraries))
+    return ["setpriv", "--pdeathsig", "KILL", "env", preload, "qemu-system-x86_64"]
 
 
 def board_arguments(work: Path, options: Options) -> list[str]:
@@ -77,7 +91,7 @@ def board_arguments(work: Path, options: Options) -> list[str]:
     arguments = ["-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"]
     arguments += ["-machine", "q35,sata=off,smbus=off", "-m", options.memory]
     # QEMU 7.2 can crash if one CPU moves a BAR, as a reset or a hot plug does, while another runs.
-    arguments += ["-accel", "tcg,thread=single" if "nvme" in options.cards else "tcg"]
+    arguments += ["-accel", "tcg,thread=single" if options.slots else "tcg"]
     # Later models make the kernel and libc copy with `rep movsb`, which QEMU does byte by byte.
     arguments += ["-cpu", "Westmere,+rdrand,+pdpe1gb"]
     arguments += ["-smp", "1", "-icount", "shift=0,sleep=off"] if options.icount else ["-smp", "2"]
@@ -102,9 +116,8 @@ def machine_arguments(work: Path, options: Options) -> list[str]:
 class Machine:
     def __init__(self, work: Path, options: Options, image: Path, initramfs: Path) -> None:
         self.log = work / "log"
-        # QEMU must not outlive a rig that is killed.
-        command = ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64"]
-        command += machine_arguments(work, options)
+        self.options = options
+        command = qemu_command(work, options) + machine_arguments(work, options)
         command += ["-kernel", str(image), "-initrd", str(initramfs)]
         command += ["-append", kernel_arguments(options)]
         command += ["-chardev", "file,id=log,path=/dev/stdout,append=on", "-serial", "chardev:log"]
@@ -143,18 +156,21 @@ class Machine:
                 return ""
         return "QEMU has ended"
 
+    def hotplug(self, action: str, index: int, properties: list[str]) -> str:
+        if index >= len(self.options.slots):
+            return f"the guest has no slot {index}"
+        device = slot_device(self.options, index)
+        if action == "plug":
+            return self.ask("device_add", device | parse_properties(properties))
+        return self.ask("device_del", {"id": device["id"]}, "DEVICE_DELETED")
+
     def serve_hotplug(self) -> None:
         """Answers guest/bin/vm-card."""
         self.ask("qmp_capabilities", {})
         with self.ports["hotplug"].makefile("rw") as port:
             while request := port.readline():
-                action, index = request.split()
-                device = nvme_device(int(index))
-                if action == "plug":
-                    error = self.ask("device_add", device)
-                else:
-                    error = self.ask("device_del", {"id": device["id"]}, "DEVICE_DELETED")
-                print(error, file=port, flush=True)
+                action, index, *properties = request.split()
+                print(self.hotplug(action, int(index), properties), file=port, flush=True)
 
     def stop(self) -> str:
         """Returns what the kernel and QEMU have said."""
