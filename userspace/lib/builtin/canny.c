@@ -175,33 +175,21 @@ static __must_check int canny_decide(const struct safedma_canny *canny, struct s
 	return ret ?: canny_launch(canny, queue, RESOLVE, resolve, ARRAY_SIZE(resolve), job);
 }
 
-static __must_check int canny_detect(const struct safedma_canny *canny, struct safedma_queue *queue,
-				     const struct safedma_canny_frame *frame,
-				     struct safedma_job **job)
-{
-	const struct safedma_arg args[] = {
-		EDGES_ARGS(canny, frame->out, frame->out_pitch),
-		SAFEDMA_ARG_BUFFER(frame->in),
-		SAFEDMA_ARG_U32((uint32_t)frame->in_pitch),
-		SAFEDMA_ARG_I32(canny_threshold(MIN(frame->low, frame->high))),
-		SAFEDMA_ARG_I32(canny_threshold(MAX(frame->low, frame->high))),
-	};
-	int ret = canny_launch(canny, queue, CLASSIFY, args, ARRAY_SIZE(args), NULL);
-
-	return ret ?: canny_decide(canny, queue, frame->out, frame->out_pitch, NULL, job);
-}
-
+/* Also takes resident buffers, which get no guess. */
 static __must_check int canny_detect_shared(struct safedma_canny *canny,
 					    struct safedma_queue *queue,
 					    const struct safedma_canny_frame *frame,
 					    struct safedma_job **job)
 {
-	uint64_t pitch = safedma_buffer_pitch(canny->edges), stamp = ++canny->stamp;
+	bool guesses = safedma_buffer_data(frame->out);
+	struct safedma_buffer *edges = guesses ? canny->edges : frame->out;
+	uint64_t pitch = guesses ? safedma_buffer_pitch(edges) : frame->out_pitch;
+	uint64_t stamp = ++canny->stamp;
 	const struct safedma_arg args[] = {
-		EDGES_ARGS(canny, canny->edges, pitch),
+		EDGES_ARGS(canny, edges, pitch),
 		SAFEDMA_ARG_BUFFER(frame->out),
 		SAFEDMA_ARG_VALUE(frame->out_offset),
-		SAFEDMA_ARG_U32((uint32_t)frame->out_pitch),
+		SAFEDMA_ARG_U32(guesses ? (uint32_t)frame->out_pitch : 0),
 		SAFEDMA_ARG_BUFFER(frame->in),
 		SAFEDMA_ARG_VALUE(frame->in_offset),
 		SAFEDMA_ARG_U32((uint32_t)frame->in_pitch),
@@ -215,7 +203,27 @@ static __must_check int canny_detect_shared(struct safedma_canny *canny,
 	};
 	int ret = canny_launch(canny, queue, CLASSIFY_SHARED, args, ARRAY_SIZE(args), NULL);
 
-	return ret ?: canny_decide(canny, queue, canny->edges, pitch, frame, job);
+	return ret ?: canny_decide(canny, queue, edges, pitch, guesses ? frame : NULL, job);
+}
+
+static __must_check int canny_detect(struct safedma_canny *canny, struct safedma_queue *queue,
+				     const struct safedma_canny_frame *frame,
+				     struct safedma_job **job)
+{
+	const struct safedma_arg args[] = {
+		EDGES_ARGS(canny, frame->out, frame->out_pitch),
+		SAFEDMA_ARG_BUFFER(frame->in),
+		SAFEDMA_ARG_U32((uint32_t)frame->in_pitch),
+		SAFEDMA_ARG_I32(canny_threshold(MIN(frame->low, frame->high))),
+		SAFEDMA_ARG_I32(canny_threshold(MAX(frame->low, frame->high))),
+	};
+	int ret;
+
+	/* A CPU's driver compiles a kernel at its first launch, which must not come in mid-stream. */
+	if (canny->device.type == SAFEDMA_DEVICE_CPU)
+		return canny_detect_shared(canny, queue, frame, job);
+	ret = canny_launch(canny, queue, CLASSIFY, args, ARRAY_SIZE(args), NULL);
+	return ret ?: canny_decide(canny, queue, frame->out, frame->out_pitch, NULL, job);
 }
 
 /*
@@ -306,12 +314,14 @@ int safedma_queue_canny(struct safedma_queue *queue, struct safedma_canny *canny
 	seen = canny_own_frame(canny, SAFEDMA_BUFFER_RESIDENT, ours);
 	if (!seen.in_pitch || (ours.in == ours.out && seen.out_pitch)) {
 		seen.in = canny->picture;
+		seen.in_offset = 0;
 		seen.in_pitch = safedma_buffer_pitch(seen.in);
 		ret = canny_copy_in(canny, queue, &ours);
 	}
 	if (seen.out_pitch)
 		return ret ?: canny_detect(canny, queue, &seen, job);
 	seen.out = canny->edges;
+	seen.out_offset = 0;
 	seen.out_pitch = safedma_buffer_pitch(seen.out);
 	ret = ret ?: canny_detect(canny, queue, &seen, NULL);
 	return ret ?: canny_copy_out(canny, queue, &ours, job);
