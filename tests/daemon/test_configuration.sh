@@ -20,7 +20,8 @@ max-workers = 8
 max-memory = 536870912
 driver-timeout = 2.5
 spares = no
-allow-containers = yes'
+allow-containers = yes
+allow-reserve = yes'
 CARDS='[card 0000:01:00.0]
 device = cuda:1
 

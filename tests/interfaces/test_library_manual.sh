@@ -16,7 +16,7 @@ section() {
 
 # Of C on stdin, each declaration of a call, with no spaces.
 prototypes() {
-	sed 's/__attribute__((warn_unused_result))//' | tr -d ' \t\n' | tr ';' '\n' |
+	sed 's/__attribute__((warn_unused_result))//; s/\b_Bool\b/bool/g' | tr -d ' \t\n' | tr ';' '\n' |
 		grep 'safedma_\w*(' | sort
 }
 

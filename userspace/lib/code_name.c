@@ -61,6 +61,10 @@ static const char *library_code_name(enum safedma_library_code code)
 		return "ntt-count";
 	case SAFEDMA_CODE_NTT_ELEMENT:
 		return "ntt-element";
+	case SAFEDMA_CODE_STREAM_LOSS:
+		return "stream-loss";
+	case SAFEDMA_CODE_SLOTS_HELD:
+		return "slots-held";
 	}
 	return NULL;
 }

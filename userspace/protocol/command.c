@@ -56,6 +56,8 @@ static bool command_is_sound(const struct command *command)
 	case COMMAND_FILL:
 		return command->fill.buffer < PROTOCOL_MAX_BUFFERS &&
 		       command->fill.value <= UINT8_MAX;
+	case COMMAND_CHAIN:
+		return command->chain < PROTOCOL_MAX_BUFFERS;
 	case COMMAND_AWAIT:
 		return command->await.queue < SAFEDMA_MAX_QUEUES && command->await.job;
 	default:

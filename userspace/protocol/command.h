@@ -14,6 +14,8 @@ enum command_type {
 	COMMAND_AWAIT = 5,
 	/* Holds the queue until the library sets the slot's gate. */
 	COMMAND_GATE = 6,
+	/* From version 2. Serves a stream's chain until the library closes it. */
+	COMMAND_CHAIN = 8,
 };
 
 enum command_flags {
@@ -79,6 +81,8 @@ struct command {
 		struct command_copy copy;
 		struct command_fill fill;
 		struct command_await await;
+		/* The buffer that holds a struct shared_chain. */
+		uint32_t chain;
 	};
 	/* A launch's scalars follow its last argument. */
 	struct command_argument arguments[SAFEDMA_MAX_ARGS];

@@ -7,6 +7,7 @@
 
 #define EVENT_BYTES 1024
 #define MEMORY_BYTES 256
+#define FIGURES_BYTES 1024
 #define HEADER_BYTES (2 * sizeof(uint32_t))
 #define BODY(member) sizeof(((struct message *)NULL)->member)
 #define GROWING(member, bytes) .body_bytes = (bytes), .room_bytes = (bytes)-BODY(member)
@@ -16,7 +17,7 @@ _Static_assert(offsetof(struct message, number) - offsetof(struct message, type)
 	       "the body follows the header");
 
 _Static_assert(BODY(event) <= EVENT_BYTES && BODY(memory) <= MEMORY_BYTES &&
-		       BODY(grant) <= MESSAGE_MAX_BODY_BYTES,
+		       BODY(grant) <= MESSAGE_MAX_BODY_BYTES && BODY(figures) <= FIGURES_BYTES,
 	       "a public struct has outgrown its room");
 
 static const struct shape {
@@ -52,6 +53,8 @@ static const struct shape {
 	[MESSAGE_SERVE] = { 0, SERVE_FD_COUNT, SERVE_FD_COUNT },
 	[MESSAGE_CHARGE] = { BODY(buffer), 0, 0 },
 	[MESSAGE_VISIBILITY] = { BODY(visibility), 0, 0 },
+	[MESSAGE_RESERVE] = { BODY(reserve), 0, 0 },
+	[MESSAGE_FIGURES] = { GROWING(figures, FIGURES_BYTES) },
 };
 
 int protocol_error(const char *format, ...)
@@ -143,6 +146,9 @@ static bool body_is_sound(const struct message *message)
 		return setup_is_sound(&message->setup);
 	case MESSAGE_DEVICE:
 		return device_is_sound(&message->device);
+	case MESSAGE_FIGURES:
+		return TERMINATED(message->figures.source) && TERMINATED(message->figures.sink) &&
+		       TERMINATED(message->figures.device);
 	case MESSAGE_VISIBILITY:
 		return !message->visibility.settings[BODY(visibility) - 1];
 	default:

@@ -12,6 +12,7 @@
 #define PROTOCOL_MESSAGE_H
 
 #include <safedma/compute.h>
+#include <safedma/stream.h>
 
 #include "common/backend_info.h"
 #include "common/error.h"
@@ -73,6 +74,10 @@ enum message_type {
 	/* Since version 2: from the library before its first request, and on to a worker. */
 	MESSAGE_VISIBILITY = 33,
 
+	/* Since version 2, on a session. FIGURES may come at any time, and has no reply. */
+	MESSAGE_RESERVE = 34,
+	MESSAGE_FIGURES = 35,
+
 	MESSAGE_TYPE_END,
 };
 
@@ -104,6 +109,7 @@ enum status_table {
 	STATUS_TABLE_BUFFERS,
 	STATUS_TABLE_DEVICES,
 	STATUS_TABLE_PAIRINGS,
+	STATUS_TABLE_STREAMS,
 };
 
 /* Arrays of public structs, one after another. */
@@ -187,6 +193,12 @@ struct message_kernel {
 	struct backend_kernel_info info;
 };
 
+struct message_reserve {
+	uint64_t worker_id;
+	/* 0 gives one reservation back. */
+	uint64_t wanted;
+};
+
 struct credentials {
 	uint32_t uid;
 	uint32_t gid;
@@ -236,6 +248,8 @@ struct message {
 		struct message_setup setup;
 		struct backend_device_info device;
 		struct visibility visibility;
+		struct message_reserve reserve;
+		struct safedma_stream_info figures;
 		char room[MESSAGE_MAX_BODY_BYTES];
 	};
 };

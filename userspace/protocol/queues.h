@@ -62,6 +62,9 @@ struct shared_queues {
 	/* When the supervisor will next look at the deadlines. An earlier one needs a WATCH. */
 	_Atomic uint64_t watch_ns;
 	struct shared_deadline compile_deadline;
+	/* From version 2, by the supervisor: the worker's id, and the other workers on its hardware. */
+	_Atomic uint64_t worker_id;
+	_Atomic uint32_t neighbours;
 	_Atomic uint64_t staged_bytes __own_cache_line;
 	struct shared_queue queues[SAFEDMA_MAX_QUEUES];
 	struct shared_slot slots[SAFEDMA_MAX_QUEUES][QUEUE_SLOTS];

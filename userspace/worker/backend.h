@@ -22,6 +22,7 @@ struct backend_program;
 struct backend_kernel;
 struct backend_queue;
 struct backend_marker;
+struct backend_graph;
 
 /* Drivers and devices */
 
@@ -62,6 +63,9 @@ __must_check int backend_memory_register(struct backend_device *device, void *ad
 
 /* Why the memory is mirrored, as a phrase to show the user; NULL when nothing is copied. */
 const char *backend_memory_mirror_reason(const struct backend_memory *memory);
+
+/* Where registered memory lies, or NULL for the device's own. */
+void *backend_memory_host(const struct backend_memory *memory, uint64_t *size);
 
 /* Device memory, with undefined contents. -ENOMEM names the size asked and the size free. */
 __must_check int backend_memory_alloc(struct backend_device *device, uint64_t size,
@@ -197,6 +201,26 @@ __must_check int backend_queue_launch(struct backend_queue *queue,
 __must_check int backend_queue_copy(struct backend_queue *queue, const struct backend_copy *copy);
 __must_check int backend_queue_fill(struct backend_queue *queue, struct backend_memory *memory,
 				    uint64_t offset, uint64_t size, uint8_t byte);
+
+/* Graphs: work that is recorded once, and queued again with one call. */
+
+bool backend_device_has_graphs(const struct backend_device *device);
+
+/*
+ * Records what @issue gives to @queue, and runs none of it. It makes *@graph, or replaces the work
+ * of one that is there. After a failure the graph is only to be freed.
+ */
+__must_check int backend_graph_record(struct backend_queue *queue, int (*issue)(void *context),
+				      void *context, struct backend_graph **graph);
+void backend_graph_free(struct backend_graph *graph);
+__must_check int backend_queue_replay(struct backend_queue *queue, struct backend_graph *graph);
+
+/*
+ * Has the device write a word of registered memory once all before it has succeeded, and can be
+ * seen by the host. -ENOTSUP where it cannot.
+ */
+__must_check int backend_queue_signal(struct backend_queue *queue, struct backend_memory *memory,
+				      uint64_t offset, uint32_t value);
 
 /* Markers: points in a queue. Make a few and place them again and again. */
 

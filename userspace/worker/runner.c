@@ -252,6 +252,9 @@ static int runner_execute(struct runner *runner, bool *timed)
 	if (command->type == COMMAND_GATE)
 		return runner_gate(runner) == GATE_OPEN ? 0 : error_set(ECANCELED, "a gate failed");
 
+	if (command->type == COMMAND_CHAIN)
+		return chain_run(runner->worker, command->chain);
+
 	*timed = command->flags & COMMAND_TIMED;
 	if (*timed)
 		ret = runner_place(runner, &runner_next_mark(runner)->start, BACKEND_MARKER_TIMED);

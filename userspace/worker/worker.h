@@ -52,6 +52,9 @@ __must_check int programs_look_up_kernel(uint32_t handle, struct worker_kernel *
 /* runner.c: starts the thread of a queue. */
 __must_check int runner_start(struct worker *worker, unsigned int index);
 
+/* chain.c: serves the chain in that buffer, and returns when it is closed or has failed. */
+__must_check int chain_run(const struct worker *worker, uint32_t buffer);
+
 /* issue.c: hands a launch, a copy or a fill to the back end. */
 __must_check int issue_command(const struct worker *worker, struct backend_queue *queue,
 			       const struct command *command);

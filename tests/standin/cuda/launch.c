@@ -77,6 +77,8 @@ CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDi
 	if (!launch.items || !gridDimY || !gridDimZ || !threads || threads > STANDIN_MAX_THREADS ||
 	    sharedMemBytes > STANDIN_SHARED_MEMORY)
 		return CUDA_ERROR_INVALID_VALUE;
+	if (hStream->capture)
+		return graph_capture_launch(hStream, f, gridDimX, blockDimX, kernelParams);
 	/* By part of the name, so that a mangled one matches too. */
 	for (size_t i = 0; i < ARRAY_SIZE(kernels); i++) {
 		if (strstr(f->name, kernels[i].name)) {

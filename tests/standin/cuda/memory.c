@@ -173,10 +173,9 @@ CUresult cuMemFreeAsync(CUdeviceptr dptr, __maybe_unused CUstream hStream)
 	return range_remove(dptr, false);
 }
 
-CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount,
-		       __maybe_unused CUstream hStream)
+CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)
 {
-	CUresult result = context_check();
+	CUresult result = context_check() ?: graph_capture_other(hStream);
 
 	if (result)
 		return result;
@@ -201,9 +200,10 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)
 	return result;
 }
 
-CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N,
-			 __maybe_unused CUstream hStream)
+CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream)
 {
+	if (graph_capture_other(hStream))
+		return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
 	if (!memory_reachable(dstDevice, N))
 		return CUDA_ERROR_INVALID_VALUE;
 	memset(memory_pointer(dstDevice), uc, N);

@@ -28,6 +28,8 @@ struct CUfunc_st {
 
 struct CUstream_st {
 	uint64_t busy_until;
+	/* Takes the work instead, while it is not NULL. */
+	CUgraph capture;
 };
 
 extern struct fleet fleet;
@@ -42,6 +44,11 @@ void driver_require(unsigned int version, const char *call);
 
 /* Whether the card can reach these bytes: they are its own, or registered. */
 bool memory_reachable(CUdeviceptr start, size_t size);
+
+/* For a stream that is capturing. Other work than a launch spoils the capture, if there is one. */
+CUresult graph_capture_launch(CUstream stream, CUfunction function, unsigned int groups,
+			      unsigned int group_size, void **values);
+CUresult graph_capture_other(CUstream stream);
 
 static inline void *memory_pointer(CUdeviceptr address)
 {

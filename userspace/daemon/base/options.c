@@ -36,6 +36,7 @@ static const char usage[] =
 	"  --driver-timeout SECONDS  give up on a driver that makes no progress for this long (10)\n"
 	"  --no-spares               start each worker only when a client asks for it\n"
 	"  --allow-containers        serve clients in containers; their workers see the host's files\n"
+	"  --no-reserve              let no client reserve a device\n"
 	"  --help, --version\n";
 
 static const struct option options[] = {
@@ -49,6 +50,7 @@ static const struct option options[] = {
 	{ "driver-timeout", required_argument, NULL, SETTING_DRIVER_TIMEOUT },
 	{ "no-spares", no_argument, NULL, SETTING_SPARES },
 	{ "allow-containers", no_argument, NULL, SETTING_ALLOW_CONTAINERS },
+	{ "no-reserve", no_argument, NULL, SETTING_ALLOW_RESERVE },
 	{ "private", no_argument, NULL, OPTION_PRIVATE },
 	{ "help", no_argument, NULL, OPTION_HELP },
 	{ "version", no_argument, NULL, OPTION_VERSION },
@@ -84,6 +86,7 @@ static void make_private(struct settings *into)
 {
 	into->is_private = true;
 	into->keep_spares = true;
+	into->allow_reserve = true;
 	into->cache_root[0] = '\0';
 	into->max_workers = 0;
 	into->max_memory = 0;
@@ -119,7 +122,7 @@ static void option_take(int option)
 	else if (option == OPTION_PRIVATE)
 		given.is_private = true;
 	else
-		given.values[option] = optarg ?: option == SETTING_SPARES ? "no" : "yes";
+		given.values[option] = optarg ?: option == SETTING_ALLOW_CONTAINERS ? "yes" : "no";
 }
 
 static int finish_printing(void)

@@ -31,6 +31,7 @@ static const struct {
 	[SETTING_DRIVER_TIMEOUT] = { "driver-timeout", KIND_SECONDS, FIELD(driver_timeout_ns) },
 	[SETTING_SPARES] = { "spares", KIND_FLAG, FIELD(keep_spares) },
 	[SETTING_ALLOW_CONTAINERS] = { "allow-containers", KIND_FLAG, FIELD(allow_containers) },
+	[SETTING_ALLOW_RESERVE] = { "allow-reserve", KIND_FLAG, FIELD(allow_reserve) },
 };
 
 struct settings settings;
@@ -40,6 +41,7 @@ void settings_init(struct settings *defaults)
 	memset(defaults, 0, sizeof(*defaults));
 	TEXT_COPY(defaults->socket, SAFEDMA_SYSTEM_SOCKET);
 	defaults->keep_spares = true;
+	defaults->allow_reserve = true;
 	defaults->max_workers = 64;
 	defaults->driver_timeout_ns = 10 * NS_PER_S;
 }

@@ -20,6 +20,7 @@ enum setting {
 	SETTING_DRIVER_TIMEOUT,
 	SETTING_SPARES,
 	SETTING_ALLOW_CONTAINERS,
+	SETTING_ALLOW_RESERVE,
 	SETTING_COUNT,
 };
 
@@ -35,6 +36,7 @@ struct settings {
 	bool keep_spares;
 	/* Serve clients whose root folder is not ours, though their workers' is. */
 	bool allow_containers;
+	bool allow_reserve;
 	char socket[PATH_MAX];
 	/* Holds a folder for each user; empty where the daemon's own user has the usual one. */
 	char cache_root[PATH_MAX];

@@ -41,6 +41,9 @@ struct client {
 	/* Of the protocol that the session speaks; 0 before its HELLO. */
 	uint64_t version;
 	struct request request;
+	/* stream.c's. */
+	struct safedma_stream_info *streams;
+	size_t stream_count;
 };
 
 TAILQ_HEAD(client_list, client);

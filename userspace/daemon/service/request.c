@@ -10,6 +10,7 @@
 #include "daemon/service/status.h"
 #include "daemon/system/descriptors.h"
 #include "daemon/workers/account.h"
+#include "daemon/workers/reserve.h"
 #include "daemon/workers/spare.h"
 #include "daemon/workers/supervisor.h"
 #include "daemon/workers/tether.h"
@@ -36,7 +37,7 @@ static int make_way(const struct device *device, const struct worker *own)
 	if (!device_is_exclusive(device))
 		return 0;
 	TAILQ_FOREACH(worker, &workers, link) {
-		if (worker == own || (worker->device != device && worker->device != device->twin))
+		if (worker == own || !worker_runs_on(worker, device))
 			continue;
 		if (worker_is_in_use(worker)) {
 			error_set(EBUSY,
@@ -64,7 +65,7 @@ static int request_claim(struct client *client, struct device *device)
 	/* The device's place in its driver's list may be about to change. */
 	if (!worker && device->driver->probing)
 		return WAITING;
-	ret = make_way(device, worker);
+	ret = reserve_admit(client, device) ?: make_way(device, worker);
 	if (!ret && !worker)
 		ret = worker_start(&worker, device, &client->credentials);
 	if (ret < 0) {

@@ -7,11 +7,13 @@
 
 #include "daemon/base/settings.h"
 #include "daemon/clients/event.h"
+#include "daemon/clients/stream.h"
 #include "daemon/devices/module.h"
 #include "daemon/devices/view.h"
 #include "daemon/service/request.h"
 #include "daemon/service/status.h"
 #include "daemon/system/descriptors.h"
+#include "daemon/workers/reserve.h"
 #include "daemon/workers/tether.h"
 
 #define MAX_CLIENTS_PER_USER 1024
@@ -39,6 +41,7 @@ static void client_free(struct client *client)
 	loop_remove(&client->exit);
 	fd_close(&client->socket);
 	fd_close(&client->pidfd);
+	free(client->streams);
 	free(client);
 	if (settings.is_private)
 		sd_event_exit(loop, 0);
@@ -73,6 +76,10 @@ static int client_serve(struct client *client, const struct message *message)
 {
 	if (!client->version)
 		return client_greet(client, message);
+	if (message->type == MESSAGE_FIGURES) {
+		client_note_stream(client, &message->figures);
+		return 0;
+	}
 	if (client->request.type)
 		return protocol_error("a client asked again before it was answered");
 	switch (message->type) {
@@ -82,6 +89,9 @@ static int client_serve(struct client *client, const struct message *message)
 		return 0;
 	case MESSAGE_VISIBILITY:
 		return client_set_view(client, &message->visibility);
+	case MESSAGE_RESERVE:
+		reserve_serve(client, &message->reserve);
+		return 0;
 	case MESSAGE_STATUS:
 		status_send(client);
 		return 0;

@@ -235,6 +235,12 @@ void status_send(struct client *client)
 	for (size_t i = 0; (pairing = pairing_at(i)); i++)
 		writer_add(&writer, STATUS_TABLE_PAIRINGS, &pairing->record,
 			   sizeof(pairing->record));
+	TAILQ_FOREACH(other, &clients, link) {
+		for (size_t i = 0; client_sees(client, other->peer.uid) && i < other->stream_count;
+		     i++)
+			writer_add(&writer, STATUS_TABLE_STREAMS, &other->streams[i],
+				   sizeof(*other->streams));
+	}
 	describe_daemon(&daemon, &writer.reply.snapshot);
 	whole = writer_close(&writer);
 	if (whole)

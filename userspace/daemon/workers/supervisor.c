@@ -24,8 +24,7 @@ static bool device_has_other_worker(const struct worker *own)
 	const struct worker *worker;
 
 	TAILQ_FOREACH(worker, &workers, link) {
-		if (worker != own &&
-		    (worker->device == own->device || worker->device == own->device->twin))
+		if (worker != own && worker_runs_on(worker, own->device))
 			return true;
 	}
 	return false;

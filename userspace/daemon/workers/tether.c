@@ -157,6 +157,8 @@ int tether_grant(struct worker *worker, struct client *client, const char *passe
 		tether_close(worker);
 	} else {
 		worker->state = SAFEDMA_WORKER_SERVING;
+		atomic_store(&worker->shared->worker_id, worker->id);
+		workers_tell_neighbours(worker->device);
 		launch_limits_init(&grant.grant.limits, &worker->device->info);
 		view_describe(client->view, worker->device, &grant.grant.info);
 		TEXT_COPY(grant.grant.passed_over, passed_over);

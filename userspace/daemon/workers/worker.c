@@ -17,6 +17,18 @@ void worker_claim(struct worker *worker, struct client *client)
 	client->request.worker = worker;
 }
 
+void workers_tell_neighbours(const struct device *device)
+{
+	unsigned int in_use =
+		device->workers_in_use + (device->twin ? device->twin->workers_in_use : 0);
+	struct worker *worker;
+
+	TAILQ_FOREACH(worker, &workers, link) {
+		if (worker->shared && worker_is_in_use(worker) && worker_runs_on(worker, device))
+			atomic_store(&worker->shared->neighbours, in_use - 1);
+	}
+}
+
 void worker_drop_charges(struct worker *worker)
 {
 	free(worker->charges);
@@ -38,6 +50,7 @@ void worker_end(struct worker *worker)
 		worker->device->workers_in_use--;
 	worker->client = NULL;
 	worker->state = SAFEDMA_WORKER_ENDING;
+	workers_tell_neighbours(worker->device);
 	worker_drop_charges(worker);
 	if (worker->process) {
 		process_kill(worker->process);

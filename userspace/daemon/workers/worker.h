@@ -32,6 +32,9 @@ struct worker {
 	bool has_user;
 	uid_t uid;
 
+	/* reserve.c's: how often its client has reserved the device. */
+	unsigned int reservations;
+
 	/* tether.c's. */
 	int tether;
 	sd_event_source *tether_messages;
@@ -59,6 +62,15 @@ static inline bool worker_is_in_use(const struct worker *worker)
 {
 	return worker->client && worker->state != SAFEDMA_WORKER_ENDING;
 }
+
+/* On that hardware, through either back end. */
+static inline bool worker_runs_on(const struct worker *worker, const struct device *device)
+{
+	return worker->device == device || worker->device == device->twin;
+}
+
+/* Tells each client on that hardware how many other workers share it. */
+void workers_tell_neighbours(const struct device *device);
 
 /* Kills it and takes it from its client. It is freed once its process has gone. */
 void worker_end(struct worker *worker);

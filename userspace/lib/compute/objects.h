@@ -58,6 +58,8 @@ struct safedma_queue {
 	uint64_t epoch;
 	uint64_t failed_epoch;
 	struct error_record failure;
+	/* Takes the jobs in the worker's place, while it is not NULL. */
+	struct queue_recorder *recorder;
 	struct pending_job pending[QUEUE_SLOTS];
 };
 

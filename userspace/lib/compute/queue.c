@@ -259,6 +259,8 @@ static int queue_append(struct safedma_queue *queue, struct submission *submissi
 
 	if (ret)
 		return ret;
+	if (queue->recorder)
+		return queue->recorder->record(queue->recorder, submission, out);
 	if (out) {
 		job = malloc(sizeof(*job));
 		if (!job)

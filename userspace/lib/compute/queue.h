@@ -15,6 +15,12 @@ struct submission {
 	struct command command;
 };
 
+struct queue_recorder {
+	/* The submission's handles have been filled in. */
+	int (*record)(struct queue_recorder *recorder, const struct submission *submission,
+		      bool wants_handle);
+};
+
 /* Clears only what is needed: the whole is several pages. */
 void submission_init(struct submission *submission, enum command_type type);
 void submission_use(struct submission *submission, struct safedma_buffer *buffer, uint32_t *handle);

@@ -91,6 +91,12 @@ int session_call(struct safedma_session *session, struct message *message,
 	return ret == -ECONNRESET ? session_error_disconnected() : ret;
 }
 
+void session_tell(const struct safedma_session *session, const struct message *message)
+{
+	if (!session_is_inherited(session))
+		wire_send(session->socket, message, WIRE_NO_WAIT);
+}
+
 void session_hang_up(const struct safedma_session *session, int *socket)
 {
 	if (*socket >= 0 && !session_is_inherited(session))

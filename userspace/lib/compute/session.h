@@ -25,6 +25,9 @@ bool session_ignores_visibility(const struct safedma_session *session);
 __must_check int session_call(struct safedma_session *session, struct message *message,
 			      enum message_type reply_type);
 
+/* Sends a message that has no reply, unless that would mean waiting. */
+void session_tell(const struct safedma_session *session, const struct message *message);
+
 /* Closes a socket so that its peer sees it even while a forked child has a copy. */
 void session_hang_up(const struct safedma_session *session, int *socket);
 

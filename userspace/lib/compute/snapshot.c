@@ -179,6 +179,18 @@ int safedma_status_get_pairing(const struct safedma_status *status, size_t index
 			     "safedma_status_pairing");
 }
 
+size_t safedma_status_stream_count(const struct safedma_status *status)
+{
+	return status->snapshot.layout.tables[STATUS_TABLE_STREAMS].count;
+}
+
+int safedma_status_get_stream(const struct safedma_status *status, size_t index,
+			      struct safedma_stream_info *info)
+{
+	return snapshot_read(&status->snapshot, STATUS_TABLE_STREAMS, index, info,
+			     "safedma_stream_info");
+}
+
 const char *safedma_pairing_basis_name(uint32_t basis)
 {
 	static const char *const names[] = {

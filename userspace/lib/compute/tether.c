@@ -126,6 +126,16 @@ int tether_call(struct safedma_device *device, struct message *message,
 	return ret ?: wire_expect(message, reply_type);
 }
 
+int tether_reserve(struct safedma_device *device, bool wanted)
+{
+	struct message message = {
+		.type = MESSAGE_RESERVE,
+		.reserve = { atomic_load(&device->tether.shared->worker_id), wanted },
+	};
+
+	return session_call(device->session, &message, MESSAGE_DONE);
+}
+
 static int tether_enable_polling(struct safedma_device *device)
 {
 	struct epoll_event readable = { .events = EPOLLIN };

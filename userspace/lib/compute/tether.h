@@ -34,6 +34,9 @@ __must_check int tether_receive(struct safedma_device *device, struct message *m
 __must_check int tether_call(struct safedma_device *device, struct message *message,
 			     enum message_type reply_type);
 
+/* Keeps the daemon's other clients off the present worker's device, or gives that up. */
+__must_check int tether_reserve(struct safedma_device *device, bool wanted);
+
 /* Writes a deadline @timeout_ns from now, or none for 0. Then tether_watch() what it returns. */
 uint64_t deadline_publish(struct shared_deadline *deadline, uint64_t timeout_ns);
 void tether_watch(struct safedma_device *device, uint64_t at_ns);

@@ -12,6 +12,7 @@
 #include <safedma/card.h>
 #include <safedma/compute.h>
 #include <safedma/error.h>
+#include <safedma/stream.h>
 #include <safedma/version.h>
 
 #endif

@@ -64,6 +64,22 @@ struct backend_marker {
 	void *handle;
 };
 
+struct backend_graph {
+	struct backend_device *device;
+	void *handle;
+};
+
+/* The others are called only if exist() says that the driver has them. */
+struct backend_graph_ops {
+	bool (*exist)(void);
+	int (*record)(struct backend_queue *queue, int (*issue)(void *context), void *context,
+		      struct backend_graph *graph);
+	void (*free)(struct backend_graph *graph);
+	int (*replay)(struct backend_queue *queue, struct backend_graph *graph);
+	int (*signal)(struct backend_queue *queue, struct backend_memory *memory, uint64_t offset,
+		      uint32_t value);
+};
+
 /* Each call that makes an object fills in the handle of one that is otherwise ready. */
 struct backend_ops {
 	int (*probe)(const struct backend_driver *driver, struct backend_device_info *devices,
@@ -104,6 +120,9 @@ struct backend_ops {
 	bool (*marker_sleep)(struct backend_marker *marker);
 	int (*marker_elapsed)(struct backend_marker *start, struct backend_marker *end,
 			      uint64_t *ns);
+
+	/* Optional. */
+	const struct backend_graph_ops *graphs;
 };
 
 extern const struct backend_ops cuda_ops;

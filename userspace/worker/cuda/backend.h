@@ -57,6 +57,8 @@ int cuda_queue_fill(struct backend_queue *queue, struct backend_memory *memory, 
 		    uint64_t size, uint8_t byte);
 int cuda_queue_mark(struct backend_queue *queue, struct backend_marker *marker);
 
+extern const struct backend_graph_ops cuda_graph_ops;
+
 void cuda_marker_free(struct backend_marker *marker);
 int cuda_marker_poll(struct backend_marker *marker);
 int cuda_marker_elapsed(struct backend_marker *start, struct backend_marker *end, uint64_t *ns);

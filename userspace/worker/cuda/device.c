@@ -180,4 +180,5 @@ const struct backend_ops cuda_ops = {
 	.marker_free = cuda_marker_free,
 	.marker_poll = cuda_marker_poll,
 	.marker_elapsed = cuda_marker_elapsed,
+	.graphs = &cuda_graph_ops,
 };

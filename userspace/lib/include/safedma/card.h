@@ -86,6 +86,10 @@ const char *safedma_channel_kind_name(uint32_t kind);
 SAFEDMA_MUST_CHECK int safedma_card_find_channel(struct safedma_card *card, uint32_t kinds,
 						 uint32_t directions, uint32_t *index);
 
+/* The channel with that number or name. Of two with one name, the one that has @direction. */
+SAFEDMA_MUST_CHECK int safedma_card_find_named_channel(struct safedma_card *card, const char *name,
+						       uint32_t direction, uint32_t *index);
+
 /* A wait for a claim that outlasts a few other users' transfers and any card's drain. */
 #define SAFEDMA_CLAIM_WAIT_NS UINT64_C(70000000000)
 
