@@ -41,6 +41,9 @@ _safedma_operand() {
 	case $2/$3/$4 in
 	bench/*) _safedma_offer "" "$4" < <("$1" bench --list 2>/dev/null | sed '1d; s/ .*//') ;;
 	"card list"/* | launch/1/*) ;;
+	"card adopt"/0/* | "card disown"/0/* | "card reload"/0/*)
+		_safedma_offer "" "$4" < <(ls /sys/bus/pci/devices 2>/dev/null)
+		;;
 	card\ */0/*) _safedma_offer "" "$4" < <(_safedma_cards) ;;
 	"stream canny"/0/*)
 		_safedma_offer "" "$4" < <(_safedma_cards)

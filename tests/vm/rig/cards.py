@@ -2,7 +2,7 @@
 """The cards that a guest can have."""
 
 import argparse
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
@@ -13,14 +13,17 @@ class Kind:
     # Whether that device is one of tests/vm/models.
     modelled: bool = False
     properties: dict[str, str] = field(default_factory=dict)
+    # The options of `safedma card adopt`, for a card that its module does not take by itself.
+    adoption: str = ""
 
 
+XDMA = Kind("safedma_xdma", "xdma", modelled=True, adoption="--driver xdma --window 0:256M")
 KINDS = {
     "edu": Kind("safedma_edu"),
     "nvme": Kind("safedma_nvme_test", "nvme", properties={"serial": "safedma-test"}),
     "sim": Kind("safedma_sim"),
-    "xdma": Kind("safedma_xdma", "xdma", modelled=True),
-    "xdma-stream": Kind("safedma_xdma", "xdma", modelled=True, properties={"stream": "on"}),
+    "xdma": XDMA,
+    "xdma-stream": replace(XDMA, properties={"stream": "on"}),
 }
 
 

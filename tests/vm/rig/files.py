@@ -24,7 +24,9 @@ def make_module_tree(work: Path, kernel: Kernel) -> None:
     for module in kernel.stock_modules(STOCK_MODULES):
         shutil.copyfile(module, folder / module.name)
     for module in kernel.build_modules():
-        subprocess.run(["strip", "--strip-debug", "-o", folder / module.name, module], check=True)
+        # Stand-ins for others' modules stay out of modprobe's sight until a test installs them.
+        copy = (folder if module.name.startswith("safedma") else folder.parent) / module.name
+        subprocess.run(["strip", "--strip-debug", "-o", copy, module], check=True)
     for index in ("modules.builtin", "modules.builtin.modinfo"):
         shutil.copyfile(kernel.module_folder / index, folder / index)
     (folder / "modules.order").touch()
@@ -45,17 +47,29 @@ def command_line(options: Options) -> list[str]:
     return ["/usr/bin/env", "-i", *settings, "/usr/bin/setsid", "--wait", "--", *options.command]
 
 
+def start_commands(work: Path, options: Options) -> list[str]:
+    """Calls of guest/supervise's functions, which bring up the cards in their order."""
+    commands = ["load safedma"]
+    bus = 0
+    for card in options.cards:
+        bus += bool(card.kind.slot_device)
+        if not card.kind.adoption:
+            commands.append(f"load {card.kind.module}")
+        elif any(work.glob(f"lib/modules/*/{card.kind.module}.ko")):
+            commands.append(f"adopt 0000:{bus:02x}:00.0 {card.kind.adoption}")
+    return commands + [f"load {module}" for module in VFIO_MODULES if options.spare_device]
+
+
 def settings_script(work: Path, options: Options, boot_modules: list[Path], end_mark: str) -> str:
-    drivers = dict.fromkeys(card.kind.module for card in options.cards if not card.kind.modelled)
     variables = {
         "checkout": str(ROOT),
         "build": str(BUILD),
         "module_tree": str(work / "lib/modules"),
         "boot_modules": " ".join(module.name for module in boot_modules),
-        "modules": " ".join(["safedma", *drivers, *(VFIO_MODULES if options.spare_device else ())]),
         "end_mark": end_mark,
     }
     lines = [f"{name}={shlex.quote(text)}" for name, text in variables.items()]
+    lines += ["start_cards() {", *start_commands(work, options), "}"]
     return "\n".join([*lines, f"set -- {shlex.join(command_line(options))}", ""])
 
 

@@ -84,6 +84,7 @@ static int doctor_examine(bool json)
 	int ret = 0;
 
 	doctor_check_module(&doctor);
+	doctor_check_adoptions(&doctor);
 	if (doctor_check_service(&doctor))
 		doctor_check_compute(&doctor);
 	if (doctor.out_of_memory)

@@ -40,6 +40,9 @@ bool doctor_check_rights(struct doctor *doctor, const char *check, const char *p
 /* The module, its nodes, memlock and each card. */
 void doctor_check_module(struct doctor *doctor);
 
+/* Cards that are adopted or could be, and options that no longer apply. */
+void doctor_check_adoptions(struct doctor *doctor);
+
 /* The configuration, the units and the socket. Returns false if a daemon is out of reach. */
 __must_check bool doctor_check_service(struct doctor *doctor);
 
