@@ -34,29 +34,28 @@ test_a_closed_input_or_output_that_is_named_is_an_error() {
 	pack f 4 i | cmp - a
 }
 
-test_the_library_keeps_what_a_program_prints_out_of_its_sockets_and_buffers() {
+# Makes ./client, with standard input as the body of its main().
+build_client() {
 	skip_under_sanitizers
-	standin_use cuda
-	cat >quiet.c <<-'END'
-		#include <safedma/compute.h>
-		#include <unistd.h>
-		int main(void)
-		{
-			struct safedma_session *session;
-			struct safedma_device *device;
-			struct safedma_buffer *buffer;
+	printf '%s\n' '#include <'{safedma/compute,stdio,unistd}'.h>' 'int main(void) {' \
+		'struct safedma_session *session; struct safedma_device *device; struct safedma_buffer *buffer;' \
+		"$(cat)" '}' >client.c
+	cc client.c -o client -I"$ROOT/userspace/lib/include" -I"$ROOT/kmod/include/uapi" \
+		-L"$BUILD/lib" -Wl,-rpath,"$BUILD/lib" -lsafedma
+}
 
-			close(1);
-			if (safedma_connect(NULL, &session) || safedma_device_open(session, NULL, NULL, &device))
-				return 1;
-			close(2);
-			if (safedma_buffer_new_shared(device, 4096, &buffer))
-				return 2;
-			return write(1, "x", 1) > 0 ? 3 : write(2, "x", 1) > 0 ? 4 : 0;
-		}
+test_the_library_keeps_what_a_program_prints_out_of_its_sockets_and_buffers() {
+	standin_use cuda
+	build_client <<-'END'
+		close(1);
+		if (safedma_connect(NULL, &session) || safedma_device_open(session, NULL, NULL, &device))
+			return 1;
+		close(2);
+		if (safedma_buffer_new_shared(device, 4096, &buffer))
+			return 2;
+		return write(1, "x", 1) > 0 ? 3 : write(2, "x", 1) > 0 ? 4 : 0;
 	END
-	cc quiet.c -I"$ROOT/userspace/lib/include" -I"$ROOT/kmod/include/uapi" -L"$BUILD/lib" -lsafedma
-	LD_LIBRARY_PATH=$LD_LIBRARY_PATH:$BUILD/lib expect_status 0 ./a.out
+	expect_status 0 ./client
 }
 
 test_a_daemon_with_closed_descriptors_logs_into_nothing_of_its_own() {
@@ -111,6 +110,32 @@ test_a_limit_on_addresses_is_named_where_a_driver_does_not_load() {
 	expect_refusal 'ulimit -v' -- prlimit --as=$((64 << 20)) safedma run vadd a a -o sum
 }
 
+# with_room BYTES COMMAND...: among made-up files of a control group, which enforce nothing.
+with_room() {
+	# shellcheck disable=SC2016 # For that shell.
+	unshare -rm sh -ec 'mount -t tmpfs none /sys/fs/cgroup
+		echo "$0" >/sys/fs/cgroup/memory.max
+		echo 0 >/sys/fs/cgroup/memory.swap.max
+		exec "$@"' "$@"
+}
+
+test_buffers_that_a_control_group_has_no_room_for_are_refused() {
+	unshare -rm grep -q ^0:: /proc/self/cgroup || skip "no mount namespace, or no cgroup2"
+	standin_use pocl
+	build_client <<-'END'
+		if (safedma_connect(NULL, &session) || safedma_device_open(session, NULL, NULL, &device))
+			return 1;
+		if (safedma_buffer_new_shared(device, 128 << 20, &buffer))
+			printf("%s; %s\n", safedma_error_message(), safedma_error_remedy());
+		if (safedma_buffer_new_resident(device, 128 << 20, &buffer))
+			puts(safedma_error_message());
+		return safedma_buffer_new_shared(device, 16 << 20, &buffer);
+	END
+	expect_status 0 with_room $((64 << 20)) ./client
+	expect_text stdout 'a shared buffer of 134217728' 'in the daemon, a buffer of 134217728' \
+		'limit of 64 MiB' MemoryMax
+}
+
 spare_pid() {
 	safedma status --json | jq -e '.workers[] | select(.state == "spare") | .pid'
 }
@@ -135,6 +160,27 @@ test_a_cache_that_is_deleted_under_a_spare_costs_only_a_compile() {
 	rm -r caches
 	standin_scale 0 scale.cl
 	[[ -n $(ls "caches/$EUID") ]]
+}
+
+test_another_users_deleted_cache_comes_back_and_that_user_gets_a_view() {
+	((EUID == 0)) || skip "only root serves other users"
+	standin_use cuda
+	local user=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+	cp -r "$BUILD/bin" "$BUILD/lib" "$STANDIN/cuda" "$STANDIN_PTX" .
+	chmod -R a+rX .
+	export PATH=$PWD/bin:$PATH LD_LIBRARY_PATH=$PWD/cuda STANDIN_CARDS=A:86,B:86 CUDA_VISIBLE_DEVICES=1
+	umask 077
+	CUDA_VISIBLE_DEVICES=0,1 daemon_start --cache "$PWD/caches"
+	chmod 666 socket
+	"${user[@]}" safedma warm kernels.ptx
+	eventually has_spare_of 65534
+	rm -r caches
+	expect_status 0 "${user[@]}" safedma warm kernels.ptx
+	[[ -n $(ls caches/65534) ]] || fail "nothing was cached: $(<stderr)"
+}
+
+has_spare_of() {
+	safedma status --json | jq -e "any(.workers[]; .state == \"spare\" and .uid == $1 and .device == \"cuda:1\")"
 }
 
 # bytes_taken COMMAND...: how much it read. Call it in a subshell, which counts its children's reads.

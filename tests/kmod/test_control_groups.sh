@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# guest: --kernel 6.12
+# guest: --kernel 6.12 --card sim
 # Under a scheduler's control groups, a job is told of their limits and keeps to its own GPUs.
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
@@ -17,14 +17,13 @@ within() {
 test_what_a_memory_limit_has_no_room_for_is_refused() {
 	local small=/sys/fs/cgroup/small
 	standin_use cuda
-	mount -t cgroup2 none /sys/fs/cgroup
-	trap 'rmdir /sys/fs/cgroup/small{/inner,}; umount /sys/fs/cgroup' EXIT
+	trap 'rmdir /sys/fs/cgroup/small{/inner,}' EXIT
 	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir -p $small/inner
 	echo 64M >$small/memory.max
 	expect_refusal 'memory limit of 64' -- within $small/inner sh -c 'cat /dev/zero | safedma run ntt - -o out'
 	truncate -s 128M large
-	expect_refusal 'memory limit of 64' -- within $small/inner safedma run ntt large -o out
+	expect_refusal 'on tmpfs' 'memory limit of 64' -- within $small/inner safedma run ntt large -o out
 	expect_text $small/memory.events 'oom_kill 0'
 }
 

@@ -25,6 +25,7 @@ struct option_row {
 };
 
 /* Fails to compile unless @pointer points to a @type. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a type takes none. */
 #define OPTION_TARGET(type, pointer) _Generic(pointer, type * : (pointer))
 
 #define OPTION_CALL(option, function, context, ...) \

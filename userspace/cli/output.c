@@ -15,6 +15,7 @@
 #include <sys/vfs.h>
 
 #include "common/error.h"
+#include "common/memory.h"
 #include "common/standard_fds.h"
 
 #define MAX_LINKS 40
@@ -224,6 +225,11 @@ void output_close(struct output *output)
 
 int output_reserve(struct output *output, uint64_t size)
 {
+	struct statfs system;
+
+	if (output->target && !fstatfs(output->fd, &system) && system.f_type == TMPFS_MAGIC &&
+	    memory_check(size, "on tmpfs, a file"))
+		return error_context("cannot write '%s'", output->name);
 	if (!output->target || !size ||
 	    !fallocate(output->fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)MIN(size, INT64_MAX)))
 		return 0;

@@ -9,7 +9,8 @@
 
 #define COUNT 64
 #define FACTOR 2.0f
-#define TIMEOUT_NS (120 * NS_PER_S)
+#define COMPILE_TIMEOUT_NS (600 * NS_PER_S)
+#define JOB_TIMEOUT_NS (120 * NS_PER_S)
 
 /* The number is new each time, so that no cache can answer for a compiler that does not work. */
 #define BODY "if (i < count && count != %" PRIu32 "u) data[i] *= factor; }\n"
@@ -23,7 +24,7 @@ static int kernel_build(struct safedma_device *device, uint32_t backend,
 			struct safedma_program *program, struct safedma_kernel **kernel)
 {
 	const struct safedma_compile_options options = { .size = sizeof(options),
-							 .timeout_ns = TIMEOUT_NS };
+							 .timeout_ns = COMPILE_TIMEOUT_NS };
 	const bool cuda = backend == SAFEDMA_BACKEND_CUDA;
 	char source[512];
 
@@ -49,7 +50,7 @@ static int kernel_launch(struct safedma_device *device, struct safedma_kernel *k
 
 	for (int i = 0; i < COUNT; i++)
 		data[i] = (float)i;
-	safedma_queue_set_timeout(queue, TIMEOUT_NS);
+	safedma_queue_set_timeout(queue, JOB_TIMEOUT_NS);
 	ret = safedma_queue_launch(queue, kernel, &launch, NULL) ?:
 		      safedma_queue_wait(queue, SAFEDMA_FOREVER);
 	for (int i = 0; !ret && i < COUNT; i++) {
