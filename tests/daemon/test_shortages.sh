@@ -37,7 +37,7 @@ test_a_closed_input_or_output_that_is_named_is_an_error() {
 # Makes ./client, with standard input as the body of its main().
 build_client() {
 	skip_under_sanitizers
-	printf '%s\n' '#include <'{safedma/compute,stdio,unistd}'.h>' 'int main(void) {' \
+	printf '%s\n' '#include <'{safedma/compute,safedma/stream,stdio,unistd}'.h>' 'int main(void) {' \
 		'struct safedma_session *session; struct safedma_device *device; struct safedma_buffer *buffer;' \
 		"$(cat)" '}' >client.c
 	cc client.c -o client -I"$ROOT/userspace/lib/include" -I"$ROOT/kmod/include/uapi" \
@@ -54,6 +54,22 @@ test_the_library_keeps_what_a_program_prints_out_of_its_sockets_and_buffers() {
 		if (safedma_buffer_new_shared(device, 4096, &buffer))
 			return 2;
 		return write(1, "x", 1) > 0 ? 3 : write(2, "x", 1) > 0 ? 4 : 0;
+	END
+	expect_status 0 ./client
+}
+
+test_a_streams_sink_does_not_take_the_place_of_a_closed_descriptor() {
+	echo data >in
+	build_client <<-'END'
+		struct safedma_stream_options options = { .size = sizeof(options), .source = "in",
+							  .sink = "out", .slot_bytes = 4096 };
+		struct safedma_stream *stream;
+
+		close(1);
+		close(2);
+		if (safedma_stream_new(&options, &stream))
+			return 1;
+		return write(1, "x", 1) > 0 || write(2, "x", 1) > 0 ? 2 : 0;
 	END
 	expect_status 0 ./client
 }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/error.h"
+#include "common/standard_fds.h"
 #include "lib/stream/end.h"
 
 struct end_file {
@@ -157,12 +158,17 @@ int end_file_open(const struct end_options *options, struct end **end)
 	TEXT_COPY(file->end.name, name);
 	file->wanted = options->limit;
 	file->path = strdup(name);
+	standard_fds_hold();
 	file->fd = given >= 0 ? fcntl(given, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) :
 				open(name,
 				     (reads ? O_RDONLY : O_WRONLY | O_CREAT) | O_CLOEXEC | O_NOCTTY,
 				     DEFFILEMODE);
 	if (file->fd < 0 || fstat(file->fd, &status))
 		return error_system(errno, "cannot %s '%s'", reads ? "read" : "write", name);
+	if (standard_fd_is_closed(file->fd)) {
+		error_set(EBADF, "%s is closed", name);
+		return error_remedy("redirect it, or name a file");
+	}
 	if (S_ISDIR(status.st_mode))
 		return error_system(EISDIR, "cannot read '%s'", name);
 	file->regular = S_ISREG(status.st_mode);
