@@ -61,8 +61,8 @@ test_the_library_keeps_what_a_program_prints_out_of_its_sockets_and_buffers() {
 test_a_streams_sink_does_not_take_the_place_of_a_closed_descriptor() {
 	echo data >in
 	build_client <<-'END'
-		struct safedma_stream_options options = { .size = sizeof(options), .source = "in",
-							  .sink = "out", .slot_bytes = 4096 };
+		struct safedma_stream_options options = { .size = sizeof(options), .source = "./in",
+							  .sink = "./out", .slot_bytes = 4096 };
 		struct safedma_stream *stream;
 
 		close(1);
