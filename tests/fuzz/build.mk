@@ -16,8 +16,9 @@ $(BUILD)/tests/fuzz/fuzz_cubin_kernels: $(call objects,userspace/image) \
 $(BUILD)/tests/fuzz/fuzz_image: $(call objects,userspace/image)
 $(BUILD)/tests/fuzz/fuzz_includes: $(BUILD)/obj/userspace/worker/backend/includes.o
 $(BUILD)/tests/fuzz/fuzz_includes: FUZZ_LIBS := -Wl,--wrap=stat
-$(BUILD)/tests/fuzz/fuzz_launch_arguments: $(call cli_objects,launch/argument) \
-	$(BUILD)/obj/userspace/common/number.o
+$(BUILD)/tests/fuzz/fuzz_launch_arguments: $(call cli_objects,launch/argument npy) \
+	$(patsubst %,$(BUILD)/obj/userspace/common/%.o,number type)
+$(BUILD)/tests/fuzz/fuzz_npy: $(call cli_objects,npy) $(BUILD)/obj/userspace/common/type.o
 $(BUILD)/tests/fuzz/fuzz_protocol: $(patsubst %,$(BUILD)/obj/userspace/protocol/%.o,bundle command launch message)
 
 PICTURE_FUZZERS := $(BUILD)/tests/fuzz/fuzz_picture $(BUILD)/tests/fuzz/fuzz_y4m

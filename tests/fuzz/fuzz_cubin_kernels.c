@@ -21,5 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		/* Launches divide by these. */
 		fuzz_require(!local[0] == !local[1] && !local[0] == !local[2]);
 	}
+	for (cursor = 0; (name = cubin_variable_next(&cubin, &cursor));)
+		fuzz_require(strlen(name) < size);
 	return 0;
 }

@@ -18,14 +18,15 @@ int stat_guarded(const char *path, struct stat *status)
 {
 	if (!scanning)
 		return fstatat(AT_FDCWD, path, status, 0);
-	last_was_sought = !strcmp(path, "./last.h");
+	last_was_sought = !strcmp(path, "folder/last.h");
 	errno = ENOENT;
 	return -1;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	const struct backend_build build = { 0 };
+	const struct backend_build build = { .include_folders = (const char *[]){ "folder" },
+					     .include_folder_count = 1 };
 	const size_t total = size + strlen(LAST_LINE);
 	char *source = malloc(total);
 	struct includes found;

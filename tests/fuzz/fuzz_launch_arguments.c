@@ -12,12 +12,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct argument argument;
 
 	if (!argument_parse(&argument, text)) {
-		bool is_file = argument.kind != ARGUMENT_LOCAL && argument.kind != ARGUMENT_SCALAR;
+		bool is_file = argument_is_buffer(&argument) || argument.kind == ARGUMENT_STRUCT;
 
 		fuzz_require(is_file ? *argument.path && strstr(text, argument.path) :
 				       !argument.path);
-		fuzz_require(argument.bytes || argument.kind == ARGUMENT_IN ||
-			     argument.kind == ARGUMENT_INOUT);
+		fuzz_require(argument.bytes || argument.kind == ARGUMENT_NULL ||
+			     (is_file && argument.kind != ARGUMENT_OUT));
+		fuzz_require(argument.value_bytes <= sizeof(argument.value));
 		argument_free(&argument);
 	}
 	if (!argument_parse_sizes(text, "--global", MAX_SIZE, sizes)) {

@@ -41,9 +41,15 @@ seed_includes() {
 
 seed_launch_arguments() {
 	local word
-	for word in in:a inout:b out:c:d:4KiB local:0x10 u8:255 i64:-1 f32:2.5e3 f64:-inf 64,2,1 0.5; do
+	for word in in:a inout:b out:c:d:4KiB local:0x10 u8:255 i64:-1 f32:2.5e3 f64:-inf 64,2,1 0.5 \
+		f32:1,2,3,4 fill:u16:1,2:e.npy:3x4xu16 bytes:f null 1M; do
 		printf %s "$word" >"$word"
 	done
+}
+
+seed_npy() {
+	printf "\223NUMPY\1\0\74\0{'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }\n" >version-1
+	printf '\223NUMPY\3\0\60\0\0\0{"shape":(),"descr":"|b1","fortran_order":True}\n' >version-3
 }
 
 seed_protocol() {

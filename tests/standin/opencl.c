@@ -20,6 +20,10 @@ static cl_device_id pocl_device;
 static cl_icd_dispatch calls;
 static const cl_icd_dispatch *platform = &calls;
 
+static bool is_fpga, has_binary;
+/* The buffers that are the arguments of the launch to come. */
+static cl_mem arguments[BACKEND_MAX_PARAMETERS];
+
 /* A device's id is the address of its card. */
 static const struct fleet_card *card_of(cl_device_id id)
 {
@@ -78,7 +82,8 @@ static cl_int device_info(cl_device_id id, cl_device_info name, size_t room, voi
 	case CL_DEVICE_COMPILER_AVAILABLE:
 		return ANSWER(cl_bool, is_gpu(card));
 	case CL_DEVICE_HOST_UNIFIED_MEMORY:
-		return ANSWER(cl_bool, fleet_has_fault(&fleet, "claims-unified"));
+		return ANSWER(cl_bool, fleet_has_fault(&fleet, "claims-unified") ||
+					       fleet_has_fault(&fleet, "xrt"));
 	case CL_DEVICE_GLOBAL_MEM_SIZE:
 		return ANSWER(cl_ulong, fleet.memory);
 	case CL_DEVICE_MAX_MEM_ALLOC_SIZE:
@@ -110,6 +115,7 @@ static cl_context context_create(__maybe_unused const cl_context_properties *pro
 		*status = CL_DEVICE_NOT_AVAILABLE;
 		return NULL;
 	}
+	is_fpga = !is_gpu(card);
 	return pocl->clCreateContext(NULL, 1, &pocl_device, notify, data, status);
 }
 
@@ -122,6 +128,10 @@ static cl_command_queue queue_create(cl_context context, __maybe_unused cl_devic
 static cl_mem buffer_create(cl_context context, cl_mem_flags flags, size_t size, void *host,
 			    cl_int *status)
 {
+	if (!has_binary && fleet_has_fault(&fleet, "xrt")) {
+		*status = CL_OUT_OF_HOST_MEMORY;
+		return NULL;
+	}
 	if (flags & CL_MEM_USE_HOST_PTR)
 		flags ^= CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 	return pocl->clCreateBuffer(context, flags, size, host, status);
@@ -131,6 +141,7 @@ static cl_program binary_load(cl_context context, __maybe_unused cl_uint count,
 			      __maybe_unused const cl_device_id *ids, const size_t *sizes,
 			      const unsigned char **binaries, cl_int *statuses, cl_int *status)
 {
+	has_binary = true;
 	return pocl->clCreateProgramWithBinary(context, 1, &pocl_device, sizes, binaries, statuses,
 					       status);
 }
@@ -161,6 +172,58 @@ static cl_int group_info(cl_kernel kernel, __maybe_unused cl_device_id id,
 	return pocl->clGetKernelWorkGroupInfo(kernel, pocl_device, name, room, to, size);
 }
 
+/* XRT numbers the address spaces from 0, as scalar, global, constant and local. */
+static cl_int parameter_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name, size_t room,
+			     void *to, size_t *size)
+{
+	cl_int status = pocl->clGetKernelArgInfo(kernel, index, name, room, to, size);
+	cl_uint *number = to;
+
+	if (status != CL_SUCCESS || !fleet_has_fault(&fleet, "xrt"))
+		return status;
+	if (name == CL_KERNEL_ARG_ADDRESS_QUALIFIER)
+		*number = (*number == CL_KERNEL_ARG_ADDRESS_GLOBAL) +
+			  2 * (*number == CL_KERNEL_ARG_ADDRESS_CONSTANT) +
+			  3 * (*number == CL_KERNEL_ARG_ADDRESS_LOCAL);
+	if (name == CL_KERNEL_ARG_ACCESS_QUALIFIER)
+		*number = 0;
+	return name == CL_KERNEL_ARG_TYPE_QUALIFIER ? CL_INVALID_VALUE : CL_SUCCESS;
+}
+
+static cl_int argument_set(cl_kernel kernel, cl_uint index, size_t size, const void *value)
+{
+	cl_kernel_arg_address_qualifier space = 0;
+
+	pocl->clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof(space),
+				 &space, NULL);
+	if (space == CL_KERNEL_ARG_ADDRESS_GLOBAL && value && index < ARRAY_SIZE(arguments))
+		arguments[index] = *(const cl_mem *)value;
+	return pocl->clSetKernelArg(kernel, index, size, value);
+}
+
+/* OpenCL leaves a launch with a buffer and its sub-buffer undefined, and this FPGA does nothing. */
+static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+		     const size_t *offset, const size_t *global, const size_t *local, cl_uint count,
+		     const cl_event *events, cl_event *event)
+{
+	bool undefined = false;
+
+	for (size_t i = 0; is_fpga && i < ARRAY_SIZE(arguments); i++) {
+		cl_mem parent = NULL;
+
+		if (arguments[i])
+			pocl->clGetMemObjectInfo(arguments[i], CL_MEM_ASSOCIATED_MEMOBJECT,
+						 sizeof(cl_mem), &parent, NULL);
+		for (size_t k = 0; parent && k < ARRAY_SIZE(arguments); k++)
+			undefined |= arguments[k] == parent;
+	}
+	memset(arguments, 0, sizeof(arguments));
+	if (undefined)
+		return CL_SUCCESS;
+	return pocl->clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, count,
+					    events, event);
+}
+
 static bool pocl_load(void)
 {
 	void *library = dlopen("libpocl.so.2", RTLD_LAZY | RTLD_LOCAL);
@@ -184,6 +247,9 @@ static bool pocl_load(void)
 	calls.clBuildProgram = program_build;
 	calls.clGetProgramBuildInfo = build_info;
 	calls.clGetKernelWorkGroupInfo = group_info;
+	calls.clGetKernelArgInfo = parameter_info;
+	calls.clSetKernelArg = argument_set;
+	calls.clEnqueueNDRangeKernel = launch;
 	return pocl->clGetDeviceIDs(id, CL_DEVICE_TYPE_CPU, 1, &pocl_device, NULL) == CL_SUCCESS;
 }
 

@@ -118,11 +118,12 @@ test_a_header_linked_into_two_folders_has_two_sets_of_neighbours(__maybe_unused 
 {
 	const char *source = "#include \"a/h.h\"\n#include \"b/h.h\"";
 
-	assert_int_equal(mkdir("a", 0700) ?: mkdir("b", 0700), 0);
-	scratch_write("a/h.h", "#include \"near.h\"");
-	assert_int_equal(link("a/h.h", "b/h.h"), 0);
 	changes(source);
-	scratch_write("b/near.h", "1");
+	assert_int_equal(mkdir("first/a", 0700) ?: mkdir("first/b", 0700), 0);
+	scratch_write("first/a/h.h", "#include \"near.h\"");
+	assert_int_equal(link("first/a/h.h", "first/b/h.h"), 0);
+	changes(source);
+	scratch_write("first/b/near.h", "1");
 	assert_true(changes(source));
 }
 

@@ -59,7 +59,7 @@ static void a_refusal_quotes_the_argument(void **state __maybe_unused)
 	static const char *const texts[] = { "7",	 "data.bin", "in:",	 "out:x",
 					     "out::4",	 "out:x:0",  "out:x:-4", "local:0",
 					     "u8:256",	 "u32:-1",   "i8:128",	 "i32:1.5",
-					     "f32:1e39", "f32:",     "f32:2,5",	 "f16:1" };
+					     "f32:1e39", "f32:",     "f32:2,",	 "f16:1" };
 	struct argument argument;
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {

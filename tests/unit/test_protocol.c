@@ -141,7 +141,7 @@ static void test_a_job_cannot_point_outside_itself_or_its_tables(__maybe_unused 
 	assert_succeeds(command_parse(&parsed, &slot));
 	assert_memory_equal(&parsed, &launch, launch.size);
 	assert_spoilt_by(type, COMMAND_GATE + 1);
-	assert_spoilt_by(flags, 4);
+	assert_spoilt_by(flags, COMMAND_OFFSET << 1);
 	assert_spoilt_by(epoch, 0);
 	assert_spoilt_by(size, sizeof(slot) + 1);
 	assert_spoilt_by(size, COMMAND_BASE_SIZE - 1);

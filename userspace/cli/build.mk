@@ -8,5 +8,5 @@ USERSPACE += $(BUILD)/bin/safedma
 
 # The parts that unit tests link.
 cli_objects = $(patsubst %,$(BUILD)/obj/userspace/cli/%.o,$(1))
-$(BUILD)/tests/unit/test_launch_arguments: $(call cli_objects,launch/argument)
+$(BUILD)/tests/unit/test_launch_arguments: $(call cli_objects,launch/argument npy)
 $(BUILD)/tests/unit/test_files: $(call cli_objects,input output)

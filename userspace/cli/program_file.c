@@ -18,6 +18,11 @@ int program_file_take_define(const struct option_row *row, char *text)
 	return safedma_program_add_define(row->target, text);
 }
 
+int program_file_take_options(const struct option_row *row, char *text)
+{
+	return safedma_program_add_options(row->target, text);
+}
+
 int program_file_add(struct safedma_program *program, const char *path)
 {
 	bool standard = !strcmp(path, "-");

@@ -64,12 +64,18 @@ static int warm_all(struct safedma_session *session, struct job_options options,
 	return command_finish(warm_one(session, &options, program));
 }
 
+static int kernel_take(const struct option_row *row, char *text)
+{
+	return safedma_program_add_kernel(row->target, text);
+}
+
 static int warm(struct safedma_program *program, int argc, char **argv)
 {
 	struct safedma_session *session = NULL;
 	struct job_options options = {};
 	const struct option_row rows[] = {
 		PROGRAM_FILE_OPTIONS(program),
+		OPTION_CALL("--kernel", kernel_take, program),
 		JOB_OPTIONS(&options),
 		{},
 	};
@@ -103,9 +109,10 @@ static int warm_run(int argc, char **argv)
 
 static const struct command warm_command = {
 	.name = "warm",
-	.synopsis = "FILE [-I DIR] [-D NAME=VALUE] [--device NAME] [--timeout SECONDS]",
+	.synopsis = "FILE [-I DIR] [-D NAME=VALUE] [--device NAME] [OPTION...]",
 	.summary = "Compile a program into the cache ahead of its first job",
 	.help = PROGRAM_FILE_HELP
+	"  --kernel NAME      the instance of a CUDA template that the job will name\n"
 	"  --device NAME      only this device; by default each that can run the program\n"
 	"  --timeout SECONDS  stop a compile that takes longer\n",
 	.run = warm_run,

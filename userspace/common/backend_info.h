@@ -167,4 +167,19 @@ struct backend_kernel_info {
 	struct backend_parameter parameters[BACKEND_MAX_PARAMETERS];
 };
 
+/* What is known of a parameter's type. All zero is nothing. */
+struct backend_parameter_type {
+	uint8_t element; /* enum safedma_type */
+	uint8_t lanes;
+	uint8_t is_pointer;
+	uint8_t reserved;
+	/* Of a value. Unlike the parameter's own size, it binds only arguments that state a type. */
+	uint32_t size;
+	char name[40];
+};
+
+struct backend_kernel_types {
+	struct backend_parameter_type of[BACKEND_MAX_PARAMETERS];
+};
+
 #endif

@@ -34,18 +34,30 @@ int bundle_append(struct bundle_writer *writer, uint32_t kind, const char *name,
 	return 0;
 }
 
+static void bundle_add_folder(struct bundle *bundle, const char *name, const uint8_t *form,
+			      size_t size)
+{
+	if (size && *form < bundle->form_count)
+		bundle->forms[*form].folder = &bundle->folders[bundle->folder_count];
+	bundle->folders[bundle->folder_count++] = name;
+}
+
 static bool bundle_add(struct bundle *bundle, const struct item_header *header, const char *name,
 		       const void *data)
 {
 	if (header->kind == BUNDLE_FOLDER && bundle->folder_count < PROTOCOL_MAX_FOLDERS)
-		bundle->folders[bundle->folder_count++] = name;
+		bundle_add_folder(bundle, name, data, header->data_size);
 	else if (header->kind == BUNDLE_DEFINE && bundle->define_count < BUNDLE_MAX_DEFINES)
 		bundle->defines[bundle->define_count++] = name;
+	else if (header->kind == BUNDLE_OPTION && bundle->option_count < BUNDLE_MAX_OPTIONS)
+		bundle->options[bundle->option_count++] = name;
+	else if (header->kind == BUNDLE_INSTANCE && bundle->instance_count < BUNDLE_MAX_INSTANCES)
+		bundle->instances[bundle->instance_count++] = name;
 	else if (header->kind >= SAFEDMA_FORM_CUDA_SOURCE &&
 		 header->kind <= SAFEDMA_FORM_OPENCL_BINARY &&
 		 bundle->form_count < BUNDLE_MAX_FORMS)
 		bundle->forms[bundle->form_count++] =
-			(struct bundle_form){ header->kind, name, data, header->data_size };
+			(struct bundle_form){ header->kind, name, data, header->data_size, NULL };
 	else
 		return false;
 	return true;
@@ -68,6 +80,7 @@ int bundle_parse(struct bundle *bundle, const void *bytes, size_t size)
 	const char *at = bytes;
 
 	bundle->form_count = bundle->folder_count = bundle->define_count = 0;
+	bundle->option_count = bundle->instance_count = 0;
 	while (size) {
 		const char *start = take(&at, &size, sizeof(struct item_header));
 		struct item_header header;

@@ -7,11 +7,17 @@
 
 #define BUNDLE_MAX_FORMS 64
 #define BUNDLE_MAX_DEFINES 256
+#define BUNDLE_MAX_OPTIONS 64
+#define BUNDLE_MAX_INSTANCES 256
 
 /* Below these, a kind is an enum safedma_form. */
 enum bundle_kind {
+	/* A source's own folder has that form's index, in one byte, as its data. */
 	BUNDLE_FOLDER = 256,
 	BUNDLE_DEFINE = 257,
+	/* From version 2: a word for the compiler, and an instance of a template. */
+	BUNDLE_OPTION = 258,
+	BUNDLE_INSTANCE = 259,
 };
 
 struct bundle_form {
@@ -19,6 +25,8 @@ struct bundle_form {
 	const char *name;
 	const void *data;
 	size_t size;
+	/* Its own among the bundle's folders, or NULL. */
+	const char *const *folder;
 };
 
 /* Points into the bytes that it was parsed from. */
@@ -26,9 +34,13 @@ struct bundle {
 	struct bundle_form forms[BUNDLE_MAX_FORMS];
 	const char *folders[PROTOCOL_MAX_FOLDERS];
 	const char *defines[BUNDLE_MAX_DEFINES];
+	const char *options[BUNDLE_MAX_OPTIONS];
+	const char *instances[BUNDLE_MAX_INSTANCES];
 	size_t form_count;
 	size_t folder_count;
 	size_t define_count;
+	size_t option_count;
+	size_t instance_count;
 };
 
 struct bundle_writer {

@@ -4,12 +4,21 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#define KNOWN_FLAGS (COMMAND_REPORT | COMMAND_TIMED | COMMAND_COOPERATIVE | COMMAND_OFFSET)
+
+void command_append(struct command *command, const void *bytes, size_t size)
+{
+	memcpy((char *)command + command->size, bytes, size);
+	command->size += size;
+}
+
 static bool argument_is_sound(const struct command_argument *argument, uint32_t command_size)
 {
 	switch (argument->kind) {
 	case SAFEDMA_ARG_KIND_BUFFER:
 		return argument->buffer < PROTOCOL_MAX_BUFFERS;
 	case SAFEDMA_ARG_KIND_LOCAL:
+	case SAFEDMA_ARG_KIND_NULL:
 		return true;
 	case SAFEDMA_ARG_KIND_SCALAR:
 		return argument->offset <= command_size &&
@@ -42,7 +51,7 @@ static bool launch_is_sound(const struct command *command)
 
 static bool command_is_sound(const struct command *command)
 {
-	if (!command->epoch || command->flags & ~(COMMAND_REPORT | COMMAND_TIMED))
+	if (!command->epoch || command->flags & ~KNOWN_FLAGS)
 		return false;
 	switch (command->type) {
 	case COMMAND_NOTHING:
@@ -56,6 +65,11 @@ static bool command_is_sound(const struct command *command)
 	case COMMAND_FILL:
 		return command->fill.buffer < PROTOCOL_MAX_BUFFERS &&
 		       command->fill.value <= UINT8_MAX;
+	case COMMAND_FILL_PATTERN:
+		return command->fill.buffer < PROTOCOL_MAX_BUFFERS && command->fill.value &&
+		       command->fill.value <= SAFEDMA_MAX_PATTERN_BYTES &&
+		       powerof2(command->fill.value) &&
+		       command->size == COMMAND_BASE_SIZE + command->fill.value;
 	case COMMAND_CHAIN:
 		return command->chain < PROTOCOL_MAX_BUFFERS;
 	case COMMAND_AWAIT:

@@ -14,6 +14,8 @@ enum command_type {
 	COMMAND_AWAIT = 5,
 	/* Holds the queue until the library sets the slot's gate. */
 	COMMAND_GATE = 6,
+	/* From version 2. A fill whose value is the size of a pattern, which ends the command. */
+	COMMAND_FILL_PATTERN = 7,
 	/* From version 2. Serves a stream's chain until the library closes it. */
 	COMMAND_CHAIN = 8,
 };
@@ -22,6 +24,10 @@ enum command_flags {
 	/* Report its end at once, and not with that of the jobs behind it. */
 	COMMAND_REPORT = 1 << 0,
 	COMMAND_TIMED = 1 << 1,
+	/* Of a launch, from version 2, as is SAFEDMA_ARG_KIND_NULL. */
+	COMMAND_COOPERATIVE = 1 << 2,
+	/* A global offset ends the command. */
+	COMMAND_OFFSET = 1 << 3,
 };
 
 struct command_argument {
@@ -90,6 +96,16 @@ struct command {
 };
 
 #define COMMAND_BASE_SIZE offsetof(struct command, arguments)
+#define COMMAND_OFFSET_BYTES sizeof(uint64_t[3])
+
+/* Adds @size bytes, for which the caller knows that there is room. */
+void command_append(struct command *command, const void *bytes, size_t size);
+
+/* Its last @size bytes. */
+static inline const void *command_tail(const struct command *command, size_t size)
+{
+	return (const char *)command + command->size - size;
+}
 
 /*
  * Copies a slot that the client may still be writing, and then checks the copy: after it every

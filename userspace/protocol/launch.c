@@ -134,7 +134,7 @@ static int check_parameter(const struct check *check, uint32_t index,
 			   const struct command_argument *argument,
 			   const struct backend_parameter *parameter)
 {
-	static const char *const kinds[] = { NULL, "a buffer", "local memory", "a scalar" };
+	static const char *const kinds[] = { NULL, "a buffer", "local memory", "a scalar", "null" };
 	uint64_t bytes =
 		argument->kind == SAFEDMA_ARG_KIND_SCALAR ? argument->bytes : sizeof(uint64_t);
 	uint32_t wanted = argument->kind;
@@ -147,6 +147,8 @@ static int check_parameter(const struct check *check, uint32_t index,
 		 (parameter->size && parameter->size != sizeof(uint64_t)))
 		wanted = SAFEDMA_ARG_KIND_SCALAR;
 
+	if (argument->kind == SAFEDMA_ARG_KIND_NULL && wanted == SAFEDMA_ARG_KIND_BUFFER)
+		return 0;
 	if (argument->kind != wanted) {
 		error_set(EINVAL, "argument %u of kernel '%s' must be %s, not %s", index + 1,
 			  check->name, kinds[wanted], kinds[argument->kind]);
@@ -223,12 +225,32 @@ static int check_memory(const struct check *check, const struct command_argument
 	return error_figures(SAFEDMA_CODE_ARGUMENTS, local, limit);
 }
 
+static int check_backend(const struct check *check, uint16_t flags)
+{
+	bool cuda = check->limits->backend == SAFEDMA_BACKEND_CUDA;
+
+	if (cuda && flags & COMMAND_OFFSET) {
+		error_set(EINVAL, "kernel '%s' is given a global offset, which CUDA does not have",
+			  check->name);
+		return error_remedy("pass the offset to the kernel as a scalar");
+	}
+	if (!cuda && flags & COMMAND_COOPERATIVE) {
+		error_set(EINVAL,
+			  "kernel '%s' is to be launched cooperatively, which OpenCL cannot",
+			  check->name);
+		return error_remedy("split the kernel where its groups must wait for each other");
+	}
+	return 0;
+}
+
 int launch_check(const struct command *command, const char *kernel_name,
 		 const struct backend_kernel_info *kernel, const struct launch_limits *limits)
 {
 	const struct check check = { &command->launch, kernel_name, kernel, limits };
-	int ret = check_local(&check) ?: check_global(&check);
+	int ret = check_backend(&check, command->flags);
 
+	if (!ret)
+		ret = check_local(&check) ?: check_global(&check);
 	if (!ret)
 		ret = check_parameters(&check, command->arguments);
 	return ret ?: check_memory(&check, command->arguments);

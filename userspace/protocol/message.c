@@ -55,6 +55,10 @@ static const struct shape {
 	[MESSAGE_VISIBILITY] = { BODY(visibility), 0, 0 },
 	[MESSAGE_RESERVE] = { BODY(reserve), 0, 0 },
 	[MESSAGE_FIGURES] = { GROWING(figures, FIGURES_BYTES) },
+	[MESSAGE_OUTPUT] = { 0, OUTPUT_FD_COUNT, OUTPUT_FD_COUNT },
+	[MESSAGE_TYPES_GET] = { BODY(number), 0, 0 },
+	[MESSAGE_TYPES] = { BODY(types), 0, 0 },
+	[MESSAGE_VARIABLE_FIND] = { BODY(kernel_find), 0, 0 },
 };
 
 int protocol_error(const char *format, ...)
@@ -112,6 +116,15 @@ static bool device_is_sound(const struct backend_device_info *device)
 	       TERMINATED(device->pci_address);
 }
 
+static bool types_are_sound(const struct backend_kernel_types *types)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(types->of); i++) {
+		if (!TERMINATED(types->of[i].name))
+			return false;
+	}
+	return true;
+}
+
 static bool body_is_sound(const struct message *message)
 {
 	switch (message->type) {
@@ -136,6 +149,11 @@ static bool body_is_sound(const struct message *message)
 		return TERMINATED(message->step);
 	case MESSAGE_PROGRAM:
 		return TERMINATED(message->program.image) && TERMINATED(message->program.notice);
+	case MESSAGE_TYPES_GET:
+		return message->number < PROTOCOL_MAX_KERNELS;
+	case MESSAGE_TYPES:
+		return types_are_sound(&message->types);
+	case MESSAGE_VARIABLE_FIND:
 	case MESSAGE_KERNEL_FIND:
 		return message->kernel_find.program < PROTOCOL_MAX_PROGRAMS &&
 		       TERMINATED(message->kernel_find.name);

@@ -78,6 +78,12 @@ enum message_type {
 	MESSAGE_RESERVE = 34,
 	MESSAGE_FIGURES = 35,
 
+	/* The library and its worker, from version 2. */
+	MESSAGE_OUTPUT = 36, /* with enum output_fd */
+	MESSAGE_TYPES_GET = 37,
+	MESSAGE_TYPES = 38,
+	MESSAGE_VARIABLE_FIND = 39, /* answered by a BUFFER */
+
 	MESSAGE_TYPE_END,
 };
 
@@ -91,6 +97,12 @@ enum attach_fd {
 	ATTACH_FD_WAKE,
 	ATTACH_FD_NOTIFY,
 	ATTACH_FD_COUNT
+};
+enum output_fd {
+	/* What kernels print, and what the driver says. */
+	OUTPUT_FD_KERNELS,
+	OUTPUT_FD_DRIVER,
+	OUTPUT_FD_COUNT
 };
 enum serve_fd {
 	SERVE_FD_CLIENT,
@@ -174,6 +186,9 @@ struct message_buffer {
 	char notice[160];
 };
 
+/* Among a program's flags, for a library that has sent an OUTPUT and so speaks version 2. */
+#define PROGRAM_HAS_VARIABLES (1ULL << 63)
+
 struct message_program {
 	uint32_t handle;
 	uint32_t form; /* enum safedma_form */
@@ -232,7 +247,7 @@ struct message {
 	uint32_t type; /* enum message_type */
 	uint32_t zero;
 	union {
-		/* HELLO's version, START's ordinal, a queue's index or a buffer's handle. */
+		/* HELLO's version, START's ordinal, a queue's index or a handle. */
 		uint64_t number;
 		struct error_record error;
 		struct message_snapshot snapshot;
@@ -245,6 +260,7 @@ struct message {
 		struct message_program program;
 		struct message_kernel_find kernel_find;
 		struct message_kernel kernel;
+		struct backend_kernel_types types;
 		struct message_setup setup;
 		struct backend_device_info device;
 		struct visibility visibility;

@@ -42,7 +42,10 @@ __must_check int backend_device_open(const struct backend_driver *driver, uint32
 				     struct backend_device **device);
 const struct backend_device_info *backend_device_info(const struct backend_device *device);
 
-/* Sends a pattern through the device and checks it. It also warms the driver's lazy parts. */
+/*
+ * Sends a pattern through the device and checks it. It also warms the driver's lazy parts. An FPGA's
+ * test is put off until its first binary is loaded.
+ */
 __must_check int backend_device_self_test(struct backend_device *device);
 
 /* True once an error has spoilt the device for this process: only a new worker can use it. */
@@ -96,17 +99,25 @@ struct backend_form {
 	const char *name;
 	const void *data;
 	size_t size;
+	/* Of a source file: its own among the build's folders. Otherwise NULL. */
+	const char *folder;
 };
 
 struct backend_build {
 	const struct backend_form *forms;
 	size_t form_count;
-	/* Searched in order; the source's own folder belongs first. /proc/self/fd/N will do. */
+	/* Searched in order, and the working folder never. /proc/self/fd/N will do. */
 	const char *const *include_folders;
 	size_t include_folder_count;
 	/* NAME or NAME=VALUE. */
 	const char *const *defines;
 	size_t define_count;
+	/* Words for the compiler. */
+	const char *const *options;
+	size_t option_count;
+	/* Instances of CUDA templates, such as "scale<float>". */
+	const char *const *instances;
+	size_t instance_count;
 	/* The folder of this user's compile cache, made if need be; NULL for no cache. */
 	const char *cache_folder;
 	/* In bytes; 0 for the default. */
@@ -134,6 +145,13 @@ const struct backend_program_info *backend_program_info(const struct backend_pro
 /* The compiler's warnings; never NULL. */
 const char *backend_program_log(const struct backend_program *program);
 
+/* Whether it was built from CUDA source that has __constant__ or __device__ variables. */
+bool backend_program_has_variables(const struct backend_program *program);
+
+/* The memory of such a variable, and its size. Freeing it leaves the variable alone. */
+__must_check int backend_variable_find(struct backend_program *program, const char *name,
+				       struct backend_memory **memory, uint64_t *size);
+
 /* Frees its kernels too. */
 void backend_program_free(struct backend_program *program);
 
@@ -144,6 +162,7 @@ void backend_program_free(struct backend_program *program);
 __must_check int backend_kernel_find(struct backend_program *program, const char *name,
 				     struct backend_kernel **kernel);
 const struct backend_kernel_info *backend_kernel_info(const struct backend_kernel *kernel);
+const struct backend_kernel_types *backend_kernel_types(const struct backend_kernel *kernel);
 
 /* Queues: work runs in order within one, and side by side across several. */
 
@@ -174,6 +193,9 @@ struct backend_launch {
 	uint32_t local[3];
 	const struct backend_argument *arguments;
 	uint32_t argument_count;
+	/* Only on OpenCL, and only on CUDA. */
+	uint64_t offset[3];
+	bool cooperative;
 };
 
 struct backend_place {
@@ -201,6 +223,18 @@ __must_check int backend_queue_launch(struct backend_queue *queue,
 __must_check int backend_queue_copy(struct backend_queue *queue, const struct backend_copy *copy);
 __must_check int backend_queue_fill(struct backend_queue *queue, struct backend_memory *memory,
 				    uint64_t offset, uint64_t size, uint8_t byte);
+
+struct backend_fill {
+	struct backend_memory *memory;
+	uint64_t offset;
+	uint64_t size;
+	const void *pattern;
+	/* A power of two, up to SAFEDMA_MAX_PATTERN_BYTES. */
+	uint32_t width;
+};
+
+__must_check int backend_queue_fill_pattern(struct backend_queue *queue,
+					    const struct backend_fill *fill);
 
 /* Graphs: work that is recorded once, and queued again with one call. */
 

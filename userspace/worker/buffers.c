@@ -137,6 +137,22 @@ int buffers_new(struct worker *worker, struct message *message)
 	return 0;
 }
 
+int buffers_adopt(struct backend_memory *memory, uint64_t size, struct message *message)
+{
+	struct message_buffer facts = { .kind = SAFEDMA_BUFFER_RESIDENT, .bytes = size };
+	int ret = take_handle(&facts.handle);
+	struct buffer *buffer = ret ? NULL : calloc(1, sizeof(*buffer));
+
+	if (!buffer) {
+		backend_memory_free(memory);
+		return ret ?: error_no_memory();
+	}
+	*buffer = (struct buffer){ .facts = facts, .memory = memory };
+	buffers[facts.handle] = buffer;
+	*message = (struct message){ .type = MESSAGE_BUFFER, .buffer = facts };
+	return 0;
+}
+
 static int refuse_handle(uint64_t handle)
 {
 	return protocol_error("no buffer has the handle %" PRIu64, handle);

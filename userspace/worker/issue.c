@@ -7,6 +7,8 @@
 static int translate_argument(struct backend_argument *out, const struct command *command,
 			      const struct command_argument *argument)
 {
+	static const uint64_t null;
+
 	*out = (struct backend_argument){ .size = argument->bytes };
 	switch (argument->kind) {
 	case SAFEDMA_ARG_KIND_BUFFER:
@@ -16,6 +18,12 @@ static int translate_argument(struct backend_argument *out, const struct command
 	case SAFEDMA_ARG_KIND_SCALAR:
 		out->kind = BACKEND_PARAMETER_VALUE;
 		out->value = (const char *)command + argument->offset;
+		return 0;
+	case SAFEDMA_ARG_KIND_NULL:
+		/* To both back ends that is a pointer's worth of zeroes. */
+		*out = (struct backend_argument){ .kind = BACKEND_PARAMETER_VALUE,
+						  .size = sizeof(null),
+						  .value = &null };
 		return 0;
 	default:
 		out->kind = BACKEND_PARAMETER_LOCAL;
@@ -43,6 +51,10 @@ static int issue_launch(const struct worker *worker, struct backend_queue *queue
 	launch.kernel = kernel->backend;
 	memcpy(launch.global, command->launch.global, sizeof(launch.global));
 	memcpy(launch.local, command->launch.local, sizeof(launch.local));
+	if (command->flags & COMMAND_OFFSET)
+		memcpy(launch.offset, command_tail(command, COMMAND_OFFSET_BYTES),
+		       COMMAND_OFFSET_BYTES);
+	launch.cooperative = command->flags & COMMAND_COOPERATIVE;
 	return backend_queue_launch(queue, &launch);
 }
 
@@ -62,12 +74,19 @@ static int issue_copy(struct backend_queue *queue, const struct command_copy *co
 	return ret ?: backend_queue_copy(queue, &copy);
 }
 
-static int issue_fill(struct backend_queue *queue, const struct command_fill *fill)
+static int issue_fill(struct backend_queue *queue, const struct command *command)
 {
-	struct backend_memory *memory = NULL;
-	int ret = buffers_look_up(fill->buffer, &memory);
+	const struct command_fill *asked = &command->fill;
+	struct backend_fill fill = { .offset = asked->offset, .size = asked->bytes };
+	int ret = buffers_look_up(asked->buffer, &fill.memory);
 
-	return ret ?: backend_queue_fill(queue, memory, fill->offset, fill->bytes, fill->value);
+	if (ret || command->type == COMMAND_FILL)
+		return ret   ?:
+			       backend_queue_fill(queue, fill.memory, fill.offset, fill.size,
+						  asked->value);
+	fill.width = asked->value;
+	fill.pattern = command_tail(command, fill.width);
+	return backend_queue_fill_pattern(queue, &fill);
 }
 
 int issue_command(const struct worker *worker, struct backend_queue *queue,
@@ -77,5 +96,5 @@ int issue_command(const struct worker *worker, struct backend_queue *queue,
 		return issue_launch(worker, queue, command);
 	if (command->type == COMMAND_COPY)
 		return issue_copy(queue, &command->copy);
-	return issue_fill(queue, &command->fill);
+	return issue_fill(queue, command);
 }

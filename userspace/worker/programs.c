@@ -75,8 +75,9 @@ static int order_read(struct order *order, struct worker *worker, const struct m
 	for (size_t i = 0; i < bundle->form_count; i++) {
 		const struct bundle_form *form = &bundle->forms[i];
 
-		order->forms[i] = (struct backend_form){ form_kind(form->form), form->name,
-							 form->data, form->size };
+		order->forms[i] =
+			(struct backend_form){ form_kind(form->form), form->name, form->data,
+					       form->size, form->folder ? *form->folder : NULL };
 	}
 	order->build = (struct backend_build){
 		.forms = order->forms,
@@ -85,6 +86,10 @@ static int order_read(struct order *order, struct worker *worker, const struct m
 		.include_folder_count = bundle->folder_count,
 		.defines = bundle->defines,
 		.define_count = bundle->define_count,
+		.options = bundle->options,
+		.option_count = bundle->option_count,
+		.instances = bundle->instances,
+		.instance_count = bundle->instance_count,
 		.cache_folder = worker->setup.cache_folder[0] ? worker->setup.cache_folder : NULL,
 		.cache_limit = worker->setup.cache_limit,
 		.compiling = announce_compile,
@@ -147,6 +152,9 @@ int programs_build(struct worker *worker, struct message *message)
 	wire_release(message);
 	if (!ret)
 		describe_program(message, &order, program_count++);
+	if (!ret && worker->has_output &&
+	    backend_program_has_variables(programs[program_count - 1]))
+		message->program.flags |= PROGRAM_HAS_VARIABLES;
 	memfd_unmap(&order.map);
 	return ret;
 }
@@ -171,6 +179,11 @@ static int kernel_handle(struct backend_kernel *found, const char *name)
 	return (int)kernel_count++;
 }
 
+static int refuse_program(uint32_t handle)
+{
+	return protocol_error("no program has the handle %u", handle);
+}
+
 int programs_find_kernel(struct message *message)
 {
 	const struct message_kernel_find *request = &message->kernel_find;
@@ -178,7 +191,7 @@ int programs_find_kernel(struct message *message)
 	int ret;
 
 	if (request->program >= program_count)
-		return protocol_error("no program has the handle %u", request->program);
+		return refuse_program(request->program);
 	ret = backend_kernel_find(programs[request->program], request->name, &found);
 	if (!ret)
 		ret = kernel_handle(found, request->name);
@@ -188,6 +201,31 @@ int programs_find_kernel(struct message *message)
 	message->kernel =
 		(struct message_kernel){ .handle = ret, .info = *backend_kernel_info(found) };
 	return 0;
+}
+
+int programs_get_types(struct message *message)
+{
+	struct worker_kernel *kernel;
+	int ret = programs_look_up_kernel(message->number, &kernel);
+
+	if (ret)
+		return ret;
+	message->type = MESSAGE_TYPES;
+	message->types = *backend_kernel_types(kernel->backend);
+	return 0;
+}
+
+int programs_find_variable(struct message *message)
+{
+	const struct message_kernel_find *request = &message->kernel_find;
+	struct backend_memory *memory;
+	uint64_t size;
+	int ret;
+
+	if (request->program >= program_count)
+		return refuse_program(request->program);
+	ret = backend_variable_find(programs[request->program], request->name, &memory, &size);
+	return ret ?: buffers_adopt(memory, size, message);
 }
 
 int programs_look_up_kernel(uint32_t handle, struct worker_kernel **kernel)

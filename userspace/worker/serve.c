@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <signal.h>
+
 #include "worker/worker.h"
 
 static int serve_attach(struct worker *worker, struct message *message)
@@ -7,6 +9,20 @@ static int serve_attach(struct worker *worker, struct message *message)
 		return protocol_error("a client attached twice");
 	worker->wake_fd = wire_take_fd(message, ATTACH_FD_WAKE);
 	worker->notify_fd = wire_take_fd(message, ATTACH_FD_NOTIFY);
+	*message = (struct message){ .type = MESSAGE_DONE };
+	return 0;
+}
+
+static int serve_output(struct worker *worker, struct message *message)
+{
+	/* A reader that has left is no reason to lose the kernel's result. */
+	signal(SIGPIPE, SIG_IGN);
+	fflush(stdout);
+	if (dup2(message->fds[OUTPUT_FD_KERNELS], STDOUT_FILENO) < 0 ||
+	    dup2(message->fds[OUTPUT_FD_DRIVER], STDERR_FILENO) < 0)
+		return error_system(errno, "the worker cannot redirect what it prints");
+	worker->has_output = true;
+	wire_release(message);
 	*message = (struct message){ .type = MESSAGE_DONE };
 	return 0;
 }
@@ -58,6 +74,12 @@ static int serve_request(struct worker *worker, struct message *message)
 		return programs_build(worker, message);
 	case MESSAGE_KERNEL_FIND:
 		return programs_find_kernel(message);
+	case MESSAGE_TYPES_GET:
+		return programs_get_types(message);
+	case MESSAGE_VARIABLE_FIND:
+		return programs_find_variable(message);
+	case MESSAGE_OUTPUT:
+		return serve_output(worker, message);
 	default:
 		return protocol_error("a worker takes no message of type %u", message->type);
 	}

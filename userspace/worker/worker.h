@@ -23,6 +23,8 @@ struct worker {
 	int client;
 	int wake_fd;
 	int notify_fd;
+	/* The client has said where to print, so it speaks version 2. */
+	bool has_output;
 	struct shared_queues *shared;
 };
 
@@ -39,6 +41,8 @@ void serve_client(struct worker *worker);
 
 /* buffers.c */
 __must_check int buffers_new(struct worker *worker, struct message *message);
+__must_check int buffers_adopt(struct backend_memory *memory, uint64_t size,
+			       struct message *message);
 __must_check int buffers_mark_pinned(struct message *message);
 __must_check int buffers_free(struct message *message);
 __must_check int buffers_look_up(uint32_t handle, struct backend_memory **memory);
@@ -47,6 +51,8 @@ __must_check int buffers_look_up(uint32_t handle, struct backend_memory **memory
 __must_check int programs_fit(struct worker *worker, struct message *message);
 __must_check int programs_build(struct worker *worker, struct message *message);
 __must_check int programs_find_kernel(struct message *message);
+__must_check int programs_get_types(struct message *message);
+__must_check int programs_find_variable(struct message *message);
 __must_check int programs_look_up_kernel(uint32_t handle, struct worker_kernel **kernel);
 
 /* runner.c: starts the thread of a queue. */

@@ -88,3 +88,28 @@ CUresult cuLaunchKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDi
 	}
 	return CUDA_ERROR_NOT_SUPPORTED;
 }
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, __maybe_unused CUfunction func,
+						     int blockSize,
+						     __maybe_unused size_t dynamicSMemSize)
+{
+	*numBlocks = STANDIN_MAX_THREADS / blockSize;
+	return context_check();
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned int gridDimX, unsigned int gridDimY,
+				   unsigned int gridDimZ, unsigned int blockDimX,
+				   unsigned int blockDimY, unsigned int blockDimZ,
+				   unsigned int sharedMemBytes, CUstream hStream,
+				   void **kernelParams)
+{
+	unsigned int each = STANDIN_MAX_THREADS / (blockDimX * blockDimY * blockDimZ);
+	int units = 0;
+
+	fleet_record(__func__);
+	cuDeviceGetAttribute(&units, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 0);
+	if ((uint64_t)gridDimX * gridDimY * gridDimZ > (uint64_t)each * units)
+		return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
+	return cuLaunchKernel(f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ,
+			      sharedMemBytes, hStream, kernelParams, NULL);
+}

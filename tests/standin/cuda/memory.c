@@ -209,3 +209,32 @@ CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUst
 	memset(memory_pointer(dstDevice), uc, N);
 	return context_check();
 }
+
+static CUresult fill_rows(CUdeviceptr start, size_t pitch, const void *value, size_t size,
+			  size_t rows)
+{
+	if (start % size || !memory_reachable(start, (rows - 1) * pitch + size))
+		return CUDA_ERROR_INVALID_VALUE;
+	for (size_t row = 0; row < rows; row++)
+		memcpy(memory_pointer(start + row * pitch), value, size);
+	return context_check();
+}
+
+CUresult cuMemsetD16Async(CUdeviceptr dstDevice, unsigned short us, size_t N,
+			  __maybe_unused CUstream hStream)
+{
+	return fill_rows(dstDevice, sizeof(us), &us, sizeof(us), N);
+}
+
+CUresult cuMemsetD32Async(CUdeviceptr dstDevice, unsigned int ui, size_t N,
+			  __maybe_unused CUstream hStream)
+{
+	return fill_rows(dstDevice, sizeof(ui), &ui, sizeof(ui), N);
+}
+
+CUresult cuMemsetD2D32Async(CUdeviceptr dstDevice, size_t dstPitch, unsigned int ui, size_t Width,
+			    size_t Height, __maybe_unused CUstream hStream)
+{
+	return Width == 1 ? fill_rows(dstDevice, dstPitch, &ui, sizeof(ui), Height) :
+			    CUDA_ERROR_NOT_SUPPORTED;
+}

@@ -8,10 +8,15 @@
 #include "worker/cuda/cubin.h"
 
 #define MAX_FUNCTIONS 64
+#define MAX_VARIABLES 16
+/* The stand-in does not read their sizes. */
+#define VARIABLE_BYTES 16
 
 struct CUmod_st {
 	struct CUfunc_st functions[MAX_FUNCTIONS];
 	unsigned int count;
+	const char *variables[MAX_VARIABLES];
+	CUdeviceptr addresses[MAX_VARIABLES];
 };
 
 struct CUlinkState_st {
@@ -116,6 +121,9 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
 		function->name = name;
 		cubin_kernel_describe(&cubin, name, &function->info);
 	}
+	cursor = 0;
+	for (size_t i = 0; i < MAX_VARIABLES; i++)
+		(*module)->variables[i] = cubin_variable_next(&cubin, &cursor);
 	return CUDA_SUCCESS;
 }
 
@@ -182,6 +190,23 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
 			*hfunc = &hmod->functions[i];
 			return context_check();
 		}
+	}
+	return CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name)
+{
+	for (size_t i = 0; i < MAX_VARIABLES && hmod->variables[i]; i++) {
+		CUresult result;
+
+		if (strcmp(hmod->variables[i], name) != 0)
+			continue;
+		result = hmod->addresses[i] ? context_check() :
+					      cuMemAlloc(&hmod->addresses[i], VARIABLE_BYTES);
+		if (dptr)
+			*dptr = hmod->addresses[i];
+		*bytes = VARIABLE_BYTES;
+		return result;
 	}
 	return CUDA_ERROR_NOT_FOUND;
 }

@@ -59,6 +59,13 @@ CUresult cuEventQuery(CUevent hEvent)
 	return context_check();
 }
 
+CUresult cuEventSynchronize(CUevent hEvent)
+{
+	while (cuEventQuery(hEvent) == CUDA_ERROR_NOT_READY)
+		usleep(1000);
+	return context_check();
+}
+
 CUresult cuEventElapsedTime(float *ms, CUevent start, CUevent end)
 {
 	if (!start->timed || !end->timed)

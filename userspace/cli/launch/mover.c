@@ -28,14 +28,16 @@ int mover_buffer_new(struct mover *mover, uint64_t bytes, struct safedma_buffer 
 	return safedma_buffer_new_resident(mover->device, bytes, buffer);
 }
 
-int mover_zero(struct mover *mover, struct safedma_buffer *buffer)
+int mover_fill(struct mover *mover, struct safedma_buffer *buffer, const void *value,
+	       uint32_t value_bytes)
 {
 	struct safedma_queue *queue = safedma_device_queue(mover->device);
 	int ret;
 
-	if (mover->in_place)
+	if (mover->in_place && !value_bytes)
 		return 0;
-	ret = safedma_queue_fill(queue, buffer, 0, safedma_buffer_size(buffer), 0, NULL);
+	ret = safedma_queue_fill_pattern(queue, buffer, 0, safedma_buffer_size(buffer),
+					 value_bytes ? value : "", value_bytes ?: 1, NULL);
 	return ret ?: safedma_queue_wait(queue, SAFEDMA_FOREVER);
 }
 

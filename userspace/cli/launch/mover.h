@@ -26,8 +26,9 @@ __must_check int mover_init(struct mover *mover, struct safedma_device *device, 
 __must_check int mover_buffer_new(struct mover *mover, uint64_t bytes,
 				  struct safedma_buffer **buffer);
 
-/* Each moves the whole buffer, and returns when that is done. */
-__must_check int mover_zero(struct mover *mover, struct safedma_buffer *buffer);
+/* Each moves the whole buffer, and returns when that is done. A value of 0 bytes gives zeroes. */
+__must_check int mover_fill(struct mover *mover, struct safedma_buffer *buffer, const void *value,
+			    uint32_t value_bytes);
 __must_check int mover_upload(struct mover *mover, struct safedma_buffer *to, struct input *from);
 __must_check int mover_download(struct mover *mover, struct output *to,
 				struct safedma_buffer *from);

@@ -103,6 +103,8 @@ static void describe_exit(const struct process *process, const siginfo_t *info)
 		error_set(EIO, "%s SIG%s (%s)",
 			  info->si_status == SIGKILL ? "was killed by" : "crashed with",
 			  sigabbrev_np(info->si_status) ?: "RT", strsignal(info->si_status));
+	if (!process->broke_protocol && info->si_code != CLD_EXITED)
+		error_figures(0, info->si_status, 0);
 }
 
 static int on_exit_seen(__maybe_unused sd_event_source *source, const siginfo_t *info,

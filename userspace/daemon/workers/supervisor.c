@@ -162,9 +162,9 @@ static void on_worker_ended(void *owner)
 		worker_fail_start(worker);
 	} else if (worker->state == SAFEDMA_WORKER_SERVING && !tether_is_given_up(worker)) {
 		error_set(EIO, "the worker on %s %s", worker->device->name, how.message);
-		error_remedy(
-			"check the kernel's indices against the sizes of its buffers, and the host's free memory");
-		error_figures(SAFEDMA_CODE_WORKER_LOST, 0, 0);
+		/* The library knows what was running and what the driver said, and advises better. */
+		error_remedy("look for faults in the kernel's log (dmesg)");
+		error_figures(SAFEDMA_CODE_WORKER_LOST, how.asked, 0);
 		tether_lose(worker, SAFEDMA_DAEMON_EVENT_WORKER_LOST);
 	}
 	worker_end(worker);

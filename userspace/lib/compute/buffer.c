@@ -128,6 +128,25 @@ int buffer_new_chunks(struct safedma_device *device, uint64_t bytes, struct safe
 	return buffer_new(device, &model, 0, buffer);
 }
 
+int buffer_adopt(struct safedma_device *device, const struct message_buffer *facts,
+		 struct safedma_buffer **out)
+{
+	struct safedma_buffer *buffer = malloc(sizeof(*buffer));
+
+	*out = buffer;
+	if (!buffer)
+		return error_no_memory();
+	*buffer = (struct safedma_buffer){ .device = device,
+					   .kind = SAFEDMA_BUFFER_RESIDENT,
+					   .id = ++device->last_buffer_id,
+					   .bytes = facts->bytes,
+					   .generation = device->tether.generation,
+					   .handle = facts->handle,
+					   .fd = -1 };
+	LIST_INSERT_HEAD(&device->buffers, buffer, link);
+	return 0;
+}
+
 int safedma_buffer_new_staged(struct safedma_device *device, void *data, uint64_t bytes,
 			      struct safedma_buffer **buffer)
 {

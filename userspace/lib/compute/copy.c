@@ -123,25 +123,56 @@ int safedma_queue_copy_2d(struct safedma_queue *queue, const struct safedma_copy
 	return ret ?: copy_run(queue, &copy, job);
 }
 
-int safedma_queue_fill(struct safedma_queue *queue, struct safedma_buffer *buffer, uint64_t offset,
-		       uint64_t bytes, uint8_t value, struct safedma_job **job)
+static int fill_check(const struct safedma_buffer *buffer, uint64_t offset, uint64_t bytes,
+		      uint32_t width)
+{
+	if (buffer->kind == SAFEDMA_BUFFER_STAGED) {
+		error_set(EINVAL, "a device cannot fill staged buffer %" PRIu64, buffer->id);
+		return error_remedy("use memset()");
+	}
+	if (!width || width > SAFEDMA_MAX_PATTERN_BYTES || !powerof2(width) ||
+	    (offset | bytes) % width) {
+		error_set(EINVAL,
+			  "a value of %u bytes cannot fill %" PRIu64 " bytes at offset %" PRIu64,
+			  width, bytes, offset);
+		return error_remedy(
+			"give a value whose size is a power of two up to %d, and divides both",
+			SAFEDMA_MAX_PATTERN_BYTES);
+	}
+	return width > 1 ? session_require(buffer->device->session, 2, "a fill with a pattern") : 0;
+}
+
+int safedma_queue_fill_pattern(struct safedma_queue *queue, struct safedma_buffer *buffer,
+			       uint64_t offset, uint64_t bytes, const void *pattern,
+			       uint32_t pattern_bytes, struct safedma_job **job)
 {
 	int ret = buffer_check_range(buffer, queue->device, offset, bytes);
 	struct submission submission;
+	struct command *command = &submission.command;
 
 	if (job)
 		*job = NULL;
 	if (ret || !bytes)
 		return ret ?: queue_submit_nothing(queue, job);
-	if (buffer->kind == SAFEDMA_BUFFER_STAGED) {
-		error_set(EINVAL, "a device cannot fill staged buffer %" PRIu64, buffer->id);
-		return error_remedy("use memset()");
-	}
-	submission_init(&submission, COMMAND_FILL);
-	submission.command.fill =
-		(struct command_fill){ .value = value, .offset = offset, .bytes = bytes };
-	submission_use(&submission, buffer, &submission.command.fill.buffer);
+	ret = fill_check(buffer, offset, bytes, pattern ? pattern_bytes : 0);
+	if (ret || !pattern)
+		return ret;
+	submission_init(&submission, pattern_bytes > 1 ? COMMAND_FILL_PATTERN : COMMAND_FILL);
+	command->fill = (struct command_fill){
+		.value = pattern_bytes > 1 ? pattern_bytes : *(const uint8_t *)pattern,
+		.offset = offset,
+		.bytes = bytes,
+	};
+	if (pattern_bytes > 1)
+		command_append(command, pattern, pattern_bytes);
+	submission_use(&submission, buffer, &command->fill.buffer);
 	return queue_submit(queue, &submission, job);
+}
+
+int safedma_queue_fill(struct safedma_queue *queue, struct safedma_buffer *buffer, uint64_t offset,
+		       uint64_t bytes, uint8_t value, struct safedma_job **job)
+{
+	return safedma_queue_fill_pattern(queue, buffer, offset, bytes, &value, sizeof(value), job);
 }
 
 static struct safedma_buffer plain_memory(struct safedma_device *device, const void *data,

@@ -109,7 +109,7 @@ static int device_find(struct safedma_device *device, const char *name,
 	ret = search_run(&search, device);
 	if (!ret)
 		search_explain(&search, device);
-	return ret;
+	return program && (ret == -ENOEXEC || ret == -ENODEV) ? program_explain(program, ret) : ret;
 }
 
 int safedma_device_open(struct safedma_session *session, const char *name,
@@ -123,6 +123,7 @@ int safedma_device_open(struct safedma_session *session, const char *name,
 		return error_no_memory();
 	device->session = session_get(session);
 	device->tether.worker = device->tether.supervisor = device->poll_fd = -1;
+	device->tether.driver_log = device->output_fd = -1;
 	for (unsigned int i = 0; i < SAFEDMA_MAX_QUEUES; i++)
 		queue_init(&device->queues[i], device, i);
 	standard_fds_hold();
@@ -149,6 +150,7 @@ void safedma_device_close(struct safedma_device *device)
 	jobs_free_all(device);
 	kernels_free_all(device);
 	buffers_free_all(device);
+	fd_close(&device->output_fd);
 	fd_close(&device->poll_fd);
 	fd_close(&device->notify_fd);
 	fd_close(&device->wake_fd);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/sized.h"
+#include "lib/compute/buffer.h"
 #include "lib/compute/tether.h"
 #include "lib/compute/program.h"
 
@@ -38,12 +39,13 @@ static void compiled_take_report(struct compiled *compiled, const struct safedma
 {
 	struct safedma_compile_report *report = &compiled->report;
 
+	compiled->has_variables = reply->program.flags & PROGRAM_HAS_VARIABLES;
 	if (reply->fd_count)
 		compiled->log = memfd_read_text(reply->fds[0]);
 	*report = (struct safedma_compile_report){
 		.size = sizeof(*report),
 		.form = reply->program.form,
-		.flags = reply->program.flags |
+		.flags = (reply->program.flags & ~PROGRAM_HAS_VARIABLES) |
 			 (device->changed_backend ? SAFEDMA_COMPILE_CHANGED_BACKEND : 0),
 		.elapsed_ns = elapsed_ns,
 		.log = compiled->log ?: "",
@@ -68,7 +70,7 @@ static int compiled_load(struct compiled *compiled, struct safedma_device *devic
 	if (device->tether.shared)
 		deadline_publish(&device->tether.shared->compile_deadline, 0);
 	if (ret)
-		return ret;
+		return ret == -ENOEXEC ? program_explain(compiled->program, ret) : ret;
 
 	/* The caller may hold the first report's log. */
 	if (!compiled->generation)
@@ -132,17 +134,26 @@ int safedma_program_compile(struct safedma_program *program, struct safedma_devi
 			    "safedma_compile_report");
 }
 
-static int kernel_find(struct safedma_kernel *kernel)
+/* Asks the worker for a kernel or a variable. The name is known to fit. */
+static int compiled_ask(struct compiled *compiled, struct safedma_device *device, const char *name,
+			struct message *message, enum message_type reply_type)
 {
-	struct safedma_compile_options options = { .timeout_ns = kernel->compiled->timeout_ns };
-	struct message message = { .type = MESSAGE_KERNEL_FIND };
-	int ret = compiled_load(kernel->compiled, kernel->device, &options);
+	struct safedma_compile_options options = { .timeout_ns = compiled->timeout_ns };
+	int ret = compiled_load(compiled, device, &options);
 
 	if (ret)
 		return ret;
-	message.kernel_find.program = kernel->compiled->handle;
-	memcpy(message.kernel_find.name, kernel->name, strlen(kernel->name));
-	ret = tether_call(kernel->device, &message, MESSAGE_KERNEL);
+	message->kernel_find.program = compiled->handle;
+	TEXT_COPY(message->kernel_find.name, name);
+	return tether_call(device, message, reply_type);
+}
+
+static int kernel_find(struct safedma_kernel *kernel)
+{
+	struct message message = { .type = MESSAGE_KERNEL_FIND };
+	int ret = compiled_ask(kernel->compiled, kernel->device, kernel->name, &message,
+			       MESSAGE_KERNEL);
+
 	if (ret)
 		return ret;
 	kernel->generation = kernel->device->tether.generation;
@@ -151,27 +162,105 @@ static int kernel_find(struct safedma_kernel *kernel)
 	return 0;
 }
 
+static int kernel_learn_types(struct safedma_kernel *kernel)
+{
+	struct message message = { .type = MESSAGE_TYPES_GET, .number = kernel->handle };
+	int ret;
+
+	if (!session_speaks(kernel->device->session, 2))
+		return 0;
+	ret = tether_call(kernel->device, &message, MESSAGE_TYPES);
+	if (!ret)
+		kernel->types = message.types;
+	return ret;
+}
+
+/* Moves the kernel to a copy of its program that has the instance of that name. */
+static int kernel_instantiate(struct safedma_kernel *kernel)
+{
+	struct safedma_device *device = kernel->device;
+	const struct compiled *original = kernel->compiled;
+	struct safedma_compile_options options = { .timeout_ns = original->timeout_ns };
+	struct safedma_program *copy;
+	int ret;
+
+	LIST_FOREACH(kernel->compiled, &device->programs, link) {
+		if (kernel->compiled->original == original &&
+		    program_was_copied_for(kernel->compiled->program, kernel->name))
+			return 0;
+	}
+	if (original->has_variables) {
+		error_set(
+			ENOENT,
+			"'%s' was not compiled with the program, and on its own it would not share the program's variables",
+			kernel->name);
+		error_remedy(
+			"name it with safedma_program_add_kernel() before the program is used");
+		return error_figures(SAFEDMA_CODE_NO_KERNEL, 0, 0);
+	}
+	ret = program_copy_for(original->program, kernel->name, &copy) ?:
+		      compiled_add(device, copy, &options);
+	if (!ret) {
+		kernel->compiled = compiled_find(device, copy);
+		kernel->compiled->original = original;
+	}
+	safedma_program_free(copy);
+	return ret;
+}
+
+static int kernel_resolve(struct safedma_kernel *kernel)
+{
+	int ret = kernel_find(kernel);
+
+	if (ret == -ENOENT && kernel_name_is_instance(kernel->name) &&
+	    kernel->compiled->report.form == SAFEDMA_FORM_CUDA_SOURCE)
+		ret = kernel_instantiate(kernel) ?: kernel_find(kernel);
+	return ret ?: kernel_learn_types(kernel);
+}
+
 int kernel_prepare(struct safedma_kernel *kernel)
 {
 	return tether_is_current(kernel->device, kernel->generation) ? 0 : kernel_find(kernel);
 }
 
+/* Sees that the program is compiled, and that @name can be asked for. */
+static int compiled_ensure(struct safedma_device *device, struct safedma_program *program,
+			   const char *name)
+{
+	const size_t room = sizeof(((struct message_kernel_find *)0)->name);
+
+	if (strlen(name) >= room) {
+		error_set(ENAMETOOLONG, "a name has at most %zu bytes, not %zu", room - 1,
+			  strlen(name));
+		return error_remedy("declare it extern \"C\", with a shorter name");
+	}
+	return compiled_find(device, program) ?
+		       tether_ensure(device) :
+		       safedma_program_compile(program, device, NULL, NULL);
+}
+
+int safedma_variable_open(struct safedma_device *device, struct safedma_program *program,
+			  const char *name, struct safedma_buffer **buffer)
+{
+	struct message message = { .type = MESSAGE_VARIABLE_FIND };
+	int ret = session_require(device->session, 2, "a program's variable") ?:
+			  compiled_ensure(device, program, name);
+
+	*buffer = NULL;
+	if (!ret)
+		ret = compiled_ask(compiled_find(device, program), device, name, &message,
+				   MESSAGE_BUFFER);
+	return ret ?: buffer_adopt(device, &message.buffer, buffer);
+}
+
 int safedma_kernel_open(struct safedma_device *device, struct safedma_program *program,
 			const char *name, struct safedma_kernel **out)
 {
-	const size_t size = strlen(name) + 1,
-		     room = sizeof(((struct message_kernel_find *)0)->name);
+	const size_t size = strlen(name) + 1;
 	struct safedma_kernel *kernel;
-	int ret;
+	int ret = compiled_ensure(device, program, name);
 
 	*out = NULL;
-	if (size > room) {
-		error_set(ENAMETOOLONG, "a kernel's name has at most %zu bytes, not %zu", room - 1,
-			  size - 1);
-		return error_remedy("declare it extern \"C\", with a shorter name");
-	}
-	ret = compiled_find(device, program) ? tether_ensure(device) :
-					       safedma_program_compile(program, device, NULL, NULL);
 	if (ret)
 		return ret;
 	kernel = calloc(1, sizeof(*kernel) + size);
@@ -180,7 +269,7 @@ int safedma_kernel_open(struct safedma_device *device, struct safedma_program *p
 	kernel->device = device;
 	kernel->compiled = compiled_find(device, program);
 	memcpy(kernel->name, name, size);
-	ret = kernel_find(kernel);
+	ret = kernel_resolve(kernel);
 	if (ret) {
 		free(kernel);
 		return ret;
@@ -210,6 +299,27 @@ int safedma_kernel_get_info(const struct safedma_kernel *kernel, struct safedma_
 
 	memcpy(info.required_local, known->required_local, sizeof(info.required_local));
 	return sized_export(out, &info, sizeof(info), "safedma_kernel_info");
+}
+
+int safedma_kernel_get_parameter(const struct safedma_kernel *kernel, uint32_t index,
+				 struct safedma_parameter_info *out)
+{
+	const struct backend_parameter_type *type;
+	struct safedma_parameter_info info;
+
+	if (index >= MIN(kernel->info.parameter_count, BACKEND_MAX_PARAMETERS)) {
+		error_set(EINVAL, "kernel '%s' has no parameter of index %u", kernel->name, index);
+		return error_remedy("count from 0, up to the arg_count of its info");
+	}
+	type = &kernel->types.of[index];
+	info = (struct safedma_parameter_info){
+		.flags = type->is_pointer ? SAFEDMA_PARAMETER_POINTER : 0,
+		.type = type->element,
+		.lanes = type->lanes,
+		.bytes = type->size,
+	};
+	TEXT_COPY(info.type_name, type->name);
+	return sized_export(out, &info, sizeof(info), "safedma_parameter_info");
 }
 
 void kernels_free_all(struct safedma_device *device)

@@ -6,11 +6,14 @@
 #include "common/sized.h"
 #include "lib/compute/buffer.h"
 #include "lib/compute/queue.h"
+#include "lib/compute/type_check.h"
 #include "protocol/launch.h"
 
 /* Work-items in a group of our choosing, and along x where there are further axes. */
 #define GROUP_TARGET 256
 #define ROW_TARGET 32
+
+#define KNOWN_FLAGS (SAFEDMA_LAUNCH_PAD | SAFEDMA_LAUNCH_COOPERATIVE)
 
 static int plan_global(struct command_launch *plan, const struct safedma_launch *launch)
 {
@@ -110,19 +113,48 @@ static int plan_scalar(struct submission *submission, uint32_t index, const stru
 		       uint64_t *room)
 {
 	struct command *command = &submission->command;
+	struct command_argument *argument = &command->arguments[index];
+	char *value = (char *)command + command->size;
 
 	if (!arg->value || !arg->bytes)
 		return refuse_argument(submission->kernel, index, "is a scalar with no value",
 				       "make it with SAFEDMA_ARG_VALUE() or its like");
-	if (arg->bytes > *room)
+	if (argument->bytes > *room)
 		return refuse_argument(submission->kernel, index,
 				       "takes the scalars over 4096 bytes in all",
 				       "pass large values in a buffer");
-	*room -= arg->bytes;
-	command->arguments[index].offset = command->size;
-	memcpy((char *)command + command->size, arg->value, arg->bytes);
-	command->size += roundup(arg->bytes, COMMAND_SCALAR_ALIGNMENT);
+	*room -= argument->bytes;
+	argument->offset = command->size;
+	memcpy(value, arg->value, arg->bytes);
+	memset(value + arg->bytes, 0, argument->bytes - arg->bytes);
+	command->size += roundup(argument->bytes, COMMAND_SCALAR_ALIGNMENT);
 	return 0;
+}
+
+/* With a wrong count of arguments, that is the news, and not their types. */
+static int plan_types(struct submission *submission, const struct safedma_launch *launch)
+{
+	const struct safedma_kernel *kernel = submission->kernel;
+	bool locals_count = kernel->device->limits.backend != SAFEDMA_BACKEND_CUDA;
+	uint32_t count = 0;
+	int ret = 0;
+
+	for (uint32_t i = 0; i < launch->arg_count; i++)
+		count += locals_count || arg_kind(&launch->args[i]) != SAFEDMA_ARG_KIND_LOCAL;
+	if (count != kernel->info.parameter_count)
+		return 0;
+	for (uint32_t i = 0, next = 0; !ret && i < launch->arg_count; i++) {
+		const struct backend_parameter_type *parameter = &kernel->types.of[next];
+		const struct safedma_arg *arg = &launch->args[i];
+
+		next += locals_count || arg_kind(arg) != SAFEDMA_ARG_KIND_LOCAL;
+		if (!arg_type(arg))
+			continue;
+		ret = type_check(kernel, i, arg, parameter);
+		if (arg_kind(arg) == SAFEDMA_ARG_KIND_SCALAR)
+			submission->command.arguments[i].bytes = type_padded_bytes(arg, parameter);
+	}
+	return ret;
 }
 
 static int plan_arguments(struct submission *submission, const struct safedma_launch *launch,
@@ -130,7 +162,7 @@ static int plan_arguments(struct submission *submission, const struct safedma_la
 {
 	struct command *command = &submission->command;
 	uint64_t scalar_room = SAFEDMA_MAX_SCALAR_BYTES;
-	int ret = 0;
+	int ret;
 
 	if (launch->arg_count > SAFEDMA_MAX_ARGS || (launch->arg_count && !launch->args)) {
 		error_set(EINVAL, "a launch of kernel '%s' cannot have %u arguments%s",
@@ -141,22 +173,59 @@ static int plan_arguments(struct submission *submission, const struct safedma_la
 	}
 	command->launch.argument_count = launch->arg_count;
 	command->size += launch->arg_count * sizeof(*command->arguments);
+	for (uint32_t i = 0; i < launch->arg_count; i++) {
+		const struct safedma_arg *arg = &launch->args[i];
+
+		command->arguments[i] = (struct command_argument){ .kind = arg_kind(arg),
+								   .offset = arg->offset,
+								   .bytes = arg->bytes };
+	}
+	ret = plan_types(submission, launch);
 	for (uint32_t i = 0; !ret && i < launch->arg_count; i++) {
 		const struct safedma_arg *arg = &launch->args[i];
 
-		command->arguments[i] = (struct command_argument){ .kind = arg->kind,
-								   .offset = arg->offset,
-								   .bytes = arg->bytes };
-		if (arg->kind == SAFEDMA_ARG_KIND_BUFFER)
+		if (arg_kind(arg) == SAFEDMA_ARG_KIND_BUFFER)
 			ret = arg->buffer || need_buffers ? plan_buffer(submission, i, arg) : 0;
-		else if (arg->kind == SAFEDMA_ARG_KIND_SCALAR)
+		else if (arg_kind(arg) == SAFEDMA_ARG_KIND_SCALAR)
 			ret = plan_scalar(submission, i, arg, &scalar_room);
+		else if (arg->kind == SAFEDMA_ARG_KIND_NULL)
+			ret = session_require(submission->kernel->device->session, 2,
+					      "a null argument");
 		else if (arg->kind != SAFEDMA_ARG_KIND_LOCAL || !arg->bytes)
 			ret = refuse_argument(submission->kernel, i,
 					      "is of no known kind, or of no size",
 					      "make it with one of the SAFEDMA_ARG_ macros");
 	}
 	return ret;
+}
+
+/* Comes after the arguments and the sizes. */
+static int plan_manner(struct submission *submission, const struct safedma_launch *launch)
+{
+	struct command *command = &submission->command;
+	const uint64_t *offset = launch->global_offset;
+
+	for (unsigned int axis = 0; axis < 3; axis++) {
+		if (!offset[axis])
+			continue;
+		command->flags |= COMMAND_OFFSET;
+		command->launch.dimensions = MAX(command->launch.dimensions, axis + 1);
+		if (offset[axis] <= UINT64_MAX - command->launch.global[axis])
+			continue;
+		error_set(EINVAL, "the global offset and size in %c add up to more than 64 bits",
+			  "xyz"[axis]);
+		error_remedy("give a smaller offset");
+		return error_figures(SAFEDMA_CODE_GLOBAL_SIZE, offset[axis],
+				     UINT64_MAX - command->launch.global[axis]);
+	}
+	if (command->flags & COMMAND_OFFSET)
+		command_append(command, offset, COMMAND_OFFSET_BYTES);
+	if (launch->flags & SAFEDMA_LAUNCH_COOPERATIVE)
+		command->flags |= COMMAND_COOPERATIVE;
+	if (!command->flags)
+		return 0;
+	return session_require(submission->kernel->device->session, 2,
+			       "a global offset or a cooperative launch");
 }
 
 static int launch_plan(struct submission *submission, const struct safedma_kernel *kernel,
@@ -166,7 +235,7 @@ static int launch_plan(struct submission *submission, const struct safedma_kerne
 	struct safedma_launch launch;
 	int ret = sized_import(&launch, sizeof(launch), given, "safedma_launch");
 
-	ret = ret ?: sized_check_flags(launch.flags, SAFEDMA_LAUNCH_PAD, "launch");
+	ret = ret ?: sized_check_flags(launch.flags, KNOWN_FLAGS, "launch");
 	if (ret)
 		return ret;
 	submission_init(submission, COMMAND_LAUNCH);
@@ -176,7 +245,8 @@ static int launch_plan(struct submission *submission, const struct safedma_kerne
 	if (ret)
 		return ret;
 	plan_local(&command->launch, kernel, &launch);
-	return launch_check(command, kernel->name, &kernel->info, &kernel->device->limits);
+	return plan_manner(submission, &launch) ?:
+		       launch_check(command, kernel->name, &kernel->info, &kernel->device->limits);
 }
 
 int safedma_kernel_check_launch(const struct safedma_kernel *kernel,

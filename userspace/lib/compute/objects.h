@@ -23,6 +23,9 @@ struct tether {
 	uint64_t generation;
 	/* Why the last one was lost. */
 	struct error_record loss;
+	/* A memfd that is the worker's stderr, or -1, and how much of it has been passed on. */
+	int driver_log;
+	off_t driver_log_read;
 };
 
 struct safedma_job {
@@ -90,9 +93,12 @@ struct safedma_buffer {
 struct compiled {
 	LIST_ENTRY(compiled) link;
 	struct safedma_program *program;
+	/* Of a copy that was made for one instance of a template: the original. */
+	const struct compiled *original;
 	uint64_t generation;
 	uint32_t handle;
 	uint64_t timeout_ns;
+	bool has_variables;
 	struct safedma_compile_report report;
 	char *log;
 };
@@ -104,6 +110,7 @@ struct safedma_kernel {
 	uint64_t generation;
 	uint32_t handle;
 	struct backend_kernel_info info;
+	struct backend_kernel_types types;
 	char name[];
 };
 
@@ -121,6 +128,8 @@ struct safedma_device {
 	int notify_fd;
 	/* An epoll set of notify_fd and the tether, once the application has asked for it. */
 	int poll_fd;
+	/* Where kernels print to. */
+	int output_fd;
 
 	struct safedma_queue queues[SAFEDMA_MAX_QUEUES];
 	LIST_HEAD(, safedma_job) jobs;

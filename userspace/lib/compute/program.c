@@ -8,12 +8,14 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "image/image.h"
+#include "common/number.h"
+#include "lib/compute/form.h"
 #include "lib/compute/tether.h"
-#include "lib/name.h"
 #include "protocol/bundle.h"
 
 #define PROGRAM_MAX_FILE_BYTES (2 * GIB)
+#define PROGRAM_MAX_PIPED_BYTES (256 * MIB)
+#define BLANKS " \t\r\n"
 
 struct safedma_program {
 	_Atomic unsigned int references;
@@ -22,27 +24,21 @@ struct safedma_program {
 	struct bundle_writer writer;
 	unsigned int form_count;
 	unsigned int define_count;
+	unsigned int option_count;
+	unsigned int instance_count;
 	unsigned int folder_count;
 	char *folders[PROTOCOL_MAX_FOLDERS];
 	/* A bit for each enum safedma_backend. */
 	unsigned int backends;
+	/* Some source came from memory, and may include headers. */
+	bool wants_working_folder;
+	/* The name of a file that is of no known kind, or NULL. */
+	char *unknown_file;
+	/* Of a copy: the instance that it was made for. */
+	char *instance;
 	/* The frozen bundle, or -1. */
 	int fd;
 };
-
-const char *safedma_form_name(uint32_t form)
-{
-	static const char *const names[] = {
-		[SAFEDMA_FORM_CUDA_SOURCE] = "CUDA source",
-		[SAFEDMA_FORM_PTX] = "PTX",
-		[SAFEDMA_FORM_CUBIN] = "cubin",
-		[SAFEDMA_FORM_FATBIN] = "fatbin",
-		[SAFEDMA_FORM_OPENCL_SOURCE] = "OpenCL source",
-		[SAFEDMA_FORM_OPENCL_BINARY] = "OpenCL binary",
-	};
-
-	return NAME_OF(names, form);
-}
 
 int safedma_program_new(struct safedma_program **out)
 {
@@ -70,6 +66,8 @@ void safedma_program_free(struct safedma_program *program)
 		return;
 	while (program->folder_count)
 		free(program->folders[--program->folder_count]);
+	free(program->unknown_file);
+	free(program->instance);
 	free(program->writer.bytes);
 	fd_close(&program->fd);
 	free(program);
@@ -88,45 +86,6 @@ static int program_check_room(const struct safedma_program *program, unsigned in
 	return error_remedy("give it fewer");
 }
 
-static enum safedma_form source_form(const char *name, const void *data, size_t bytes)
-{
-	static const char cuda_mark[] = "__global__";
-	const char *ending = strrchr(name, '.') ?: "";
-
-	if (!strcmp(ending, ".cl"))
-		return SAFEDMA_FORM_OPENCL_SOURCE;
-	if (!strcmp(ending, ".cu") || memmem(data, bytes, cuda_mark, strlen(cuda_mark)))
-		return SAFEDMA_FORM_CUDA_SOURCE;
-	return SAFEDMA_FORM_OPENCL_SOURCE;
-}
-
-/* Returns the form, or why the bytes are none. */
-static int detect_form(const char *name, const void *data, size_t bytes)
-{
-	struct image_list list;
-	size_t count;
-
-	switch (image_format_detect(data, bytes)) {
-	case IMAGE_FORMAT_SOURCE:
-		return source_form(name, data, bytes);
-	case IMAGE_FORMAT_PTX:
-		return SAFEDMA_FORM_PTX;
-	case IMAGE_FORMAT_CUBIN:
-		return SAFEDMA_FORM_CUBIN;
-	case IMAGE_FORMAT_FATBIN:
-		return SAFEDMA_FORM_FATBIN;
-	case IMAGE_FORMAT_ELF:
-	case IMAGE_FORMAT_ARCHIVE:
-		if (image_list_parse(&list, data, bytes))
-			return error_context("%s", name);
-		count = list.count;
-		image_list_free(&list);
-		return count ? SAFEDMA_FORM_FATBIN : SAFEDMA_FORM_OPENCL_BINARY;
-	default:
-		return SAFEDMA_FORM_OPENCL_BINARY;
-	}
-}
-
 /* Returns the form that it was added as. */
 static int program_add_form(struct safedma_program *program, int form, const char *name,
 			    const void *data, size_t bytes)
@@ -143,7 +102,11 @@ static int program_add_form(struct safedma_program *program, int form, const cha
 		error_set(EINVAL, "%s is given as form %d, which this library lacks", name, form);
 		return error_remedy("use a value of enum safedma_form");
 	}
-	form = form ?: detect_form(name, data, bytes);
+	if (!form) {
+		form = form_detect(name, data, bytes);
+		if (form == SAFEDMA_FORM_OPENCL_BINARY && !form_is_known_binary(data, bytes))
+			program->unknown_file = program->unknown_file ?: strdup(name);
+	}
 	ret = form < 0 ? form : bundle_append(&program->writer, form, name, data, bytes);
 	if (ret)
 		return ret;
@@ -153,22 +116,36 @@ static int program_add_form(struct safedma_program *program, int form, const cha
 	return form;
 }
 
+static bool form_is_source(int form)
+{
+	return form == SAFEDMA_FORM_CUDA_SOURCE || form == SAFEDMA_FORM_OPENCL_SOURCE;
+}
+
 int safedma_program_add(struct safedma_program *program, enum safedma_form form, const char *name,
 			const void *data, size_t bytes)
 {
 	int ret = program_add_form(program, (int)form, name ?: "the program", data, bytes);
 
+	if (form_is_source(ret) && memmem(data, bytes, "#", 1) &&
+	    memmem(data, bytes, "include", strlen("include")))
+		program->wants_working_folder = true;
 	return MIN(ret, 0);
 }
 
 /* To its end, since a pipe has no size. */
 static int read_program(int fd, const char *path, char **data, size_t *size)
 {
+	struct stat status;
+	bool regular = !fstat(fd, &status) && S_ISREG(status.st_mode);
+	uint64_t limit = regular ? PROGRAM_MAX_FILE_BYTES : PROGRAM_MAX_PIPED_BYTES;
+
 	for (size_t room = 0;;) {
 		ssize_t count;
 
-		if (*size == PROGRAM_MAX_FILE_BYTES) {
-			error_set(EFBIG, "%s has 2 GiB or more, which no program may", path);
+		if (*size == limit || (regular && (uint64_t)status.st_size >= limit)) {
+			error_set(EFBIG, "%s has %s or more, which no program %smay", path,
+				  number_format_size(limit).text,
+				  regular ? "" : "from a pipe or a device ");
 			return error_remedy("name the kernel's source or binary");
 		}
 		if (*size == room) {
@@ -185,10 +162,36 @@ static int read_program(int fd, const char *path, char **data, size_t *size)
 	}
 }
 
+/* @owner, unless NULL, is the index of the form whose own folder it is. */
+static int program_add_folder(struct safedma_program *program, const char *folder,
+			      const uint8_t *owner)
+{
+	int ret = program_check_room(program, program->folder_count, PROTOCOL_MAX_FOLDERS,
+				     "include folders");
+	struct stat status;
+	char *whole;
+
+	if (ret)
+		return ret;
+	whole = realpath(folder, NULL);
+	if (!whole || stat(whole, &status))
+		ret = error_system(errno, "cannot use the include folder %s", folder);
+	else if (!S_ISDIR(status.st_mode))
+		ret = error_system(ENOTDIR, "cannot use the include folder %s", folder);
+	else
+		ret = bundle_append(&program->writer, BUNDLE_FOLDER, whole, owner, !!owner);
+	if (ret)
+		free(whole);
+	else
+		program->folders[program->folder_count++] = whole;
+	return ret;
+}
+
 static int program_add_folder_of(struct safedma_program *program, const char *path)
 {
 	char *copy = strdup(path);
-	int ret = copy ? safedma_program_add_include(program, dirname(copy)) : error_no_memory();
+	uint8_t form = program->form_count - 1;
+	int ret = copy ? program_add_folder(program, dirname(copy), &form) : error_no_memory();
 
 	free(copy);
 	return ret;
@@ -206,31 +209,21 @@ int safedma_program_add_file(struct safedma_program *program, const char *path)
 		      program_add_form(program, SAFEDMA_FORM_DETECT, path, data, size);
 	free(data);
 	close(fd);
-	if (ret == SAFEDMA_FORM_CUDA_SOURCE || ret == SAFEDMA_FORM_OPENCL_SOURCE)
-		return program_add_folder_of(program, path);
-	return MIN(ret, 0);
+	return form_is_source(ret) ? program_add_folder_of(program, path) : MIN(ret, 0);
 }
 
 int safedma_program_add_include(struct safedma_program *program, const char *folder)
 {
-	int ret = program_check_room(program, program->folder_count, PROTOCOL_MAX_FOLDERS,
-				     "include folders");
-	struct stat status;
-	char *whole;
+	return program_add_folder(program, folder, NULL);
+}
 
-	if (ret)
-		return ret;
-	whole = realpath(folder, NULL);
-	if (!whole || stat(whole, &status))
-		ret = error_system(errno, "cannot use the include folder %s", folder);
-	else if (!S_ISDIR(status.st_mode))
-		ret = error_system(ENOTDIR, "cannot use the include folder %s", folder);
-	else
-		ret = bundle_append(&program->writer, BUNDLE_FOLDER, whole, NULL, 0);
-	if (ret)
-		free(whole);
-	else
-		program->folders[program->folder_count++] = whole;
+/* Counts the item in *@count. */
+static int program_add_word(struct safedma_program *program, enum bundle_kind kind,
+			    const char *word, unsigned int *count)
+{
+	int ret = bundle_append(&program->writer, kind, word, NULL, 0);
+
+	*count += !ret;
 	return ret;
 }
 
@@ -249,9 +242,63 @@ int safedma_program_add_define(struct safedma_program *program, const char *defi
 		return error_remedy(
 			"write NAME or NAME=VALUE on one line, with a C identifier as NAME");
 	}
-	ret = bundle_append(&program->writer, BUNDLE_DEFINE, definition, NULL, 0);
-	program->define_count += !ret;
+	return program_add_word(program, BUNDLE_DEFINE, definition, &program->define_count);
+}
+
+/* The cache must know of every file that the compiler reads, so no option may name one. */
+static int program_add_option(struct safedma_program *program, const char *option)
+{
+	static const char *const naming_files[] = {
+		"@", "-i", "--include", "--pre-include", "--options-file", "-optf"
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(naming_files); i++) {
+		if (strncmp(option, naming_files[i], strlen(naming_files[i])) != 0)
+			continue;
+		error_set(EINVAL, "the compiler option '%s' names a file that the cache would miss",
+			  option);
+		return error_remedy("give folders with -I, and #include headers in the source");
+	}
+	return program_check_room(program, program->option_count, BUNDLE_MAX_OPTIONS, "compiler options") ?:
+		       program_add_word(program, BUNDLE_OPTION, option, &program->option_count);
+}
+
+int safedma_program_add_options(struct safedma_program *program, const char *options)
+{
+	char *copy = strdup(options), *rest = copy, *word;
+	int ret = copy ? 0 : error_no_memory();
+
+	while (!ret && (word = strtok_r(rest, BLANKS, &rest))) {
+		bool is_folder = !strncmp(word, "-I", 2), is_macro = !strncmp(word, "-D", 2);
+		const char *value = NULL;
+
+		if (is_folder || is_macro)
+			value = word[2] ? word + 2 : strtok_r(rest, BLANKS, &rest) ?: "";
+		if (is_folder)
+			ret = safedma_program_add_include(program, value);
+		else if (is_macro)
+			ret = safedma_program_add_define(program, value);
+		else
+			ret = program_add_option(program, word);
+	}
+	free(copy);
 	return ret;
+}
+
+int safedma_program_add_kernel(struct safedma_program *program, const char *name)
+{
+	if (!kernel_name_is_instance(name))
+		return 0;
+	return program_check_room(program, program->instance_count, BUNDLE_MAX_INSTANCES, "instances of templates") ?:
+		       program_add_word(program, BUNDLE_INSTANCE, name, &program->instance_count);
+}
+
+static int program_seal(struct safedma_program *program)
+{
+	/* A working folder that cannot be used holds no headers. */
+	if (program->wants_working_folder)
+		program_add_folder(program, ".", NULL);
+	return memfd_from_bytes(program->writer.bytes, program->writer.size, &program->fd);
 }
 
 int program_freeze(struct safedma_program *program)
@@ -264,13 +311,60 @@ int program_freeze(struct safedma_program *program)
 	}
 	pthread_mutex_lock(&program->lock);
 	if (program->fd < 0)
-		ret = memfd_from_bytes(program->writer.bytes, program->writer.size, &program->fd);
+		ret = program_seal(program);
 	if (!ret) {
 		free(program->writer.bytes);
 		program->writer = (struct bundle_writer){ 0 };
 	}
 	pthread_mutex_unlock(&program->lock);
 	return ret;
+}
+
+static int program_copy(struct safedma_program *copy, const struct safedma_program *program)
+{
+	struct memfd_map map;
+	int ret = memfd_map(&map, program->fd, MEMFD_FROZEN);
+
+	if (ret)
+		return ret;
+	copy->writer = (struct bundle_writer){ malloc(map.size), map.size };
+	if (copy->writer.bytes)
+		memcpy(copy->writer.bytes, map.data, map.size);
+	memfd_unmap(&map);
+	copy->form_count = program->form_count;
+	copy->instance_count = program->instance_count;
+	for (; copy->folder_count < program->folder_count; copy->folder_count++) {
+		copy->folders[copy->folder_count] = strdup(program->folders[copy->folder_count]);
+		if (!copy->folders[copy->folder_count])
+			return error_no_memory();
+	}
+	return copy->writer.bytes ? 0 : error_no_memory();
+}
+
+int program_copy_for(const struct safedma_program *program, const char *instance,
+		     struct safedma_program **copy)
+{
+	int ret = safedma_program_new(copy);
+
+	if (!*copy)
+		return ret;
+	(*copy)->instance = strdup(instance);
+	ret = (*copy)->instance ? program_copy(*copy, program) : error_no_memory();
+	return ret ?: safedma_program_add_kernel(*copy, instance) ?: program_freeze(*copy);
+}
+
+bool program_was_copied_for(const struct safedma_program *program, const char *instance)
+{
+	return program->instance && !strcmp(program->instance, instance);
+}
+
+int program_explain(const struct safedma_program *program, int ret)
+{
+	if (!program->unknown_file)
+		return ret;
+	return error_context(
+		"%s is neither source nor a known binary, so it was tried as an OpenCL binary",
+		program->unknown_file);
 }
 
 bool program_suits(const struct safedma_program *program, enum safedma_backend backend)
@@ -284,6 +378,8 @@ int program_send(const struct safedma_program *program, struct safedma_device *d
 	struct message message = { .type = type, .fds = { program->fd }, .fd_count = 1 };
 	int ret = 0;
 
+	if (program->option_count || program->instance_count)
+		ret = session_require(device->session, 2, "a compiler option or a template");
 	/* As descriptors too, since a system daemon may see other mounts than its client. */
 	for (unsigned int i = 0; !ret && i < program->folder_count; i++) {
 		int fd = open(program->folders[i], O_PATH | O_DIRECTORY | O_CLOEXEC);

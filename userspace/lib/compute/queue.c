@@ -10,6 +10,7 @@
 #include "lib/compute/buffer.h"
 #include "lib/compute/gate.h"
 #include "lib/compute/kernel.h"
+#include "lib/compute/output.h"
 #include "lib/compute/tether.h"
 
 /* A full queue takes jobs again once this many have ended, so that each does not cost a wake-up. */
@@ -155,6 +156,8 @@ static int queue_sleep(struct safedma_queue *queue, uint64_t number, uint64_t un
 	}
 	if (device->tether.shared)
 		atomic_store(&shared->wake_at, 0);
+	if (!ret && number == queue->submitted)
+		output_forward(device);
 	return ret;
 }
 

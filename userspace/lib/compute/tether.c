@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 
 #include "lib/compute/buffer.h"
+#include "lib/compute/output.h"
 #include "lib/compute/queue.h"
 
 uint64_t deadline_publish(struct shared_deadline *deadline, uint64_t timeout_ns)
@@ -41,6 +42,7 @@ void tether_release(struct safedma_device *device)
 	if (device->poll_fd >= 0 && tether->supervisor >= 0 &&
 	    !session_is_inherited(device->session))
 		epoll_ctl(device->poll_fd, EPOLL_CTL_DEL, tether->supervisor, NULL);
+	output_detach(device);
 	session_hang_up(device->session, &tether->supervisor);
 	session_hang_up(device->session, &tether->worker);
 	shared_queues_unmap(tether->shared);
@@ -50,6 +52,7 @@ void tether_release(struct safedma_device *device)
 /* With the cause as this thread's error. */
 static int tether_lose(struct safedma_device *device)
 {
+	output_explain_loss(device);
 	buffers_report_lost(device);
 	error_save(&device->tether.loss);
 	for (size_t i = 0; i < SAFEDMA_MAX_QUEUES; i++)
@@ -115,6 +118,9 @@ int tether_receive(struct safedma_device *device, struct message *message, uint6
 	if (ret)
 		return ret;
 	ret = wire_receive(device->tether.worker, message, 0);
+	/* A compiler that crashes soon after it was announced must keep its last words. */
+	if (!ret && message->type != MESSAGE_PROGRESS)
+		output_forward(device);
 	return ret == -ECONNRESET ? tether_await_verdict(device) : ret;
 }
 
@@ -173,7 +179,8 @@ int tether_acquire(struct safedma_device *device, const struct message_open *req
 	tether->worker = wire_take_fd(&message, GRANT_FD_WORKER);
 	tether->supervisor = wire_take_fd(&message, GRANT_FD_TETHER);
 	ret = shared_queues_map(message.fds[GRANT_FD_QUEUES], &tether->shared) ?:
-		      tether_attach(device);
+		      tether_attach(device)				       ?:
+		      output_attach(device);
 	wire_release(&message);
 	if (ret)
 		tether_release(device);

@@ -8,7 +8,8 @@ CUDA_CPPFLAGS := $(if $(CUDA_INCLUDE),-DHAVE_CUDA -idirafter $(CUDA_INCLUDE))
 
 BACKEND_OBJECTS := $(call objects,$(addprefix userspace/worker/, \
 	backend opencl $(if $(CUDA_INCLUDE),cuda)))
-BACKEND_LIBS := -lmd -ldl
+# The C++ library is there for its demangler alone.
+BACKEND_LIBS := -lmd -ldl -l:libstdc++.so.6
 
 $(BACKEND_OBJECTS): ALL_CPPFLAGS += $(CUDA_CPPFLAGS)
 

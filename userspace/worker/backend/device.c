@@ -115,7 +115,7 @@ static int self_test_check(const uint8_t *bytes)
 	return 0;
 }
 
-int backend_device_self_test(struct backend_device *device)
+static int self_test(struct backend_device *device)
 {
 	uint8_t *bytes = mmap(NULL, 2 * SELF_TEST_BYTES, PROT_READ | PROT_WRITE,
 			      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -140,4 +140,9 @@ int backend_device_self_test(struct backend_device *device)
 	backend_memory_free(host);
 	munmap(bytes, 2 * SELF_TEST_BYTES);
 	return ret ? error_context("%s failed its self-test", device->info.name) : 0;
+}
+
+int backend_device_self_test(struct backend_device *device)
+{
+	return device->blank ? 0 : self_test(device);
 }

@@ -22,6 +22,8 @@ struct scan {
 	struct includes *found;
 	/* Of the next file found for the name at hand. */
 	size_t rank;
+	/* Takes each name. @folder is that of the header which has it; NULL in the source itself. */
+	int (*take)(struct scan *scan, const char *folder, const char *name, bool quoted);
 };
 
 struct folder {
@@ -114,11 +116,10 @@ static int scan_name(struct scan *scan, const char *folder, const char *name, bo
 	int ret;
 
 	scan->rank = 0;
-	ret = quoted ? scan_candidate(scan, folder, name) : 0;
+	ret = *name == '/' || (quoted && folder) ? scan_candidate(scan, folder, name) : 0;
 	for (size_t i = 0; !ret && i < scan->build->include_folder_count; i++)
 		ret = scan_candidate(scan, scan->build->include_folders[i], name);
-	/* Compilers differ on whether they look in the current folder. */
-	return ret ?: scan_candidate(scan, ".", name);
+	return ret;
 }
 
 static const char *skip_blanks(const char *text)
@@ -164,7 +165,7 @@ static int scan_includes(struct scan *scan, const char *folder, const char *text
 		length = strcspn(operand + 1, *operand == '"' ? "\"\n" : ">\n");
 		snprintf(name, sizeof(name), "%.*s", (int)MIN(length, sizeof(name) - 1),
 			 operand + 1);
-		ret = scan_name(scan, folder, name, *operand == '"');
+		ret = scan->take(scan, folder, name, *operand == '"');
 		if (ret)
 			return ret;
 	}
@@ -197,17 +198,54 @@ static int scan_text(struct scan *scan, const char *folder, const char *data, si
 int includes_collect(struct includes *includes, const struct backend_build *build,
 		     const char *source, size_t size)
 {
-	struct scan scan = { .build = build, .found = includes };
+	struct scan scan = { .build = build, .found = includes, .take = scan_name };
 	int ret;
 
 	*includes = (struct includes){ 0 };
-	ret = scan_text(&scan, ".", source, size);
+	ret = scan_text(&scan, NULL, source, size);
 	for (size_t i = 0; !ret && i < includes->file_count; i++) {
 		const struct include_file *file = &includes->files[i];
 
 		ret = scan_text(&scan, folder_of(file->path).path, file->text, file->size);
 	}
 	return ret;
+}
+
+static bool folder_has(const char *folder, const char *name)
+{
+	char path[PATH_MAX];
+
+	return snprintf(path, sizeof(path), "%s/%s", folder, name) < PATH_MAX &&
+	       !access(path, F_OK);
+}
+
+static int scan_rivals(struct scan *scan, const char *folder, const char *name, bool quoted)
+{
+	const struct backend_build *build = scan->build;
+
+	for (size_t i = 0; quoted && i < build->include_folder_count; i++) {
+		if (build->include_folders[i] != folder && folder_has(folder, name) &&
+		    folder_has(build->include_folders[i], name))
+			return 1;
+	}
+	return 0;
+}
+
+bool includes_own_folder_is_rivalled(const struct backend_build *build,
+				     const struct backend_form *source)
+{
+	struct scan scan = { .build = build, .take = scan_rivals };
+
+	return scan_text(&scan, source->folder, source->data, source->size);
+}
+
+bool includes_folders_have(const struct backend_build *build, const char *name)
+{
+	for (size_t i = 0; i < build->include_folder_count; i++) {
+		if (folder_has(build->include_folders[i], name))
+			return true;
+	}
+	return false;
 }
 
 void includes_free(struct includes *includes)

@@ -40,6 +40,12 @@ __must_check int includes_collect(struct includes *includes, const struct backen
 				  const char *source, size_t size);
 void includes_free(struct includes *includes);
 
+/* Whether the source may include a "name" that its own folder has, and another of the build too. */
+bool includes_own_folder_is_rivalled(const struct backend_build *build,
+				     const struct backend_form *source);
+
+bool includes_folders_have(const struct backend_build *build, const char *name);
+
 /* The length of the byte order mark that @text starts with, or 0. */
 size_t includes_mark_length(const char *text, size_t size);
 

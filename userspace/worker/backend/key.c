@@ -36,16 +36,83 @@ static void digest_add_library(SHA2_CTX *digest, const void *address)
 	digest_add(digest, identity, sizeof(identity));
 }
 
+static bool starts_with_any(const char *text, const char *const *starts)
+{
+	while (*starts && strncmp(text, *starts, strlen(*starts)) != 0)
+		starts++;
+	return *starts;
+}
+
+bool environment_adds_options(const char *setting, const struct backend_device_info *device)
+{
+	static const char *const names[] = {
+		"POCL_EXTRA_BUILD_FLAGS=",
+		"AMD_OCL_BUILD_OPTIONS",
+		"AMD_OCL_LINK_OPTIONS",
+		"IGC_ExtraOCLOptions=",
+		"CLOVER_EXTRA_BUILD_OPTIONS=",
+		"CLOVER_EXTRA_COMPILE_OPTIONS=",
+		NULL,
+	};
+
+	return device->type == BACKEND_OPENCL && starts_with_any(setting, names) &&
+	       strchrnul(setting, '=')[0] && strchrnul(setting, '=')[1];
+}
+
+/* Drivers have too many settings to list, so all of theirs count but those known not to matter. */
+static bool environment_counts(const char *setting)
+{
+	static const char *const drivers[] = { "POCL_",	  "AMD_OCL_", "IGC_",	    "CL_CONFIG_",
+					       "CLOVER_", "RUSTICL_", "CLC_DEBUG=", NULL };
+	static const char *const harmless[] = {
+		"POCL_CACHE_DIR=",   "POCL_DEBUG",	   "POCL_TRACING",
+		"POCL_AFFINITY=",    "POCL_CPU_M",	   "POCL_MAX_PTHREAD_",
+		"POCL_PTHREAD_MIN_", "POCL_MEMORY_LIMIT=", NULL,
+	};
+
+	return starts_with_any(setting, drivers) && !starts_with_any(setting, harmless);
+}
+
+/* The order of the settings makes no difference. */
+static int digest_add_environment(SHA2_CTX *digest, const struct backend_device_info *device)
+{
+	struct cache_key all = { 0 }, one;
+	SHA2_CTX own;
+
+	for (char **setting = environ; device->type == BACKEND_OPENCL && *setting; setting++) {
+		if (environment_adds_options(*setting, device) &&
+		    (strstr(*setting, "-I") || strstr(*setting, "-include")))
+			return error_set(ENOTSUP, "the environment tells the compiler of headers");
+		if (!environment_counts(*setting))
+			continue;
+		SHA256Init(&own);
+		digest_add_text(&own, *setting);
+		SHA256Final(one.bytes, &own);
+		for (size_t i = 0; i < sizeof(all.bytes); i++)
+			all.bytes[i] += one.bytes[i];
+	}
+	digest_add(digest, &all, sizeof(all));
+	return 0;
+}
+
+static void digest_add_words(SHA2_CTX *digest, const char *const *words, uint64_t count)
+{
+	digest_add(digest, &count, sizeof(count));
+	for (size_t i = 0; i < count; i++)
+		digest_add_text(digest, words[i]);
+}
+
 static int digest_add_source(SHA2_CTX *digest, const struct cache_key_input *input)
 {
 	const struct backend_build *build = input->source_build;
 	struct includes includes;
 	int ret = includes_collect(&includes, build, input->data, input->size);
-	const uint64_t counts[] = { build->define_count, includes.use_count, includes.file_count };
+	const uint64_t counts[] = { includes.use_count, includes.file_count };
 
 	digest_add(digest, counts, sizeof(counts));
-	for (size_t i = 0; i < build->define_count; i++)
-		digest_add_text(digest, build->defines[i]);
+	digest_add_words(digest, build->defines, build->define_count);
+	digest_add_words(digest, build->options, build->option_count);
+	digest_add_words(digest, build->instances, build->instance_count);
 	for (size_t i = 0; !ret && i < includes.use_count; i++) {
 		const uint64_t meaning[] = { includes.uses[i].file, includes.uses[i].rank };
 
@@ -62,7 +129,7 @@ int cache_key_make(struct cache_key *key, const struct cache_key_input *input)
 {
 	const struct backend_device_info *device = input->device;
 	SHA2_CTX digest;
-	int ret = 0;
+	int ret;
 
 	SHA256Init(&digest);
 	/* Our own version stands for the options that the back ends add. */
@@ -75,7 +142,8 @@ int cache_key_make(struct cache_key *key, const struct cache_key_input *input)
 	digest_add_library(&digest, input->driver);
 	digest_add_library(&digest, input->compiler);
 	digest_add(&digest, input->data, input->size);
-	if (input->source_build)
+	ret = digest_add_environment(&digest, device);
+	if (!ret && input->source_build)
 		ret = digest_add_source(&digest, input);
 	SHA256Final(key->bytes, &digest);
 	return ret;

@@ -32,7 +32,12 @@ void backend_marker_free(struct backend_marker *marker)
 
 int backend_marker_poll(struct backend_marker *marker)
 {
-	return marker->handle ? marker->device->ops->marker_poll(marker) : 1;
+	int ret = marker->handle ? marker->device->ops->marker_poll(marker) : 1;
+
+	/* A kernel's last line may lack its newline. */
+	if (ret)
+		fflush(stdout);
+	return ret;
 }
 
 /* NVIDIA's own waits either spin for ever or pay for an interrupt each time. */

@@ -98,13 +98,39 @@ int backend_memory_alloc_pitched(struct backend_device *device, uint64_t width, 
 	return backend_memory_alloc(device, size, memory);
 }
 
+int backend_variable_find(struct backend_program *program, const char *name,
+			  struct backend_memory **out, uint64_t *size)
+{
+	struct backend_device *device = program->device;
+	struct backend_memory *memory;
+	int ret;
+
+	if (!device->ops->variable_find) {
+		error_set(ENOTSUP, "variable '%s' cannot be reached: %s is used through OpenCL",
+			  name, device->info.name);
+		return error_remedy("make it a __constant or __global parameter of the kernel");
+	}
+	memory = malloc(sizeof(*memory));
+	if (!memory)
+		return error_no_memory();
+	*memory = (struct backend_memory){ .device = device, .borrowed = true };
+	ret = device->ops->variable_find(program, name, memory);
+	if (ret) {
+		free(memory);
+		return ret;
+	}
+	*out = memory;
+	*size = memory->size;
+	return 0;
+}
+
 static void memory_release(struct backend_memory *memory)
 {
 	struct backend_device *device = memory->device;
 
-	if (memory->handle)
+	if (memory->handle && !memory->borrowed)
 		device->ops->memory_free(memory);
-	if (!memory->host) {
+	if (!memory->host && !memory->borrowed) {
 		pthread_mutex_lock(&device->lock);
 		device->used -= memory->size;
 		pthread_mutex_unlock(&device->lock);

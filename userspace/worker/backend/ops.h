@@ -4,6 +4,7 @@
 #define WORKER_BACKEND_OPS_H
 
 #include <pthread.h>
+#include <safedma/job.h>
 #include <safedma/session.h>
 #include <stdatomic.h>
 
@@ -14,6 +15,10 @@ struct backend_device {
 	struct backend_device_info info;
 	void *handle;
 	atomic_bool lost;
+	/* Some program may print, and NVIDIA's drivers hold that back until they are waited on. */
+	atomic_bool prints;
+	/* An FPGA that has been given no binary yet, and so may have no memory either. */
+	atomic_bool blank;
 	/* Guards the two counts, and each program's list of kernels. */
 	pthread_mutex_t lock;
 	uint64_t used;
@@ -30,6 +35,8 @@ struct backend_memory {
 		void *handle;
 		uint64_t pointer;
 	};
+	/* A program's variable, which is not ours to free. */
+	bool borrowed;
 	/* Empty unless it is mirrored. */
 	char mirror_reason[160];
 	/* Device memory of the same size, made at the first need. */
@@ -41,12 +48,19 @@ struct backend_program {
 	struct backend_program_info info;
 	void *handle;
 	char *log;
+	/* See facts.h. */
+	char *facts;
+	size_t facts_size;
+	bool has_variables;
 	struct backend_kernel *kernels;
 };
 
 struct backend_kernel {
 	struct backend_kernel *next;
 	struct backend_kernel_info info;
+	struct backend_kernel_types types;
+	/* It cannot run unless all its groups run at once. */
+	bool syncs_grid;
 	/* A bit for each argument that points to const, and so needs no download from a mirror. */
 	uint64_t read_only;
 	void *handle;
@@ -101,6 +115,9 @@ struct backend_ops {
 	int (*kernel_find)(struct backend_program *program, struct backend_kernel *kernel);
 	/* Optional. */
 	void (*kernel_free)(struct backend_kernel *kernel);
+	/* Optional. Sets the memory's size too. */
+	int (*variable_find)(struct backend_program *program, const char *name,
+			     struct backend_memory *memory);
 
 	int (*queue_create)(struct backend_queue *queue);
 	void (*queue_free)(struct backend_queue *queue);
@@ -109,8 +126,7 @@ struct backend_ops {
 	/* One side at most is mirrored. A single row's pitches equal its width. */
 	int (*copy)(struct backend_queue *queue, const struct backend_copy *copy);
 	/* Sees no mirrored memory. */
-	int (*fill)(struct backend_queue *queue, struct backend_memory *memory, uint64_t offset,
-		    uint64_t size, uint8_t byte);
+	int (*fill)(struct backend_queue *queue, const struct backend_fill *fill);
 	int (*mark)(struct backend_queue *queue, struct backend_marker *marker);
 
 	/* These see only markers that have been placed. */
@@ -137,7 +153,7 @@ static inline bool backend_memory_mirrored(const struct backend_memory *memory)
 __must_check int backend_memory_mirror(struct backend_memory *memory,
 				       struct backend_memory **mirror);
 
-/* Makes the current error the one that spoilt the device. */
+/* Makes the current error the one that spoilt the device, with a stray access as the likely cause. */
 int backend_device_lose(struct backend_device *device);
 
 /* The first form of that kind, or NULL. */
@@ -154,6 +170,10 @@ void backend_program_compiling(const struct backend_program *program,
 /* The error for source that does not compile. */
 int backend_program_refuse_source(const struct backend_program *program,
 				  const struct backend_form *form, const char *log);
+
+/* The error for options that the compiler does not take. */
+int backend_program_refuse_options(const struct backend_program *program,
+				   const struct backend_build *build, const char *log);
 
 /* The error for a kernel that is not among @known, a list to show; NULL if there is no telling. */
 int backend_kernel_refuse_name(const struct backend_kernel *kernel, const char *known);

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "protocol/bundle.h"
+#include "worker/backend/includes.h"
 #include "worker/backend/ops.h"
 
 static int program_failure(int ret)
@@ -19,6 +21,71 @@ int backend_program_fits(struct backend_device *device, const struct backend_bui
 	return program_failure(device->ops->program_fits(&program, build));
 }
 
+/* A build as one back end's compiler is to see it. */
+struct tailored {
+	struct backend_build build;
+	const char *folders[PROTOCOL_MAX_FOLDERS];
+	const char *options[BUNDLE_MAX_OPTIONS];
+};
+
+/*
+ * Compilers that take their source from memory have one list of folders, where C has two. So the
+ * source's own folder comes last, as it should for <name>, unless a "name" in it would then lose.
+ */
+static void tailor_folders(struct tailored *tailored, const struct backend_build *build,
+			   const struct backend_form *source)
+{
+	size_t count = build->include_folder_count, next;
+
+	if (!source->folder || count < 2)
+		return;
+	next = includes_own_folder_is_rivalled(build, source);
+	tailored->folders[next ? 0 : count - 1] = source->folder;
+	for (size_t i = 0; i < count; i++) {
+		if (build->include_folders[i] != source->folder)
+			tailored->folders[next++] = build->include_folders[i];
+	}
+	tailored->build.include_folders = tailored->folders;
+}
+
+static void tailor(struct tailored *tailored, const struct backend_build *build, bool cuda)
+{
+	const struct backend_form *for_cuda = backend_form_find(build, BACKEND_FORM_CUDA_SOURCE);
+	const struct backend_form *for_opencl =
+		backend_form_find(build, BACKEND_FORM_OPENCL_SOURCE);
+	const struct backend_form *source = cuda ? for_cuda : for_opencl;
+
+	tailored->build = *build;
+	tailored->build.options = tailored->options;
+	tailored->build.option_count = 0;
+	for (size_t i = 0; i < build->option_count; i++) {
+		bool is_opencl = !strncmp(build->options[i], "-cl-", strlen("-cl-"));
+
+		if (!for_cuda || !for_opencl || is_opencl != cuda)
+			tailored->options[tailored->build.option_count++] = build->options[i];
+	}
+	if (!cuda)
+		tailored->build.instance_count = 0;
+	if (source)
+		tailor_folders(tailored, build, source);
+}
+
+static int program_build(struct backend_program *program, const struct backend_build *build)
+{
+	struct backend_device *device = program->device;
+	struct tailored tailored;
+	int ret;
+
+	tailor(&tailored, build, device->info.type == BACKEND_CUDA);
+	ret = device->ops->program_build(program, &tailored.build);
+	if (ret)
+		return ret;
+	if (program->info.origin != BACKEND_ORIGIN_SOURCE && tailored.build.option_count)
+		backend_program_note(program, "the compiler options do not apply to %s",
+				     program->info.image);
+	return atomic_exchange(&device->blank, false) ? backend_device_self_test(device) : 0;
+}
+
 int backend_program_build(struct backend_device *device, const struct backend_build *build,
 			  struct backend_program **out)
 {
@@ -29,7 +96,7 @@ int backend_program_build(struct backend_device *device, const struct backend_bu
 	if (!program)
 		return error_no_memory();
 	program->device = device;
-	ret = device->ops->program_build(program, build);
+	ret = program_build(program, build);
 	if (ret) {
 		backend_program_free(program);
 		return program_failure(ret);
@@ -52,6 +119,7 @@ void backend_program_free(struct backend_program *program)
 		free(kernel);
 	}
 	program->device->ops->program_free(program);
+	free(program->facts);
 	free(program->log);
 	free(program);
 }
@@ -64,6 +132,11 @@ const struct backend_program_info *backend_program_info(const struct backend_pro
 const char *backend_program_log(const struct backend_program *program)
 {
 	return program->log ?: "";
+}
+
+bool backend_program_has_variables(const struct backend_program *program)
+{
+	return program->has_variables;
 }
 
 const struct backend_form *backend_form_find(const struct backend_build *build,
@@ -111,6 +184,24 @@ int backend_program_refuse_source(const struct backend_program *program,
 	return error_log(log);
 }
 
+int backend_program_refuse_options(const struct backend_program *program,
+				   const struct backend_build *build, const char *log)
+{
+	const struct backend_device_info *device = &program->device->info;
+	char words[512] = "";
+
+	for (size_t i = 0, used = 0; i < build->option_count && used < sizeof(words); i++)
+		used += snprintf(words + used, sizeof(words) - used, "%s%s", i ? " " : ": ",
+				 build->options[i]);
+	error_set(ENOEXEC, "the compiler for %s (%s) does not take its options%s", device->name,
+		  device->compiler, words);
+	error_figures(SAFEDMA_CODE_COMPILE, 0, 0);
+	error_remedy("give options that it knows, such as %s",
+		     device->type == BACKEND_CUDA ? "--use_fast_math or -std=c++17" :
+						    "-cl-fast-relaxed-math or -cl-std=CL1.2");
+	return error_log(log);
+}
+
 int backend_kernel_refuse_name(const struct backend_kernel *kernel, const char *known)
 {
 	if (!known) {
@@ -119,7 +210,8 @@ int backend_kernel_refuse_name(const struct backend_kernel *kernel, const char *
 	}
 	if (!*known) {
 		error_set(ENOENT, "the program has no kernel '%s', nor any other", kernel->name);
-		return error_remedy("mark the function __global__ (CUDA) or __kernel (OpenCL)");
+		return error_remedy(
+			"mark the function __global__ (CUDA) or __kernel (OpenCL); name a template with its arguments, as in 'scale<float>'");
 	}
 	error_set(ENOENT, "the program has no kernel '%s'; it has: %s", kernel->name, known);
 	return error_remedy("name one of those");
@@ -176,4 +268,9 @@ int backend_kernel_find(struct backend_program *program, const char *name,
 const struct backend_kernel_info *backend_kernel_info(const struct backend_kernel *kernel)
 {
 	return &kernel->info;
+}
+
+const struct backend_kernel_types *backend_kernel_types(const struct backend_kernel *kernel)
+{
+	return &kernel->types;
 }

@@ -120,20 +120,32 @@ static int copy_same_range(struct backend_queue *queue, struct backend_memory *t
 	return backend_queue_copy(queue, &copy);
 }
 
+int backend_queue_fill_pattern(struct backend_queue *queue, const struct backend_fill *fill)
+{
+	const struct backend_ops *ops = queue->device->ops;
+	struct backend_fill on_mirror = *fill;
+	int ret = range_check(fill->memory, fill->offset, fill->size);
+
+	if (ret || !fill->size)
+		return ret;
+	if ((fill->offset | fill->size) % fill->width)
+		return error_set(EINVAL, "a fill's range is no multiple of its %u bytes",
+				 fill->width);
+	if (!backend_memory_mirrored(fill->memory))
+		return ops->fill(queue, fill);
+	ret = backend_memory_mirror(fill->memory, &on_mirror.memory) ?:
+								       ops->fill(queue, &on_mirror);
+	return ret   ?:
+		       copy_same_range(queue, fill->memory, on_mirror.memory, fill->offset,
+				       fill->size);
+}
+
 int backend_queue_fill(struct backend_queue *queue, struct backend_memory *memory, uint64_t offset,
 		       uint64_t size, uint8_t byte)
 {
-	const struct backend_ops *ops = queue->device->ops;
-	struct backend_memory *mirror = NULL;
-	int ret = range_check(memory, offset, size);
+	const struct backend_fill fill = { memory, offset, size, &byte, sizeof(byte) };
 
-	if (ret || !size)
-		return ret;
-	if (!backend_memory_mirrored(memory))
-		return ops->fill(queue, memory, offset, size, byte);
-	return backend_memory_mirror(memory, &mirror)		    ?:
-		       ops->fill(queue, mirror, offset, size, byte) ?:
-		       copy_same_range(queue, memory, mirror, offset, size);
+	return backend_queue_fill_pattern(queue, &fill);
 }
 
 static bool argument_mirrored(const struct backend_argument *argument)

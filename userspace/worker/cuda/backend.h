@@ -48,13 +48,21 @@ int cuda_program_fits(struct backend_program *program, const struct backend_buil
 int cuda_program_build(struct backend_program *program, const struct backend_build *build);
 void cuda_program_free(struct backend_program *program);
 int cuda_kernel_find(struct backend_program *program, struct backend_kernel *kernel);
+int cuda_variable_find(struct backend_program *program, const char *name,
+		       struct backend_memory *memory);
+
+/* Adds what the first @size bytes of some PTX tell of its kernels to the program's facts. */
+__must_check int cuda_ptx_learn(struct backend_program *program, const char *ptx, size_t size);
+
+/* From those facts, and from a mangled name. It comes after the parameters' sizes. */
+void cuda_kernel_describe_types(const struct backend_program *program, const char *symbol,
+				struct backend_kernel *kernel);
 
 int cuda_queue_create(struct backend_queue *queue);
 void cuda_queue_free(struct backend_queue *queue);
 int cuda_queue_launch(struct backend_queue *queue, const struct backend_launch *launch);
 int cuda_queue_copy(struct backend_queue *queue, const struct backend_copy *copy);
-int cuda_queue_fill(struct backend_queue *queue, struct backend_memory *memory, uint64_t offset,
-		    uint64_t size, uint8_t byte);
+int cuda_queue_fill(struct backend_queue *queue, const struct backend_fill *fill);
 int cuda_queue_mark(struct backend_queue *queue, struct backend_marker *marker);
 
 extern const struct backend_graph_ops cuda_graph_ops;

@@ -10,7 +10,10 @@
 #include <string.h>
 
 #include "image/image.h"
+#include "worker/backend/facts.h"
 #include "worker/backend/includes.h"
+#include "worker/cuda/backend.h"
+#include "worker/cuda/headers.h"
 
 #define MAX_ARCHITECTURES 128
 #define MAX_HEADERS 512
@@ -24,6 +27,8 @@
 	CALL(architectures, nvrtcGetSupportedArchs)         \
 	CALL(create, nvrtcCreateProgram)                    \
 	CALL(destroy, nvrtcDestroyProgram)                  \
+	CALL(add_name, nvrtcAddNameExpression)              \
+	CALL(lowered_name, nvrtcGetLoweredName)             \
 	CALL(compile, nvrtcCompileProgram)                  \
 	CALL(log_size, nvrtcGetProgramLogSize)              \
 	CALL(log, nvrtcGetProgramLog)                       \
@@ -47,28 +52,6 @@ static struct cuda_compiler compilers[] = {
 	{ .soname = "libnvrtc.so.13", .major = 13 },
 	{ .soname = "libnvrtc.so.12", .major = 12 },
 	{ .soname = "libnvrtc.so.11.2", .major = 11 },
-};
-
-/* As the toolkit's own headers define them under NVRTC, so that a source can include both. */
-#define INTEGER_TYPES                                                       \
-	"#pragma once\n"                                                    \
-	"typedef signed char int8_t; typedef unsigned char uint8_t;\n"      \
-	"typedef short int16_t; typedef unsigned short uint16_t;\n"         \
-	"typedef int int32_t; typedef unsigned int uint32_t;\n"             \
-	"typedef long long int64_t; typedef unsigned long long uint64_t;\n" \
-	"typedef int64_t intptr_t; typedef uint64_t uintptr_t;\n"
-
-/* Kernels written for nvcc include these. NVRTC lacks the files, but has most of what they hold. */
-static const struct {
-	const char *name;
-	const char *text;
-} standard_headers[] = {
-	{ "stdint.h", INTEGER_TYPES }, { "cstdint", "#include <stdint.h>\n" },
-	{ .name = "stddef.h" },	       { .name = "cstddef" },
-	{ .name = "stdio.h" },	       { .name = "cstdio" },
-	{ .name = "math.h" },	       { .name = "cmath" },
-	{ .name = "assert.h" },	       { .name = "cassert" },
-	{ .name = "cuda_runtime.h" },
 };
 
 /* Those that NVRTC gets from memory. */
@@ -168,27 +151,54 @@ static __printf(2, 3) void options_add(struct options *options, const char *form
 /* For cuda_fp16.h and the like. They count as part of the compiler, not as headers of the source. */
 static void options_add_toolkit(struct options *options, const struct cuda_compiler *compiler)
 {
-	char path[PATH_MAX];
-	const char *folder;
+	/* From the library: as in NVIDIA's toolkit, in Debian's packages, and in pip's. */
+	static const char *const ways[] = { "../include", "../../include",
+					    "../../cuda_runtime/include" };
+	const char *const roots[] = { variable("CUDA_HOME"), "/usr/local/cuda" };
+	char library[PATH_MAX] = "", folder[2 * PATH_MAX], header[3 * PATH_MAX];
 	Dl_info place;
 
-	if (!dladdr(compiler->compile, &place) || !realpath(place.dli_fname, path))
+	if (dladdr(compiler->compile, &place) && realpath(place.dli_fname, library))
+		dirname(library);
+	for (size_t i = 0; i < ARRAY_SIZE(ways) + ARRAY_SIZE(roots); i++) {
+		if (i < ARRAY_SIZE(ways))
+			snprintf(folder, sizeof(folder), "%s/%s", library, ways[i]);
+		else
+			snprintf(folder, sizeof(folder), "%s/include",
+				 roots[i - ARRAY_SIZE(ways)] ?: library);
+		snprintf(header, sizeof(header), "%s/cuda_fp16.h", folder);
+		if (access(header, R_OK))
+			continue;
+		options_add(options, "-I%s", folder);
+		options_add(options, "-I%s/cccl", folder);
 		return;
-	folder = dirname(path);
-	options_add(options, "-I%s/../include", folder);
-	options_add(options, "-I%s/../include/cccl", folder);
+	}
+}
+
+static bool build_names_architecture(const struct backend_build *build)
+{
+	for (size_t i = 0; i < build->option_count; i++) {
+		if (!strncmp(build->options[i], "-arch", strlen("-arch")) ||
+		    !strncmp(build->options[i], "--gpu-architecture", strlen("--gpu-architecture")))
+			return true;
+	}
+	return false;
 }
 
 static int options_make(struct options *options, const struct cuda_compiler *compiler,
-			const struct backend_build *build, unsigned int target, bool cubin)
+			const struct backend_build *build, unsigned int device)
 {
 	const size_t own_options = 4;
+	unsigned int target = compiler_target(compiler, device);
 
-	options->list = calloc(own_options + build->include_folder_count + build->define_count,
+	options->list = calloc(own_options + build->include_folder_count + build->define_count +
+				       build->option_count,
 			       sizeof(*options->list));
 	if (!options->list)
 		return error_no_memory();
-	options_add(options, "--gpu-architecture=%s_%u", cubin ? "sm" : "compute", target);
+	if (!build_names_architecture(build))
+		options_add(options, "--gpu-architecture=%s_%u",
+			    image_cubin_runs_on(target, device) ? "sm" : "compute", target);
 	if (compiler->version >= FIRST_CACHING_VERSION)
 		options_add(options, "--no-cache");
 	for (size_t i = 0; i < build->include_folder_count; i++)
@@ -196,6 +206,8 @@ static int options_make(struct options *options, const struct cuda_compiler *com
 	options_add_toolkit(options, compiler);
 	for (size_t i = 0; i < build->define_count; i++)
 		options_add(options, "-D%s", build->defines[i]);
+	for (size_t i = 0; i < build->option_count; i++)
+		options_add(options, "%s", build->options[i]);
 	return options->failed ? error_no_memory() : 0;
 }
 
@@ -218,32 +230,68 @@ static char *output_get(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgr
 	return NULL;
 }
 
+static int instances_learn(const struct cuda_compiler *compiler, const struct compile_step *step,
+			   nvrtcProgram program)
+{
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < step->build->instance_count; i++) {
+		const char *instance = step->build->instances[i], *mangled;
+
+		if (compiler->lowered_name(program, instance, &mangled) == NVRTC_SUCCESS)
+			ret = facts_add(step->program, CUDA_FACT_INSTANCE, instance, mangled);
+	}
+	return ret;
+}
+
+/* For a virtual architecture there is no cubin, and the PTX is the result. */
+static int outputs_take(const struct cuda_compiler *compiler, const struct compile_step *step,
+			nvrtcProgram program, struct cache_entry *entry)
+{
+	size_t ptx_size = 0, cubin_size = 0;
+	char *ptx = output_get(program, compiler->ptx_size, compiler->ptx, &ptx_size);
+	int ret = ptx ? cuda_ptx_learn(step->program, ptx, ptx_size) : 0;
+
+	compiler->cubin_size(program, &cubin_size);
+	entry->binary = cubin_size ? output_get(program, compiler->cubin_size, compiler->cubin,
+						&cubin_size) :
+				     ptx;
+	entry->size = cubin_size ?: ptx_size;
+	if (cubin_size)
+		free(ptx);
+	if (!entry->size)
+		return backend_program_refuse_options(step->program, step->build,
+						      "they leave no code to run");
+	if (!ret && !entry->binary)
+		ret = error_no_memory();
+	return ret ?: instances_learn(compiler, step, program);
+}
+
 static int program_compile(const struct cuda_compiler *compiler, const struct compile_step *step,
 			   nvrtcProgram program, struct cache_entry *entry)
 {
-	unsigned int device = step->input.device->architecture;
-	unsigned int target = compiler_target(compiler, device);
-	bool cubin = image_cubin_runs_on(target, device);
+	const struct backend_build *build = step->build;
 	struct options options = { 0 };
-	int ret = options_make(&options, compiler, step->build, target, cubin);
+	int ret = options_make(&options, compiler, build, step->input.device->architecture);
 	nvrtcResult result = NVRTC_SUCCESS;
 	size_t log_size;
 
-	if (!ret)
+	for (size_t i = 0; result == NVRTC_SUCCESS && i < build->instance_count; i++)
+		result = compiler->add_name(program, build->instances[i]);
+	if (!ret && result == NVRTC_SUCCESS)
 		result = compiler->compile(program, options.count,
 					   (const char *const *)options.list);
 	options_free(&options);
 	if (ret)
 		return ret;
 	entry->log = output_get(program, compiler->log_size, compiler->log, &log_size);
+	if (result == NVRTC_ERROR_INVALID_OPTION)
+		return backend_program_refuse_options(step->program, build, entry->log);
 	if (result != NVRTC_SUCCESS)
 		return backend_program_refuse_source(
 			step->program, step->form,
 			entry->log && *entry->log ? entry->log : compiler->error_string(result));
-	entry->binary =
-		cubin ? output_get(program, compiler->cubin_size, compiler->cubin, &entry->size) :
-			output_get(program, compiler->ptx_size, compiler->ptx, &entry->size);
-	return entry->binary ? 0 : error_no_memory();
+	return outputs_take(compiler, step, program, entry);
 }
 
 static int source_compile(const struct cuda_compiler *compiler, const struct compile_step *step,
@@ -297,6 +345,12 @@ static bool headers_add_unmarked(struct headers *headers, const struct includes 
 	return true;
 }
 
+/* A header of the user's own wins, but not the C library's, which NVRTC cannot read. */
+static bool header_is_users(const struct backend_build *build, const char *name)
+{
+	return includes_folders_have(build, name) && !includes_folders_have(build, "features.h");
+}
+
 int cuda_compiler_run(const struct cuda_compiler *compiler, const struct compile_step *step,
 		      struct cache_entry *entry)
 {
@@ -304,8 +358,10 @@ int cuda_compiler_run(const struct cuda_compiler *compiler, const struct compile
 	struct includes includes;
 	int ret;
 
-	for (size_t i = 0; i < ARRAY_SIZE(standard_headers); i++)
-		headers_add(&headers, standard_headers[i].name, standard_headers[i].text ?: "");
+	for (const struct cuda_header *header = cuda_headers; header->name; header++) {
+		if (!header_is_users(step->build, header->name))
+			headers_add(&headers, header->name, header->text);
+	}
 	ret = source_compile(compiler, step, &headers, entry);
 	if (!ret || !entry->log || !strstr(entry->log, "\xef\xbb\xbf"))
 		return ret;

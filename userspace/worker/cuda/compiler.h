@@ -5,6 +5,9 @@
 
 #include "worker/backend/compile.h"
 
+/* A program's fact: the mangled name of an instance that its build asked for. */
+#define CUDA_FACT_INSTANCE "instance"
+
 struct cuda_compiler;
 
 /*

@@ -42,7 +42,26 @@ bool cubin_open(struct elf_file *cubin, const void *image, size_t size)
 	return cubin_detect(rest) && !elf_open(cubin, rest);
 }
 
-const char *cubin_kernel_next(const struct elf_file *cubin, size_t *cursor)
+static bool is_kernel(__maybe_unused const struct elf_file *cubin, const Elf64_Sym *symbol,
+		      __maybe_unused const char *name)
+{
+	return ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_other & SYMBOL_IS_KERNEL;
+}
+
+static bool is_variable(const struct elf_file *cubin, const Elf64_Sym *symbol, const char *name)
+{
+	struct elf_section section;
+
+	if (!symbol->st_size || ELF64_ST_TYPE(symbol->st_info) == STT_SECTION || *name == '$' ||
+	    !strncmp(name, "__", 2) || !elf_section_get(cubin, symbol->st_shndx, &section))
+		return false;
+	return !strcmp(section.name, ".nv.constant3") ||
+	       !strncmp(section.name, ".nv.global", strlen(".nv.global"));
+}
+
+static const char *symbol_next(const struct elf_file *cubin, size_t *cursor,
+			       bool (*wanted)(const struct elf_file *cubin, const Elf64_Sym *symbol,
+					      const char *name))
 {
 	struct elf_section symbols, names;
 	Elf64_Sym symbol;
@@ -53,11 +72,20 @@ const char *cubin_kernel_next(const struct elf_file *cubin, size_t *cursor)
 	while (bytes_get(symbols.content, (*cursor)++ * sizeof(symbol), &symbol, sizeof(symbol))) {
 		const char *name = bytes_string(names.content, symbol.st_name);
 
-		if (name && ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
-		    symbol.st_other & SYMBOL_IS_KERNEL)
+		if (name && wanted(cubin, &symbol, name))
 			return name;
 	}
 	return NULL;
+}
+
+const char *cubin_kernel_next(const struct elf_file *cubin, size_t *cursor)
+{
+	return symbol_next(cubin, cursor, is_kernel);
+}
+
+const char *cubin_variable_next(const struct elf_file *cubin, size_t *cursor)
+{
+	return symbol_next(cubin, cursor, is_variable);
 }
 
 static void block_read(uint8_t attribute, struct bytes block, struct backend_kernel_info *info)

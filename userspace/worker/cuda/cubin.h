@@ -12,6 +12,9 @@ __must_check bool cubin_open(struct elf_file *cubin, const void *image, size_t s
 /* Returns the next kernel's name, or NULL. Start with *@cursor at 0. */
 const char *cubin_kernel_next(const struct elf_file *cubin, size_t *cursor);
 
+/* The same for its __constant__ and __device__ variables, without the compiler's own. */
+const char *cubin_variable_next(const struct elf_file *cubin, size_t *cursor);
+
 /* Sets the parameters and the required local size, if the cubin has that kernel. */
 void cubin_kernel_describe(const struct elf_file *cubin, const char *name,
 			   struct backend_kernel_info *info);

@@ -171,6 +171,7 @@ const struct backend_ops cuda_ops = {
 	.program_build = cuda_program_build,
 	.program_free = cuda_program_free,
 	.kernel_find = cuda_kernel_find,
+	.variable_find = cuda_variable_find,
 	.queue_create = cuda_queue_create,
 	.queue_free = cuda_queue_free,
 	.launch = cuda_queue_launch,

@@ -106,16 +106,40 @@ int cuda_driver_load(const struct backend_driver *driver)
 	return calls_resolve(library, place.dli_fname);
 }
 
-/* After one of these, every call fails until the process ends. Old headers lack some names. */
-static bool result_is_sticky(int result)
-{
-	static const int sticky[] = { 214, 220, 226, 700, 702, 710, 714, 715,
-				      716, 717, 718, 719, 721, 810, 911 };
+#define CHECK_INDICES "check the kernel's indices against the sizes of its buffers"
+#define CHECK_CARD "look for the card's faults (Xid) in the kernel's log (dmesg)"
 
-	for (size_t i = 0; i < ARRAY_SIZE(sticky); i++)
-		if (sticky[i] == result)
-			return true;
-	return false;
+/* After one of these, every call fails until the process ends. Old headers lack some names. */
+static const struct {
+	int result;
+	const char *remedy;
+} sticky_results[] = {
+	{ 214, CHECK_CARD },
+	{ 220, CHECK_CARD },
+	{ 226, CHECK_CARD },
+	{ 700, CHECK_INDICES },
+	{ 702,
+	  "the card drives a display, which limits a kernel's time: give each launch less to do" },
+	{ 710, "see why the kernel's assertion does not hold" },
+	{ 714, "make the kernel's recursion shallower, and check the indices of its local arrays" },
+	{ 715, "look for a call through a bad pointer, or for inline PTX that this card lacks" },
+	{ 716, "align each pointer and offset to the type that the kernel reads through it" },
+	{ 717, "look for a pointer that the kernel uses in the wrong address space" },
+	{ 718, "look for a call through a bad pointer" },
+	{ 719,
+	  "look for a trap in the kernel; one that synchronises its grid traps unless it is launched cooperatively (--cooperative)" },
+	{ 721, "free the tensor memory that the kernel allocates" },
+	{ 810, "another client of MPS has faulted: try again" },
+	{ 911, CHECK_CARD },
+};
+
+/* NULL unless the result is sticky. */
+static const char *sticky_remedy(int result)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(sticky_results); i++)
+		if (sticky_results[i].result == result)
+			return sticky_results[i].remedy;
+	return NULL;
 }
 
 static int result_errno(CUresult result)
@@ -149,10 +173,14 @@ int cuda_check(struct backend_device *device, CUresult result, const char *actio
 		return 0;
 	cu.error_name(result, &name);
 	cu.error_string(result, &text);
-	if (device && result_is_sticky((int)result)) {
+	if (device && sticky_remedy((int)result)) {
+		/* Only a wait makes the driver print a failed assertion. */
+		cu.stream_wait(NULL);
+		fflush(stdout);
 		error_set(EIO, "a job failed on %s: %s (%s, %d)", device->info.name,
 			  text ?: "a fault", name ?: "CUDA error", result);
-		return backend_device_lose(device);
+		backend_device_lose(device);
+		return error_remedy("%s", sticky_remedy((int)result));
 	}
 	return error_set(result_errno(result), "cannot %s: %s (%s, %d)", action,
 			 text ?: "unknown cause", name ?: "CUDA error", result);

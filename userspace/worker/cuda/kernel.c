@@ -1,119 +1,45 @@
 // SPDX-License-Identifier: MIT
-#include <ctype.h>
-#include <stdio.h>
+#include <string.h>
 
-#include "worker/cuda/backend.h"
+#include "worker/backend/facts.h"
 #include "worker/cuda/cubin.h"
+#include "worker/cuda/symbol.h"
 
 #define WARP_SIZE 32
-#define ANONYMOUS_NAMESPACE "_GLOBAL__N_"
 
-struct plain_name {
-	char text[256];
-};
-
-/* A search through every kernel of a program. */
-struct search {
-	const char *wanted;
-	const struct cuda_module *module;
-	const char *symbol;
-	unsigned int matches;
-	/* Some module would not tell its kernels. */
-	bool incomplete;
-	char known[800];
-	char matching[800];
-};
-
-/* "ns::scale" for _ZN2ns5scaleIfEEvPT_. Any name that is not mangled like that stays as it is. */
-static struct plain_name plain_name(const char *symbol)
-{
-	struct plain_name plain = { "" };
-	const char *at = strncmp(symbol, "_Z", 2) == 0 ? symbol + 2 : "";
-	bool nested = *at == 'N';
-	size_t used = 0;
-
-	at += nested;
-	do {
-		unsigned long length;
-		char *name;
-
-		at += *at == 'L';
-		if (!isdigit((unsigned char)*at))
-			break;
-		length = strtoul(at, &name, 10);
-		if (length > strlen(name) || used + length + 2 >= sizeof(plain.text))
-			break;
-		if (strncmp(name, ANONYMOUS_NAMESPACE, strlen(ANONYMOUS_NAMESPACE)) != 0)
-			used += snprintf(plain.text + used, sizeof(plain.text) - used, "%s%.*s",
-					 used ? "::" : "", (int)length, name);
-		at = name + length;
-	} while (nested);
-	if (!used)
-		snprintf(plain.text, sizeof(plain.text), "%s", symbol);
-	return plain;
-}
-
-/* "ns::scale" answers to "scale" too. */
-static bool name_matches(const char *plain, const char *wanted)
-{
-	size_t length = strlen(plain), wanted_length = strlen(wanted);
-	const char *tail = plain + length - MIN(length, wanted_length);
-
-	return !strcmp(tail, wanted) && (tail == plain || tail[-1] == ':');
-}
-
-static void list_add(char *list, size_t size, const char *name)
-{
-	size_t used = strlen(list);
-
-	snprintf(list + used, size - used, "%s%s", used ? ", " : "", name);
-}
-
-static void search_visit(struct search *search, const struct cuda_module *module,
-			 const char *symbol)
-{
-	struct plain_name plain = plain_name(symbol);
-
-	list_add(search->known, sizeof(search->known), plain.text);
-	if (!name_matches(plain.text, search->wanted))
-		return;
-	list_add(search->matching, sizeof(search->matching), symbol);
-	search->module = module;
-	search->symbol = symbol;
-	search->matches++;
-}
-
-/* This loads every kernel of the module, so it is the second choice. */
-static bool search_driver(struct search *search, const struct cuda_module *module)
+/* This loads every kernel of the module, so it is the second choice. 1 if the driver cannot tell. */
+static int kernels_ask(struct symbols *kernels, const struct cuda_module *module)
 {
 	CUfunction *functions;
 	unsigned int count;
 	const char *symbol;
-	bool listed;
+	int ret;
 
 	if (!cu.function_list || cu.function_count(&count, module->handle) != CUDA_SUCCESS)
-		return false;
+		return 1;
 	functions = calloc(count + 1, sizeof(CUfunction));
-	listed = functions && cu.function_list(functions, count, module->handle) == CUDA_SUCCESS;
-	for (unsigned int i = 0; listed && i < count; i++)
+	if (!functions)
+		return error_no_memory();
+	ret = cu.function_list(functions, count, module->handle) != CUDA_SUCCESS;
+	for (unsigned int i = 0; !ret && i < count; i++)
 		if (cu.function_name(&symbol, functions[i]) == CUDA_SUCCESS)
-			search_visit(search, module, symbol);
+			ret = symbols_add(kernels, module, symbol);
 	free(functions);
-	return listed;
+	return ret;
 }
 
-static void search_module(struct search *search, const struct cuda_module *module)
+static int kernels_collect(struct symbols *kernels, const struct cuda_module *module)
 {
 	struct elf_file cubin;
 	const char *symbol;
 	size_t cursor = 0;
+	int ret = 0;
 
-	if (!cubin_open(&cubin, module->image, module->image_size)) {
-		search->incomplete |= !search_driver(search, module);
-		return;
-	}
-	while ((symbol = cubin_kernel_next(&cubin, &cursor)))
-		search_visit(search, module, symbol);
+	if (!cubin_open(&cubin, module->image, module->image_size))
+		return kernels_ask(kernels, module);
+	while (!ret && (symbol = cubin_kernel_next(&cubin, &cursor)))
+		ret = symbols_add(kernels, module, symbol);
+	return ret;
 }
 
 static void parameters_ask(CUfunction function, struct backend_kernel_info *info)
@@ -178,36 +104,69 @@ static CUresult kernel_take(const struct backend_program *program, const struct 
 		return result;
 	kernel->handle = function;
 	parameters_describe(module, symbol, kernel);
+	cuda_kernel_describe_types(program, symbol, kernel);
 	return limits_describe(&program->device->info, kernel);
 }
 
-static int kernel_search(const struct backend_program *program, struct backend_kernel *kernel)
+static int kernel_choose(const struct backend_program *program, struct symbols *kernels,
+			 const char *name, bool all_known, struct backend_kernel *kernel)
 {
-	struct search search = { .wanted = kernel->name };
-
-	for (const struct cuda_module *module = program->handle; module; module = module->next)
-		search_module(&search, module);
-	if (!search.matches)
-		return backend_kernel_refuse_name(kernel, search.incomplete ? NULL : search.known);
-	if (search.matches > 1) {
-		error_set(ENOENT, "'%s' names %u kernels of the program: %s", kernel->name,
-			  search.matches, search.matching);
-		return error_remedy("name one of those; c++filt shows their types");
+	if (!symbols_narrow(kernels, name))
+		return backend_kernel_refuse_name(
+			kernel, all_known ? symbols_list(kernels, false).text : NULL);
+	/* Several fatbins of one file may each hold the same instance of a template. */
+	for (size_t i = 1; i < kernels->count; i++) {
+		if (!strcmp(kernels->of[i].full, kernels->of->full))
+			continue;
+		error_set(ENOENT, "'%s' names %zu kernels of the program: %s", name, kernels->count,
+			  symbols_list(kernels, true).text);
+		return error_remedy("name one of those");
 	}
 	return cuda_check(program->device,
-			  kernel_take(program, search.module, search.symbol, kernel),
+			  kernel_take(program, kernels->of->module, kernels->of->mangled, kernel),
 			  "load the kernel");
 }
 
-int cuda_kernel_find(struct backend_program *program, struct backend_kernel *kernel)
+static int kernel_search(const struct backend_program *program, const char *name,
+			 struct backend_kernel *kernel)
 {
-	cuda_device_bind(program->device);
-	for (const struct cuda_module *module = program->handle; *kernel->name && module;
+	struct symbols kernels = { 0 };
+	bool all_known = true;
+	int ret = 0;
+
+	for (const struct cuda_module *module = program->handle; ret >= 0 && module;
 	     module = module->next) {
-		CUresult result = kernel_take(program, module, kernel->name, kernel);
+		ret = kernels_collect(&kernels, module);
+		all_known &= !ret;
+	}
+	if (ret >= 0)
+		ret = kernel_choose(program, &kernels, name, all_known, kernel);
+	symbols_free(&kernels);
+	return ret;
+}
+
+static int kernel_find(const struct backend_program *program, const char *name,
+		       struct backend_kernel *kernel)
+{
+	for (const struct cuda_module *module = program->handle; *name && module;
+	     module = module->next) {
+		CUresult result = kernel_take(program, module, name, kernel);
 
 		if (result != CUDA_ERROR_NOT_FOUND)
 			return cuda_check(program->device, result, "load the kernel");
 	}
-	return kernel_search(program, kernel);
+	return kernel_search(program, name, kernel);
+}
+
+int cuda_kernel_find(struct backend_program *program, struct backend_kernel *kernel)
+{
+	/* Only the compiler knows that scale<real> is scale<float>. */
+	const char *instance = facts_find(program, CUDA_FACT_INSTANCE, kernel->name);
+	char *name = instance ? strndup(instance, strcspn(instance, "\n")) : strdup(kernel->name);
+	int ret;
+
+	cuda_device_bind(program->device);
+	ret = name ? kernel_find(program, name, kernel) : error_no_memory();
+	free(name);
+	return ret;
 }

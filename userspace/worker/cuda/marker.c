@@ -15,6 +15,8 @@ int cuda_marker_poll(struct backend_marker *marker)
 	result = cu.event_query(marker->handle);
 	if (result == CUDA_ERROR_NOT_READY)
 		return 0;
+	if (marker->device->prints)
+		cu.event_wait(marker->handle);
 	return cuda_check(marker->device, result, "finish the work") ?: 1;
 }
 

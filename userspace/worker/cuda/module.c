@@ -7,8 +7,21 @@
 
 #include "image/image.h"
 #include "worker/cuda/backend.h"
+#include "worker/cuda/cubin.h"
 
 #define JIT_LOG_SIZE (16 * KIB)
+
+static void module_examine(struct backend_program *program, const struct cuda_module *module)
+{
+	struct elf_file cubin;
+	size_t cursor = 0;
+	bool readable = cubin_open(&cubin, module->image, module->image_size);
+
+	if (!readable || memmem(module->image, module->image_size, "vprintf", strlen("vprintf")))
+		program->device->prints = true;
+	if (readable && program->info.origin == BACKEND_ORIGIN_SOURCE)
+		program->has_variables = cubin_variable_next(&cubin, &cursor);
+}
 
 int cuda_module_load(struct backend_program *program, const void *image, size_t size)
 {
@@ -26,6 +39,7 @@ int cuda_module_load(struct backend_program *program, const void *image, size_t 
 		free(module);
 		return ret;
 	}
+	module_examine(program, module);
 	module->next = program->handle;
 	program->handle = module;
 	return 0;
@@ -83,8 +97,10 @@ static int ptx_link(struct backend_device *device, const void *image, size_t siz
 static int ptx_compile(const struct compile_step *step, __maybe_unused const struct cache_key *key,
 		       struct cache_entry *entry)
 {
-	return ptx_link(step->program->device, step->input.data, step->input.size, entry) ?:
-		       entry_load(step, entry);
+	int ret = ptx_link(step->program->device, step->input.data, step->input.size, entry) ?:
+			  entry_load(step, entry);
+
+	return ret ?: cuda_ptx_learn(step->program, step->input.data, step->input.size);
 }
 
 int cuda_module_from_ptx(struct backend_program *program, const struct backend_build *build,

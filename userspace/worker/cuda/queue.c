@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
+#include <string.h>
 
 #include "worker/cuda/backend.h"
 
@@ -42,6 +43,43 @@ static int launch_grid(const struct backend_device_info *device,
 	return 0;
 }
 
+static int refuse_crowd(const struct backend_device_info *device,
+			const struct backend_launch *launch, const unsigned int grid[3],
+			unsigned int shared)
+{
+	uint64_t groups = (uint64_t)grid[0] * grid[1] * grid[2], allowed;
+	int items = (int)(launch->local[0] * launch->local[1] * launch->local[2]), each = 0;
+
+	cu.occupancy(&each, launch->kernel->handle, items, shared);
+	allowed = (uint64_t)each * device->compute_units;
+	error_set(EINVAL,
+		  "kernel '%s' is launched cooperatively, so all its %" PRIu64
+		  " groups must run at once, and %s has room for %" PRIu64,
+		  launch->kernel->name, groups, device->name, allowed);
+	error_remedy("use at most %" PRIu64 " work-items, and let each loop over the data",
+		     allowed * items);
+	return error_figures(SAFEDMA_CODE_GLOBAL_SIZE, groups * items, allowed * items);
+}
+
+static int kernel_enqueue(struct backend_queue *queue, const struct backend_launch *launch,
+			  const unsigned int grid[3], unsigned int shared, void **values)
+{
+	CUfunction function = launch->kernel->handle;
+	const uint32_t *local = launch->local;
+	CUresult result;
+
+	cuda_device_bind(queue->device);
+	if (launch->cooperative || launch->kernel->syncs_grid)
+		result = cu.launch_cooperative(function, grid[0], grid[1], grid[2], local[0],
+					       local[1], local[2], shared, queue->handle, values);
+	else
+		result = cu.launch(function, grid[0], grid[1], grid[2], local[0], local[1],
+				   local[2], shared, queue->handle, values, NULL);
+	if (result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE)
+		return refuse_crowd(&queue->device->info, launch, grid, shared);
+	return cuda_check(queue->device, result, "launch the kernel");
+}
+
 int cuda_queue_launch(struct backend_queue *queue, const struct backend_launch *launch)
 {
 	static const uint8_t zeros[MAX_PARAMETER_BYTES];
@@ -69,12 +107,7 @@ int cuda_queue_launch(struct backend_queue *queue, const struct backend_launch *
 	if (count != launch->kernel->info.parameter_count)
 		while (count < ARRAY_SIZE(values))
 			values[count++] = (void *)zeros;
-	cuda_device_bind(queue->device);
-	return cuda_check(queue->device,
-			  cu.launch(launch->kernel->handle, grid[0], grid[1], grid[2],
-				    launch->local[0], launch->local[1], launch->local[2],
-				    MIN(shared, UINT32_MAX), queue->handle, values, NULL),
-			  "launch the kernel");
+	return kernel_enqueue(queue, launch, grid, MIN(shared, UINT32_MAX), values);
 }
 
 /* With unified addressing the driver tells host from device by the address. */
@@ -122,12 +155,31 @@ int cuda_queue_copy(struct backend_queue *queue, const struct backend_copy *copy
 	return cuda_check(queue->device, result, "copy");
 }
 
-int cuda_queue_fill(struct backend_queue *queue, struct backend_memory *memory, uint64_t offset,
-		    uint64_t size, uint8_t byte)
+static CUresult fill_enqueue(CUstream stream, const struct backend_fill *fill)
+{
+	uint32_t words[SAFEDMA_MAX_PATTERN_BYTES / sizeof(uint32_t)] = { 0 };
+	CUdeviceptr start = fill->memory->pointer + fill->offset;
+	size_t count = fill->size / fill->width;
+	CUresult result = CUDA_SUCCESS;
+
+	memcpy(words, fill->pattern, fill->width);
+	if (fill->width == sizeof(uint8_t))
+		return cu.fill(start, words[0], count, stream);
+	if (fill->width == sizeof(uint16_t))
+		return cu.fill_16(start, words[0], count, stream);
+	if (!memcmp(words, words + 1, fill->width - sizeof(*words)))
+		return cu.fill_32(start, words[0], fill->size / sizeof(*words), stream);
+	/* The driver has nothing wider, so each word is a column of its own. */
+	for (size_t i = 0; result == CUDA_SUCCESS && i < fill->width / sizeof(*words); i++)
+		result = cu.fill_32_rows(start + i * sizeof(*words), fill->width, words[i], 1,
+					 count, stream);
+	return result;
+}
+
+int cuda_queue_fill(struct backend_queue *queue, const struct backend_fill *fill)
 {
 	cuda_device_bind(queue->device);
-	return cuda_check(queue->device,
-			  cu.fill(memory->pointer + offset, byte, size, queue->handle), "fill");
+	return cuda_check(queue->device, fill_enqueue(queue->handle, fill), "fill");
 }
 
 int cuda_queue_mark(struct backend_queue *queue, struct backend_marker *marker)

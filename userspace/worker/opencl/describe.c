@@ -156,7 +156,8 @@ static void describe_abilities(cl_device_id id, struct backend_device_info *info
 		/* An FPGA holds one program, and OpenCL has no way to ask about that. */
 		info->flags |= BACKEND_DEVICE_EXCLUSIVE;
 	}
-	if (query_u32(id, CL_DEVICE_HOST_UNIFIED_MEMORY))
+	/* XRT claims it for cards with memory of their own, and a trial would need a binary. */
+	if (!opencl_is_fpga(info) && query_u32(id, CL_DEVICE_HOST_UNIFIED_MEMORY))
 		info->flags |= BACKEND_DEVICE_HOST_MEMORY | BACKEND_DEVICE_IN_PLACE;
 }
 

@@ -19,6 +19,7 @@ static void device_abandon(struct opencl_device *opencl)
 	if (opencl->context)
 		cl->clReleaseContext(opencl->context);
 	pthread_mutex_destroy(&opencl->launch_lock);
+	pthread_mutex_destroy(&opencl->late_lock);
 	free(opencl);
 }
 
@@ -59,8 +60,10 @@ static int opencl_open(struct backend_device *device, const struct backend_drive
 		return error_no_memory();
 	*opencl = devices[ordinal];
 	pthread_mutex_init(&opencl->launch_lock, NULL);
+	pthread_mutex_init(&opencl->late_lock, NULL);
 	device->handle = opencl;
 	opencl_device_describe(opencl, ordinal, &device->info);
+	device->blank = opencl_is_fpga(&device->info);
 	ret = device_connect(opencl, &device->info);
 	if (ret)
 		device_abandon(opencl);

@@ -25,16 +25,23 @@ static int kernel_refuse(cl_program program, const struct backend_kernel *kernel
 	return backend_kernel_refuse_name(kernel, known);
 }
 
+/* XRT answers with its own numbers for the address spaces. */
+enum xrt_space {
+	XRT_SCALAR = 0,
+	XRT_LOCAL = 3,
+};
+
 static enum backend_parameter_kind parameter_kind(cl_kernel kernel, cl_uint index)
 {
 	cl_kernel_arg_address_qualifier space;
 
 	if (cl->clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof(space),
 				   &space, NULL) == CL_SUCCESS) {
-		if (space == CL_KERNEL_ARG_ADDRESS_LOCAL)
+		if (space == CL_KERNEL_ARG_ADDRESS_LOCAL || space == XRT_LOCAL)
 			return BACKEND_PARAMETER_LOCAL;
-		return space == CL_KERNEL_ARG_ADDRESS_PRIVATE ? BACKEND_PARAMETER_VALUE :
-								BACKEND_PARAMETER_MEMORY;
+		if (space == CL_KERNEL_ARG_ADDRESS_PRIVATE || space == XRT_SCALAR)
+			return BACKEND_PARAMETER_VALUE;
+		return BACKEND_PARAMETER_MEMORY;
 	}
 	/* A binary need not tell. Only buffers and local memory may be given no value. */
 	if (cl->clSetKernelArg(kernel, index, sizeof(cl_mem), NULL) == CL_SUCCESS)
@@ -49,42 +56,6 @@ static bool parameter_is_const(cl_kernel kernel, cl_uint index)
 	cl->clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER, sizeof(qualifiers),
 			       &qualifiers, NULL);
 	return qualifiers & CL_KERNEL_ARG_TYPE_CONST;
-}
-
-/* OpenCL names a value's type, as written, but not its size. */
-static uint32_t size_by_name(cl_kernel kernel, cl_uint index)
-{
-	static const struct {
-		uint32_t size;
-		const char *names;
-	} types[] = {
-		{ 1, " char uchar int8_t uint8_t s8 i8 u8 " },
-		{ 2, " short ushort half int16_t uint16_t s16 i16 u16 " },
-		{ 4, " int uint float int32_t uint32_t s32 i32 u32 f32 " },
-		{ 8, " long ulong double int64_t uint64_t s64 i64 u64 f64 " },
-	};
-	char name[64] = "", word[sizeof(name) + 2];
-	unsigned long lanes = 1;
-	size_t length;
-
-	cl->clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_NAME, sizeof(name) - 1, name,
-			       NULL);
-	length = strcspn(name, "0123456789");
-	/* A vector, such as float4, as against u32 or uint8_t. */
-	if (length > 1 && name[length] && !strchr(name, '_')) {
-		char *end;
-
-		lanes = strtoul(name + length, &end, 10);
-		lanes += lanes == 3;
-		if (*end || lanes < 2 || lanes > 16 || !powerof2(lanes))
-			return 0;
-		name[length] = '\0';
-	}
-	snprintf(word, sizeof(word), " %s ", name);
-	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
-		if (strstr(types[i].names, word))
-			return types[i].size * lanes;
-	return 0;
 }
 
 /* A driver that knows the size refuses every other. */
@@ -132,10 +103,27 @@ static cl_int kernel_limits(const struct backend_device *device, cl_kernel kerne
 	return status;
 }
 
+static int parameter_describe(const struct backend_program *program, struct backend_kernel *kernel,
+			      cl_uint index)
+{
+	struct backend_parameter *parameter = &kernel->info.parameters[index];
+	int ret;
+
+	parameter->kind = parameter_kind(kernel->handle, index);
+	ret = opencl_type_describe(program, kernel, index);
+	if (ret)
+		return ret;
+	kernel->read_only |= (uint64_t)parameter_is_const(kernel->handle, index) << index;
+	if (parameter->kind == BACKEND_PARAMETER_VALUE && !parameter->size)
+		parameter->size = size_by_trial(kernel->handle, index);
+	return 0;
+}
+
 int opencl_kernel_find(struct backend_program *program, struct backend_kernel *kernel)
 {
 	struct backend_kernel_info *info = &kernel->info;
 	cl_int status;
+	int ret;
 
 	kernel->handle = cl->clCreateKernel(program->handle, kernel->name, &status);
 	if (status == CL_INVALID_KERNEL_NAME)
@@ -146,18 +134,12 @@ int opencl_kernel_find(struct backend_program *program, struct backend_kernel *k
 			 cl->clGetKernelInfo(kernel->handle, CL_KERNEL_NUM_ARGS,
 					     sizeof(info->parameter_count), &info->parameter_count,
 					     NULL);
-	if (status != CL_SUCCESS) {
+	ret = opencl_check(status, "ask for the kernel's limits");
+	for (cl_uint i = 0; !ret && i < MIN(info->parameter_count, BACKEND_MAX_PARAMETERS); i++)
+		ret = parameter_describe(program, kernel, i);
+	if (ret)
 		opencl_kernel_free(kernel);
-		return opencl_check(status, "ask for the kernel's limits");
-	}
-	for (cl_uint i = 0; i < MIN(info->parameter_count, BACKEND_MAX_PARAMETERS); i++) {
-		info->parameters[i].kind = parameter_kind(kernel->handle, i);
-		kernel->read_only |= (uint64_t)parameter_is_const(kernel->handle, i) << i;
-		if (info->parameters[i].kind == BACKEND_PARAMETER_VALUE)
-			info->parameters[i].size =
-				size_by_trial(kernel->handle, i) ?: size_by_name(kernel->handle, i);
-	}
-	return 0;
+	return ret;
 }
 
 void opencl_kernel_free(struct backend_kernel *kernel)

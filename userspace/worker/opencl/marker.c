@@ -12,6 +12,8 @@ int opencl_marker_poll(struct backend_marker *marker)
 	cl_int status = cl->clGetEventInfo(marker->handle, CL_EVENT_COMMAND_EXECUTION_STATUS,
 					   sizeof(state), &state, NULL);
 
+	if (status == CL_SUCCESS && state == CL_COMPLETE && marker->device->prints)
+		cl->clWaitForEvents(1, (cl_event[]){ marker->handle });
 	if (status == CL_SUCCESS && state >= CL_COMPLETE)
 		return state == CL_COMPLETE;
 	opencl_check(status ?: state, "finish the work");

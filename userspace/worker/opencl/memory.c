@@ -83,16 +83,11 @@ static cl_int buffer_commit(const struct opencl_device *device, cl_mem buffer)
 					NULL, NULL);
 }
 
-int opencl_memory_alloc(struct backend_memory *memory)
+static int buffer_create(struct backend_memory *memory)
 {
 	const struct opencl_device *device = opencl_device(memory->device);
-	struct backend_statistics statistics;
 	cl_int status;
 
-	/* A CPU device would let the system overcommit, and be killed for it later. */
-	backend_device_statistics(memory->device, &statistics);
-	if (memory->size > statistics.free)
-		return -ENOMEM;
 	memory->handle =
 		cl->clCreateBuffer(device->context, CL_MEM_READ_WRITE, memory->size, NULL, &status);
 	if (memory->handle && memory->device->info.kind != BACKEND_DEVICE_CPU) {
@@ -100,12 +95,41 @@ int opencl_memory_alloc(struct backend_memory *memory)
 		if (status != CL_SUCCESS)
 			opencl_memory_free(memory);
 	}
-	if (status == CL_OUT_OF_RESOURCES)
+	return opencl_check(status == CL_OUT_OF_RESOURCES ? CL_MEM_OBJECT_ALLOCATION_FAILURE :
+							    status,
+			    "allocate device memory");
+}
+
+int opencl_memory_alloc(struct backend_memory *memory)
+{
+	struct backend_statistics statistics;
+
+	/* A CPU device would let the system overcommit, and be killed for it later. */
+	backend_device_statistics(memory->device, &statistics);
+	if (memory->size > statistics.free)
 		return -ENOMEM;
-	return opencl_check(status, "allocate device memory");
+	/* Under XRT the binary says what memory there is. */
+	return memory->device->blank ? 0 : buffer_create(memory);
+}
+
+int opencl_memory_ready(struct backend_memory *memory)
+{
+	struct backend_device *device = memory->device;
+	int ret;
+
+	if (memory->host || !opencl_is_fpga(&device->info))
+		return 0;
+	pthread_mutex_lock(&opencl_device(device)->late_lock);
+	ret = memory->handle ? 0 : buffer_create(memory);
+	pthread_mutex_unlock(&opencl_device(device)->late_lock);
+	if (!ret || !device->blank)
+		return ret;
+	error_context("%s has no binary loaded", device->info.name);
+	return error_remedy("compile the program for it before the first copy or fill");
 }
 
 void opencl_memory_free(struct backend_memory *memory)
 {
 	cl->clReleaseMemObject(memory->handle);
+	memory->handle = NULL;
 }

@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: MIT
-/* Two habits of PoCL's that would break our promises. A setting of the user's own wins. */
+/* Habits of PoCL's that would break our promises. A setting of the user's own wins. */
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
 #include <sys/statvfs.h>
 
 #include "worker/backend/cache.h"
 #include "worker/opencl/opencl.h"
 
 #define MIN_FREE_SPACE (16 * MIB)
+/* Twice what the largest group takes, with 64 KiB of private memory for each work-item. */
+#define STACK_BYTES (512 * MIB)
 
 static bool folder_use(const char *parent, const char *name)
 {
@@ -22,10 +26,66 @@ static bool folder_use(const char *parent, const char *name)
 	folder = cache_folder_open(path);
 	if (folder < 0)
 		return false;
-	usable = !access(path, W_OK) && !fstatvfs(folder, &space) &&
+	usable = !access(path, W_OK) && !fstatvfs(folder, &space) && !(space.f_flag & ST_NOEXEC) &&
 		 (uint64_t)space.f_bavail * space.f_frsize >= MIN_FREE_SPACE;
 	close(folder);
 	return usable && !setenv("POCL_CACHE_DIR", path, 1);
+}
+
+/* Address space is free, unless a limit or strict overcommitting puts a price on it. */
+static bool address_space_is_free(void)
+{
+	FILE *file = fopen("/proc/sys/vm/overcommit_memory", "re");
+	bool strict = file && fgetc(file) == '2';
+	struct rlimit space, data;
+
+	if (file)
+		fclose(file);
+	return !strict && !getrlimit(RLIMIT_AS, &space) && space.rlim_cur == RLIM_INFINITY &&
+	       !getrlimit(RLIMIT_DATA, &data) && data.rlim_cur == RLIM_INFINITY;
+}
+
+/*
+ * Across a barrier, the private memory of a whole group lies on one thread's stack. It is taken in
+ * one step, which would leap a small guard and land in another thread's.
+ */
+static void stacks_enlarge(void)
+{
+	size_t size,
+		wanted = MIN(STACK_BYTES, (uint64_t)sysconf(_SC_PHYS_PAGES) / 4 * getpagesize());
+	pthread_attr_t attributes;
+
+	if (!address_space_is_free() || pthread_getattr_default_np(&attributes))
+		return;
+	pthread_attr_getstacksize(&attributes, &size);
+	pthread_attr_setstacksize(&attributes, MAX(size, wanted));
+	pthread_attr_setguardsize(&attributes, wanted);
+	pthread_setattr_default_np(&attributes);
+	pthread_attr_destroy(&attributes);
+}
+
+/* It runs the system's linker, which it looks for on the PATH alone. */
+static void path_complete(void)
+{
+	const char *given = variable("PATH");
+	char standard[256] = "", *path;
+
+	confstr(_CS_PATH, standard, sizeof(standard));
+	if (asprintf(&path, "%s%s%s", given ?: "", given ? ":" : "", standard) < 0)
+		return;
+	setenv("PATH", path, 1);
+	free(path);
+}
+
+/* A compile runs in another working folder. */
+static void cache_anchor(const char *folder)
+{
+	char here[PATH_MAX], path[2 * PATH_MAX];
+
+	if (*folder == '/' || !getcwd(here, sizeof(here)))
+		return;
+	snprintf(path, sizeof(path), "%s/%s", here, folder);
+	setenv("POCL_CACHE_DIR", path, 1);
 }
 
 void opencl_pocl_prepare(void)
@@ -36,7 +96,12 @@ void opencl_pocl_prepare(void)
 	/* It would compile each kernel again, unseen, at its first launch with each group size. */
 	setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
 
-	/* It cannot work at all without a folder to write to. The first is its own choice. */
+	path_complete();
+	stacks_enlarge();
+	if (variable("POCL_CACHE_DIR"))
+		cache_anchor(getenv("POCL_CACHE_DIR"));
+
+	/* It cannot work without a folder to write code to. The first is its own choice. */
 	if (getenv("POCL_CACHE_DIR") || (cache ? folder_use(cache, "pocl/kcache") :
 						 folder_use(getenv("HOME"), ".cache/pocl/kcache")))
 		return;

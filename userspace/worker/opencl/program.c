@@ -52,6 +52,8 @@ static int options_make(struct options *options, const struct backend_build *bui
 	for (size_t i = 0; i < build->define_count; i++)
 		if (is_plain(build->defines[i]))
 			fprintf(stream, " -D%s", build->defines[i]);
+	for (size_t i = 0; i < build->option_count; i++)
+		fprintf(stream, " %s", build->options[i]);
 	return fclose(stream) ? error_no_memory() : 0;
 }
 
@@ -170,6 +172,8 @@ static int source_build(const struct compile_step *step, const char *source, con
 		return opencl_check(status, "load the source");
 	status = cl->clBuildProgram(program->handle, 1, &device->id, options, NULL, NULL);
 	entry->log = program_log(program);
+	if (status == CL_INVALID_BUILD_OPTIONS)
+		return backend_program_refuse_options(program, step->build, entry->log);
 	/* NVIDIA reports its assembler's refusals as a bad binary. */
 	if (status == CL_BUILD_PROGRAM_FAILURE || status == CL_INVALID_BINARY)
 		return backend_program_refuse_source(program, step->form, entry->log);
@@ -179,6 +183,13 @@ static int source_build(const struct compile_step *step, const char *source, con
 	return 0;
 }
 
+static void binary_note_printing(struct backend_device *device, const void *binary, size_t size)
+{
+	if (opencl_is_nvidia(&device->info) && size &&
+	    memmem(binary, size, "vprintf", strlen("vprintf")))
+		device->prints = true;
+}
+
 static int source_compile(const struct compile_step *step, const struct cache_key *key,
 			  struct cache_entry *entry)
 {
@@ -186,12 +197,17 @@ static int source_compile(const struct compile_step *step, const struct cache_ke
 	char *source = source_make(step, key);
 	int ret = source ? options_make(&options, step->build) : error_no_memory();
 
+	opencl_pocl_mend_all();
 	ret = ret ?: source_build(step, source, options.text, entry);
 	/* For a kernel with no parameters, NVIDIA writes argument info that it cannot assemble. */
 	if (ret && entry->log && strstr(entry->log, "ptxas")) {
 		opencl_program_free(step->program);
 		cache_entry_clear(entry);
 		ret = source_build(step, source, options.text + strlen(ARGUMENT_INFO), entry);
+	}
+	if (!ret) {
+		binary_note_printing(step->program->device, entry->binary, entry->size);
+		ret = opencl_types_learn(step->program, source, options.text);
 	}
 	options_free(&options);
 	free(source);
@@ -203,6 +219,8 @@ static int binary_load(struct backend_program *program, const unsigned char *bin
 	const struct opencl_device *device = opencl_device(program->device);
 	cl_int status;
 
+	opencl_pocl_mend_binary(binary, size);
+	binary_note_printing(program->device, binary, size);
 	program->handle = cl->clCreateProgramWithBinary(device->context, 1, &device->id, &size,
 							&binary, NULL, &status);
 	if (program->handle)

@@ -46,7 +46,7 @@ enum safedma_library_code {
 	SAFEDMA_CODE_BUFFER_LOST = 1016,
 	/* ETIMEDOUT: a job or a compile missed its deadline, and the worker was ended. */
 	SAFEDMA_CODE_JOB_DEADLINE = 1017,
-	/* EIO: a kernel faulted, or the worker crashed. */
+	/* EIO: a kernel faulted, or the worker crashed: the signal that ended it, if one did. */
 	SAFEDMA_CODE_WORKER_LOST = 1018,
 	/* ECANCELED: the job did not run, since one that it was queued behind failed. */
 	SAFEDMA_CODE_DEPENDENCY = 1019,

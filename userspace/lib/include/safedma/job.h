@@ -7,13 +7,11 @@
 #define SAFEDMA_JOB_H
 
 #include <safedma/api.h>
+#include <safedma/program.h>
 
 SAFEDMA_BEGIN_DECLS
 
-struct safedma_buffer;
-struct safedma_device;
 struct safedma_job;
-struct safedma_kernel;
 struct safedma_queue;
 struct safedma_transfer;
 
@@ -47,11 +45,13 @@ enum safedma_arg_kind {
 	/* OpenCL: a __local pointer. CUDA: dynamic shared memory, which is no parameter there. */
 	SAFEDMA_ARG_KIND_LOCAL = 2,
 	SAFEDMA_ARG_KIND_SCALAR = 3,
+	/* A pointer to nothing, in a buffer's place. */
+	SAFEDMA_ARG_KIND_NULL = 4,
 };
 
 /* Made by the macros below. It never grows. */
 struct safedma_arg {
-	uint64_t kind; /* enum safedma_arg_kind */
+	uint64_t kind; /* enum safedma_arg_kind, perhaps with SAFEDMA_ARG_TYPE() */
 	/* A shared buffer, which the kernel then uses in place, or a resident one. */
 	struct safedma_buffer *buffer;
 	uint64_t offset;
@@ -77,11 +77,25 @@ struct safedma_arg {
 #define SAFEDMA_ARG_I64(value) SAFEDMA_ARG_VALUE((int64_t){ value })
 #define SAFEDMA_ARG_F32(value) SAFEDMA_ARG_VALUE((float){ value })
 #define SAFEDMA_ARG_F64(value) SAFEDMA_ARG_VALUE((double){ value })
+#define SAFEDMA_ARG_NULL { SAFEDMA_ARG_KIND_NULL, NULL, 0, NULL, 0 }
+
+/* These state an enum safedma_type, and are refused if the parameter is known to have another. */
+#define SAFEDMA_ARG_TYPE(type) ((uint64_t)(type) << 32)
+/* A scalar, a vector of as many lanes as fill @bytes, or with SAFEDMA_TYPE_BYTES a struct. */
+#define SAFEDMA_ARG_TYPED(type, value, bytes) \
+	{ SAFEDMA_ARG_KIND_SCALAR | SAFEDMA_ARG_TYPE(type), NULL, 0, (value), (uint64_t)(bytes) }
+#define SAFEDMA_ARG_TYPED_BUFFER(type, buffer) \
+	{ SAFEDMA_ARG_KIND_BUFFER | SAFEDMA_ARG_TYPE(type), (buffer), 0, NULL, 0 }
 /* clang-format on */
 
 enum safedma_launch_flags {
 	/* Round the global size up to whole groups. The kernel must check its own bounds. */
 	SAFEDMA_LAUNCH_PAD = 1 << 0,
+	/*
+	 * CUDA: run all groups at once, so that the kernel can synchronise its grid. A kernel from
+	 * source or PTX that plainly does so gets this by itself.
+	 */
+	SAFEDMA_LAUNCH_COOPERATIVE = 1 << 1,
 };
 
 struct safedma_launch {
@@ -93,6 +107,8 @@ struct safedma_launch {
 	uint32_t local[3];
 	uint32_t arg_count;
 	const struct safedma_arg *args;
+	/* OpenCL: the first work-item's global id. CUDA has no such thing. */
+	uint64_t global_offset[3];
 };
 
 /*
@@ -138,6 +154,14 @@ SAFEDMA_MUST_CHECK int safedma_queue_copy_2d(struct safedma_queue *queue,
 SAFEDMA_MUST_CHECK int safedma_queue_fill(struct safedma_queue *queue,
 					  struct safedma_buffer *buffer, uint64_t offset,
 					  uint64_t bytes, uint8_t value, struct safedma_job **job);
+
+#define SAFEDMA_MAX_PATTERN_BYTES 128
+
+/* The same with a wider value. Its size is a power of two, and divides @offset and @bytes. */
+SAFEDMA_MUST_CHECK int safedma_queue_fill_pattern(struct safedma_queue *queue,
+						  struct safedma_buffer *buffer, uint64_t offset,
+						  uint64_t bytes, const void *pattern,
+						  uint32_t pattern_bytes, struct safedma_job **job);
 
 /* Later jobs of @queue wait for @job, of the same device, and fail if it does. It may be freed. */
 SAFEDMA_MUST_CHECK int safedma_queue_after(struct safedma_queue *queue, struct safedma_job *job);

@@ -7,6 +7,7 @@
 
 SAFEDMA_BEGIN_DECLS
 
+struct safedma_buffer;
 struct safedma_device;
 struct safedma_kernel;
 
@@ -34,7 +35,8 @@ void safedma_program_free(struct safedma_program *program);
 
 /*
  * These copy what they are given, and fail with EBUSY once a device has seen the program. @name is
- * for messages. A source file's own folder is searched for its headers.
+ * for messages. Headers are looked for as a C compiler does: in a source file's own folder, and in
+ * those that are added. Source from memory has no folder, so the working folder comes last for it.
  */
 SAFEDMA_MUST_CHECK int safedma_program_add(struct safedma_program *program, enum safedma_form form,
 					   const char *name, const void *data, size_t bytes);
@@ -44,6 +46,18 @@ SAFEDMA_MUST_CHECK int safedma_program_add_include(struct safedma_program *progr
 /* "NAME" or "NAME=VALUE". */
 SAFEDMA_MUST_CHECK int safedma_program_add_define(struct safedma_program *program,
 						  const char *definition);
+/*
+ * Options for the compiler, parted by spaces: "--use_fast_math", "-cl-std=CL2.0". In a program with
+ * source for both back ends, those that start with -cl- go to OpenCL and the others to CUDA.
+ */
+SAFEDMA_MUST_CHECK int safedma_program_add_options(struct safedma_program *program,
+						   const char *options);
+/*
+ * Names a kernel that is going to be opened, so that an instance of a CUDA template, such as
+ * "scale<float>", is compiled with the rest. Any other name needs nothing, and changes nothing.
+ */
+SAFEDMA_MUST_CHECK int safedma_program_add_kernel(struct safedma_program *program,
+						  const char *name);
 
 struct safedma_compile_options {
 	uint32_t size;
@@ -104,7 +118,10 @@ struct safedma_kernel_info {
 	uint64_t max_local_arg_bytes;
 };
 
-/* Compiles the program first, with no deadline, if that has not been done. */
+/*
+ * Compiles the program first, with no deadline, if that has not been done. An instance of a template
+ * that was not added to the program costs a compile of its own.
+ */
 SAFEDMA_MUST_CHECK int safedma_kernel_open(struct safedma_device *device,
 					   struct safedma_program *program, const char *name,
 					   struct safedma_kernel **kernel);
@@ -113,6 +130,61 @@ void safedma_kernel_close(struct safedma_kernel *kernel);
 
 SAFEDMA_MUST_CHECK int safedma_kernel_get_info(const struct safedma_kernel *kernel,
 					       struct safedma_kernel_info *info);
+
+/* Of a scalar, of a vector's lanes, or of the elements of a buffer. */
+enum safedma_type {
+	/* Of an argument: it is not to be checked. Of a parameter: the driver does not tell. */
+	SAFEDMA_TYPE_UNKNOWN = 0,
+	/* A struct, or any other bytes of which only the size is known. */
+	SAFEDMA_TYPE_BYTES = 1,
+	SAFEDMA_TYPE_I8 = 2,
+	SAFEDMA_TYPE_I16 = 3,
+	SAFEDMA_TYPE_I32 = 4,
+	SAFEDMA_TYPE_I64 = 5,
+	SAFEDMA_TYPE_U8 = 6,
+	SAFEDMA_TYPE_U16 = 7,
+	SAFEDMA_TYPE_U32 = 8,
+	SAFEDMA_TYPE_U64 = 9,
+	SAFEDMA_TYPE_F16 = 10,
+	SAFEDMA_TYPE_F32 = 11,
+	SAFEDMA_TYPE_F64 = 12,
+};
+
+enum safedma_parameter_flags {
+	/* The type is that of what it points to. */
+	SAFEDMA_PARAMETER_POINTER = 1 << 0,
+};
+
+struct safedma_parameter_info {
+	uint32_t size;
+	uint32_t flags; /* enum safedma_parameter_flags */
+	uint32_t type; /* enum safedma_type */
+	/* 1 unless it is a vector; 0 unless the type is a number's. */
+	uint32_t lanes;
+	/* Of a value, with its padding; 0 where that is not known. */
+	uint64_t bytes;
+	/* As the source writes it, such as "real*"; empty where that is not known. */
+	char type_name[64];
+};
+
+/* What is known of a parameter. The first has @index 0. */
+SAFEDMA_MUST_CHECK int safedma_kernel_get_parameter(const struct safedma_kernel *kernel,
+						    uint32_t index,
+						    struct safedma_parameter_info *info);
+
+/*
+ * Gives a __constant__ or __device__ variable of a CUDA program as a resident buffer, for copies,
+ * fills and launches. Freeing the buffer leaves the variable as it is.
+ */
+SAFEDMA_MUST_CHECK int safedma_variable_open(struct safedma_device *device,
+					     struct safedma_program *program, const char *name,
+					     struct safedma_buffer **buffer);
+
+/*
+ * What the device's kernels print goes to the caller's stderr, or to a copy of @fd after this call.
+ * -1 discards it. A job's text has been written by the time that a wait sees the job end.
+ */
+SAFEDMA_MUST_CHECK int safedma_device_set_output(struct safedma_device *device, int fd);
 
 SAFEDMA_END_DECLS
 
