@@ -17,6 +17,8 @@ SAFEDMA_EXPORT(safedma_card_get);
 SAFEDMA_EXPORT(safedma_card_put);
 SAFEDMA_EXPORT(safedma_descriptors_alloc);
 SAFEDMA_EXPORT(safedma_complete);
+SAFEDMA_EXPORT(safedma_complete_packet);
+SAFEDMA_EXPORT(safedma_park);
 SAFEDMA_EXPORT(safedma_report_lost);
 
 SAFEDMA_EXPORT(safedma_pci_error_handlers);
@@ -26,6 +28,7 @@ SAFEDMA_EXPORT(safedma_card_resume);
 
 SAFEDMA_EXPORT(safedma_pin);
 SAFEDMA_EXPORT(safedma_pin_shared);
+SAFEDMA_EXPORT(safedma_region_alloc);
 SAFEDMA_EXPORT(safedma_unpin);
 SAFEDMA_EXPORT(safedma_map);
 SAFEDMA_EXPORT(safedma_unmap);
@@ -33,3 +36,10 @@ SAFEDMA_EXPORT(safedma_begin);
 SAFEDMA_EXPORT(safedma_end);
 SAFEDMA_EXPORT(safedma_cancel);
 SAFEDMA_EXPORT(safedma_oneshot);
+SAFEDMA_EXPORT(safedma_move);
+
+SAFEDMA_EXPORT(safedma_claim);
+SAFEDMA_EXPORT(safedma_claim_release);
+SAFEDMA_EXPORT(safedma_run);
+SAFEDMA_EXPORT(safedma_submit);
+SAFEDMA_EXPORT(safedma_io_cancel);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "api/handle.h"
-#include "core/card.h"
-#include "memory/mapping.h"
+/* The ioctls that describe a card, and those that give regions and mappings their ids. */
+#include "api/ioctl.h"
 
 /* The id is reserved, then told, and only then filled: an object whose id is lost never shows. */
 static int handle_publish(struct safedma_call *call, struct xarray *table, void *object, u32 *id)
@@ -50,12 +49,8 @@ int safedma_handle_create_region(struct safedma_call *call)
 	if (args->type != SAFEDMA_REGION_USER_MEMORY)
 		return safedma_fail_with(call->result, SAFEDMA_CODE_UNKNOWN_VALUE, args->type,
 					 SAFEDMA_REGION_USER_MEMORY);
-	ret = safedma_region_check(args->address, args->length, args->header.flags, call->result) ?:
-	      safedma_check_directions(args->directions, SAFEDMA_BOTH_WAYS, call->result);
-	if (ret)
-		return ret;
-	region = safedma_region_pin(args->address, args->length, args->directions,
-				    SAFEDMA_REGION_REGISTERED, call->session->account, call->result);
+	region = safedma_region_register(args->address, args->length, args->directions,
+					 args->header.flags, call->client->account, call->result);
 	if (IS_ERR(region))
 		return PTR_ERR(region);
 	args->charged = (u64)region->charged_pages << PAGE_SHIFT;
@@ -79,7 +74,7 @@ int safedma_handle_release_region(struct safedma_call *call)
 int safedma_handle_create_mapping(struct safedma_call *call)
 {
 	struct safedma_ioc_mapping *args = &call->args.mapping;
-	struct safedma_card *card = call->session->card;
+	struct safedma_card *card = call->client->card;
 	struct safedma_mapping *mapping;
 	struct safedma_region *region;
 	int ret = safedma_card_check(card, call->result);
@@ -89,7 +84,7 @@ int safedma_handle_create_mapping(struct safedma_call *call)
 	region = safedma_session_region(args->region_fd, args->region, call->result);
 	if (IS_ERR(region))
 		return PTR_ERR(region);
-	mapping = safedma_mapping_create(card, region, args->directions, call->result);
+	mapping = safedma_mapping_create(&card->dma, region, args->directions, true, call->result);
 	safedma_region_put(region);
 	if (IS_ERR(mapping))
 		return PTR_ERR(mapping);
@@ -107,5 +102,63 @@ int safedma_handle_release_mapping(struct safedma_call *call)
 	if (IS_ERR(refs))
 		return PTR_ERR(refs);
 	safedma_mapping_put_now(container_of(refs, struct safedma_mapping, refs));
+	return 0;
+}
+
+int safedma_info_card(struct safedma_call *call)
+{
+	struct safedma_ioc_card_info *args = &call->args.card_info;
+	const struct safedma_card *card = call->client->card;
+
+	args->index = MINOR(card->dev.devt) - 1;
+	args->state = safedma_card_rule(card)->shown;
+	args->properties = card->dma.properties;
+	args->dma_bits = card->dma.bits;
+	args->channels = card->nr_channels;
+	args->windows = card->nr_windows;
+	args->drain_ms = card->drain_ms;
+	args->numa_node = dev_to_node(card->dma.dev);
+	strscpy_pad(args->name, card->name, sizeof(args->name));
+	strscpy_pad(args->device, card->source.device, sizeof(args->device));
+	return 0;
+}
+
+int safedma_info_channel(struct safedma_call *call)
+{
+	struct safedma_ioc_channel_info *args = &call->args.channel_info;
+	const struct safedma_channel *channel =
+		safedma_channel_find(call->client->card, args->channel, call->result);
+
+	if (IS_ERR(channel))
+		return PTR_ERR(channel);
+	args->kind = channel->kind;
+	args->directions = channel->directions;
+	args->properties = channel->properties;
+	if (channel->submit)
+		args->properties |= SAFEDMA_CHANNEL_ENGINE |
+				    (READ_ONCE(safedma_engine_of(channel)->busy) ? SAFEDMA_CHANNEL_BUSY : 0);
+	args->congruence = channel->congruence;
+	args->from_card_alignment = max(channel->limits.alignment, channel->line_bytes);
+	args->alignment = channel->limits.alignment;
+	args->queue_depth = channel->limits.queue_depth;
+	args->max_piece_bytes = channel->limits.max_piece_bytes;
+	args->max_segments = channel->limits.max_segments;
+	args->max_segment_bytes = channel->limits.max_segment_bytes;
+	args->boundary = channel->limits.boundary;
+	strscpy_pad(args->name, channel->name, sizeof(args->name));
+	return 0;
+}
+
+int safedma_info_window(struct safedma_call *call)
+{
+	struct safedma_ioc_window_info *args = &call->args.window_info;
+	const struct safedma_window *window =
+		safedma_window_find(call->client->card, args->window, call->result);
+
+	if (IS_ERR(window))
+		return PTR_ERR(window);
+	args->directions = window->directions;
+	args->size = window->size;
+	strscpy_pad(args->name, window->name, sizeof(args->name));
 	return 0;
 }

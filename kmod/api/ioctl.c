@@ -3,14 +3,8 @@
 #include <linux/nospec.h>
 #include <linux/uaccess.h>
 
-#include "api/handle.h"
-#include "api/info.h"
 #include "api/ioctl.h"
 #include "base/locks.h"
-#include "engine/claim.h"
-#include "engine/oneshot.h"
-#include "engine/queue.h"
-#include "engine/ring.h"
 
 #define MAX_STRUCT_SIZE 4096
 
@@ -19,8 +13,9 @@ struct command {
 	u16 size;
 	/* Its size in the first release, which no later field changes. */
 	u16 min_size;
-	/* Where its own reserved field lies; 0 if it has none. */
+	/* Where its own reserved fields lie; 0 for one that it lacks. */
 	u16 reserved;
+	u16 later_reserved;
 	bool needs_card;
 	/* It changes nothing, so the file may be open in any mode. */
 	bool only_looks;
@@ -38,7 +33,7 @@ struct command {
 
 static const struct command commands[] = {
 	COMMAND(REGION_CREATE, safedma_handle_create_region, region, runs, RESERVED(region),
-		.flags = SAFEDMA_WHOLE_PAGES),
+		.flags = SAFEDMA_REGION_FLAGS),
 	COMMAND(REGION_RELEASE, safedma_handle_release_region, release, reserved, RESERVED(release),
 		.flags = SAFEDMA_RELEASE_DEFER),
 	COMMAND(CARD_INFO, safedma_info_card, card_info, device, .needs_card = true,
@@ -51,28 +46,24 @@ static const struct command commands[] = {
 		.needs_card = true),
 	COMMAND(MAPPING_RELEASE, safedma_handle_release_mapping, release, reserved,
 		RESERVED(release), .needs_card = true, .flags = SAFEDMA_RELEASE_DEFER),
-	COMMAND(CHANNEL_CLAIM, safedma_claim_take, claim, wait_ms, .needs_card = true,
+	COMMAND(CHANNEL_CLAIM, safedma_ioctl_claim, claim, wait_ms, .needs_card = true,
 		.flags = SAFEDMA_CLAIM_ALIKE),
-	COMMAND(CHANNEL_RELEASE, safedma_claim_release, channel, reserved, RESERVED(channel),
+	COMMAND(CHANNEL_RELEASE, safedma_ioctl_release_channel, channel, reserved, RESERVED(channel),
 		.needs_card = true),
-	COMMAND(SUBMIT, safedma_queue_submit, submit, submitted, .needs_card = true),
-	COMMAND(REAP, safedma_queue_reap, reap, reaped, .needs_card = true),
-	COMMAND(CANCEL, safedma_queue_cancel, cancel, cancelled, .needs_card = true,
+	COMMAND(SUBMIT, safedma_ioctl_submit, submit, submitted, .needs_card = true),
+	COMMAND(REAP, safedma_ioctl_reap, reap, reaped, .needs_card = true),
+	COMMAND(CANCEL, safedma_ioctl_cancel, cancel, cancelled, .needs_card = true,
 		.flags = SAFEDMA_CANCEL_ALL),
-	COMMAND(ONESHOT, safedma_oneshot_run, oneshot, reserved, RESERVED(oneshot),
+	COMMAND(ONESHOT, safedma_ioctl_oneshot, oneshot, reserved, RESERVED(oneshot),
+		.later_reserved = offsetof(struct safedma_ioc_oneshot, reserved2),
 		.needs_card = true, .flags = SAFEDMA_WHOLE_PAGES),
-	COMMAND(RING_CREATE, safedma_ring_create, ring, reserved, RESERVED(ring),
+	COMMAND(RING_CREATE, safedma_ioctl_create_ring, ring, reserved, RESERVED(ring),
+		.needs_card = true, .flags = SAFEDMA_RING_SHARED),
+	COMMAND(RING_RELEASE, safedma_ioctl_release_ring, channel, reserved, RESERVED(channel),
 		.needs_card = true),
-	COMMAND(RING_RELEASE, safedma_ring_release, channel, reserved, RESERVED(channel),
-		.needs_card = true),
-	COMMAND(RING_TAKE, safedma_ring_take, slot, starved, .needs_card = true),
-	COMMAND(RING_GIVE, safedma_ring_give, slot, starved, .needs_card = true),
+	COMMAND(RING_TAKE, safedma_ioctl_take, slot, starved, RESERVED(slot), .needs_card = true),
+	COMMAND(RING_GIVE, safedma_ioctl_give, slot, starved, RESERVED(slot), .needs_card = true),
 };
-
-long safedma_wait_jiffies(u32 wait_ms)
-{
-	return wait_ms == SAFEDMA_FOREVER_MS ? MAX_SCHEDULE_TIMEOUT : msecs_to_jiffies(wait_ms);
-}
 
 int safedma_struct_check_size(size_t their_size, size_t min_size, size_t our_size,
 			      struct safedma_result *result)
@@ -115,6 +106,11 @@ static int call_write_result(const struct safedma_call *call)
 	return copy_to_user(&header->result, call->result, sizeof(*call->result)) ? -EFAULT : 0;
 }
 
+static u32 call_field(const struct safedma_call *call, size_t offset)
+{
+	return offset ? *(const u32 *)((const u8 *)&call->args + offset) : 0;
+}
+
 /* Reads and checks the struct. On failure only the result is written back, if there is room. */
 static int call_read(struct safedma_call *call, const struct command *command)
 {
@@ -129,8 +125,8 @@ static int call_read(struct safedma_call *call, const struct command *command)
 	if (!ret) {
 		call->size = min_t(size_t, size, command->size);
 		*call->result = (struct safedma_result){};
-		if (command->reserved)
-			memcpy(&reserved, (u8 *)&call->args + command->reserved, sizeof(reserved));
+		reserved = call_field(call, command->reserved) ?:
+			   call_field(call, command->later_reserved);
 		ret = safedma_check_flags(header->flags, command->flags, call->result);
 	}
 	if (!ret && (header->reserved || reserved))
@@ -153,8 +149,10 @@ static int call_check_mode(const struct safedma_call *call, const struct command
 
 long safedma_ioctl(struct file *file, unsigned int number, unsigned long argument)
 {
+	struct safedma_session *session = file->private_data;
 	struct safedma_call call = {
-		.session = file->private_data,
+		.session = session,
+		.client = &session->client,
 		.user = (void __user *)argument,
 		.result = &call.args.header.result,
 	};
@@ -165,7 +163,7 @@ long safedma_ioctl(struct file *file, unsigned int number, unsigned long argumen
 	if (index >= ARRAY_SIZE(commands))
 		return -ENOTTY;
 	command = &commands[array_index_nospec(index, ARRAY_SIZE(commands))];
-	if (command->needs_card && !call.session->card)
+	if (command->needs_card && !call.client->card)
 		return -ENOTTY;
 
 	ret = call_read(&call, command);
@@ -177,6 +175,6 @@ long safedma_ioctl(struct file *file, unsigned int number, unsigned long argumen
 			call_write_result(&call);
 	}
 	if (ret && !call.reported)
-		safedma_event_refused(call.session->card, call.result);
+		safedma_card_refused(call.client->card, call.result);
 	return ret;
 }

@@ -3,10 +3,12 @@
 #ifndef SAFEDMA_IOCTL_H
 #define SAFEDMA_IOCTL_H
 
-#include "api/session.h"
+#include "api/node.h"
 
 struct safedma_call {
 	struct safedma_session *session;
+	/* The session's. */
+	struct safedma_client *client;
 	void __user *user;
 	/* How much of the struct both sides know. */
 	size_t size;
@@ -48,7 +50,25 @@ int __must_check safedma_struct_read(void *ours, size_t our_size, size_t min_siz
 				     const void __user *theirs, size_t their_size,
 				     struct safedma_result *result);
 
-/* The timeout, in jiffies, that @wait_ms stands for. */
-long safedma_wait_jiffies(u32 wait_ms);
+/* The handlers in handle.c. */
+int __must_check safedma_handle_create_region(struct safedma_call *call);
+int __must_check safedma_handle_release_region(struct safedma_call *call);
+int __must_check safedma_handle_create_mapping(struct safedma_call *call);
+int __must_check safedma_handle_release_mapping(struct safedma_call *call);
+int __must_check safedma_info_card(struct safedma_call *call);
+int __must_check safedma_info_channel(struct safedma_call *call);
+int __must_check safedma_info_window(struct safedma_call *call);
+
+/* Those in channel.c. */
+int __must_check safedma_ioctl_claim(struct safedma_call *call);
+int __must_check safedma_ioctl_release_channel(struct safedma_call *call);
+int __must_check safedma_ioctl_submit(struct safedma_call *call);
+int __must_check safedma_ioctl_reap(struct safedma_call *call);
+int __must_check safedma_ioctl_cancel(struct safedma_call *call);
+int __must_check safedma_ioctl_oneshot(struct safedma_call *call);
+int __must_check safedma_ioctl_create_ring(struct safedma_call *call);
+int __must_check safedma_ioctl_release_ring(struct safedma_call *call);
+int __must_check safedma_ioctl_take(struct safedma_call *call);
+int __must_check safedma_ioctl_give(struct safedma_call *call);
 
 #endif

@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <net/genetlink.h>
 
-#include "api/netlink.h"
-#include "core/card.h"
-#include "core/ladder.h"
-#include "core/registry.h"
-#include "memory/region.h"
+#include "api/node.h"
 
 #define EVENT_MESSAGE_SIZE 512
 
@@ -24,8 +20,10 @@ static bool put_event(struct sk_buff *skb, const struct safedma_event *event, u6
 	    nla_put_u64_64bit(skb, SAFEDMA_A_EVENT_ASKED, result->asked, pad) ||
 	    nla_put_u64_64bit(skb, SAFEDMA_A_EVENT_ALLOWED, result->allowed, pad))
 		return false;
-	if ((event->card >= 0 && nla_put_u32(skb, SAFEDMA_A_EVENT_CARD, event->card)) ||
-	    (event->device[0] && nla_put_string(skb, SAFEDMA_A_EVENT_DEVICE, event->device)) ||
+	if ((event->card.index >= 0 &&
+	     nla_put_u32(skb, SAFEDMA_A_EVENT_CARD, event->card.index)) ||
+	    (event->card.device[0] &&
+	     nla_put_string(skb, SAFEDMA_A_EVENT_DEVICE, event->card.device)) ||
 	    (event->channel >= 0 && nla_put_u32(skb, SAFEDMA_A_EVENT_CHANNEL, event->channel)))
 		return false;
 	return !event->origin.pid ||
@@ -72,25 +70,27 @@ static bool put_counters(struct sk_buff *skb, const struct safedma_card *card)
 static bool put_card(struct sk_buff *skb, const struct netlink_callback *dump,
 		     const struct safedma_card *card)
 {
-	const int index = READ_ONCE(card->index);
+	const int index = READ_ONCE(card->source.index);
 	void *header;
 
 	/* It is on its way in or out. */
-	if (index == SAFEDMA_NO_CARD && !READ_ONCE(card->quarantined))
+	if (index == SAFEDMA_NO_CARD && !safedma_card_rule(card)->quarantined)
 		return true;
 	header = genlmsg_put(skb, NETLINK_CB(dump->skb).portid, dump->nlh->nlmsg_seq, &family,
 			     NLM_F_MULTI, SAFEDMA_CMD_CARD_GET);
 	if (!header)
 		return false;
 	if ((index != SAFEDMA_NO_CARD && nla_put_u32(skb, SAFEDMA_A_CARD_INDEX, index)) ||
-	    nla_put_string(skb, SAFEDMA_A_CARD_DEVICE, card->device_name) ||
+	    nla_put_string(skb, SAFEDMA_A_CARD_DEVICE, card->source.device) ||
 	    nla_put_string(skb, SAFEDMA_A_CARD_NAME, card->name) ||
-	    nla_put_u32(skb, SAFEDMA_A_CARD_STATE, safedma_card_shown_state(card)) ||
-	    nla_put_u32(skb, SAFEDMA_A_CARD_PROPERTIES, card->properties) ||
-	    nla_put_u32(skb, SAFEDMA_A_CARD_DMA_BITS, card->dma_bits) ||
+	    nla_put_u32(skb, SAFEDMA_A_CARD_STATE, safedma_card_rule(card)->shown) ||
+	    nla_put_u32(skb, SAFEDMA_A_CARD_PROPERTIES, card->dma.properties) ||
+	    nla_put_u32(skb, SAFEDMA_A_CARD_DMA_BITS, card->dma.bits) ||
 	    nla_put_u32(skb, SAFEDMA_A_CARD_CHANNELS, card->nr_channels) ||
 	    nla_put_u64_64bit(skb, SAFEDMA_A_CARD_QUARANTINED_BYTES,
 			      atomic64_read(&card->quarantined_bytes), SAFEDMA_A_CARD_PAD) ||
+	    nla_put_u64_64bit(skb, SAFEDMA_A_CARD_PARKED_BYTES, safedma_card_parked_bytes(card),
+			      SAFEDMA_A_CARD_PAD) ||
 	    !put_counters(skb, card)) {
 		genlmsg_cancel(skb, header);
 		return false;
@@ -127,7 +127,7 @@ static int card_reset_do(struct sk_buff *skb, struct genl_info *info)
 	card = safedma_registry_find(NULL, nla_data(info->attrs[SAFEDMA_A_CARD_DEVICE]));
 	if (!card)
 		return -ENOENT;
-	ret = safedma_ladder_reset_on_request(card);
+	ret = safedma_card_reset(card);
 	safedma_card_put(card);
 	return ret;
 }

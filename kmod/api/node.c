@@ -2,10 +2,7 @@
 #include <linux/idr.h>
 
 #include "api/node.h"
-#include "api/session.h"
-#include "api/sysfs.h"
 #include "compat/compat.h"
-#include "core/card.h"
 
 /* Minor 0 is the control node, and minor N + 1 is cardN. */
 #define MAX_CARDS 1024
@@ -26,27 +23,29 @@ static struct class node_class = {
 
 struct safedma_card *safedma_node_card(const struct inode *inode)
 {
-	return inode->i_cdev == &control_cdev ? NULL :
-						container_of(inode->i_cdev, struct safedma_card, cdev);
+	if (inode->i_cdev == &control_cdev)
+		return NULL;
+	return &container_of(inode->i_cdev, struct safedma_node, cdev)->engines.card;
 }
 
 int safedma_node_add(struct safedma_card *card)
 {
+	struct cdev *cdev = &safedma_node_of(card)->cdev;
 	const int index = ida_alloc_max(&card_indexes, MAX_CARDS - 1, GFP_KERNEL);
 	int ret;
 
 	if (index < 0)
 		return index;
-	WRITE_ONCE(card->index, index);
+	WRITE_ONCE(card->source.index, index);
 	card->dev.class = &node_class;
-	card->dev.parent = card->parent;
+	card->dev.parent = card->bus.dev;
 	card->dev.devt = first_devt + 1 + index;
 	card->dev.groups = safedma_card_groups;
-	cdev_init(&card->cdev, &safedma_session_operations);
-	card->cdev.owner = THIS_MODULE;
-	ret = dev_set_name(&card->dev, "card%d", index) ?: cdev_device_add(&card->cdev, &card->dev);
+	cdev_init(cdev, &safedma_session_operations);
+	cdev->owner = THIS_MODULE;
+	ret = dev_set_name(&card->dev, "card%d", index) ?: cdev_device_add(cdev, &card->dev);
 	if (ret) {
-		WRITE_ONCE(card->index, SAFEDMA_NO_CARD);
+		WRITE_ONCE(card->source.index, SAFEDMA_NO_CARD);
 		ida_free(&card_indexes, index);
 	}
 	return ret;
@@ -54,10 +53,10 @@ int safedma_node_add(struct safedma_card *card)
 
 void safedma_node_remove(struct safedma_card *card)
 {
-	const int index = card->index;
+	const int index = card->source.index;
 
-	cdev_device_del(&card->cdev, &card->dev);
-	WRITE_ONCE(card->index, SAFEDMA_NO_CARD);
+	cdev_device_del(&safedma_node_of(card)->cdev, &card->dev);
+	WRITE_ONCE(card->source.index, SAFEDMA_NO_CARD);
 	ida_free(&card_indexes, index);
 }
 

@@ -3,8 +3,7 @@
 #include <linux/pci.h>
 #include <linux/pm.h>
 
-#include "core/bus.h"
-#include "core/card.h"
+#include "api/node.h"
 #include "core/ladder.h"
 
 static void device_pause(struct device *dev, enum safedma_code why)
@@ -28,7 +27,7 @@ static int power_resume(struct device *dev)
 
 	if (!card)
 		return 0;
-	safedma_bus_remember(card);
+	safedma_bus_remember(&card->bus);
 	return safedma_card_resume(card);
 }
 
@@ -54,7 +53,7 @@ static pci_ers_result_t recovery_slot_reset(struct pci_dev *pci)
 	struct safedma_card *card = safedma_card_of(&pci->dev);
 
 	if (card)
-		safedma_bus_recall(card);
+		safedma_bus_recall(&card->bus);
 	return PCI_ERS_RESULT_RECOVERED;
 }
 

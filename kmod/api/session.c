@@ -1,35 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/file.h>
+#include <linux/mm.h>
 #include <linux/poll.h>
 #include <linux/slab.h>
 
 #include "api/ioctl.h"
-#include "api/node.h"
-#include "api/session.h"
-#include "core/card.h"
-#include "engine/claim.h"
-#include "engine/queue.h"
-#include "memory/mapping.h"
+#include "engine/ring.h"
 
-static void session_free(struct kref *refs)
+static void session_free(struct safedma_client *client)
 {
-	struct safedma_session *session = container_of(refs, struct safedma_session, refs);
-
-	safedma_queue_discard(session);
-	if (session->card)
-		safedma_card_put(session->card);
-	kfree(session);
-}
-
-struct safedma_session *safedma_session_get(struct safedma_session *session)
-{
-	kref_get(&session->refs);
-	return session;
-}
-
-void safedma_session_put(struct safedma_session *session)
-{
-	kref_put(&session->refs, session_free);
+	kfree(container_of(client, struct safedma_session, client));
 }
 
 static int session_open(struct inode *inode, struct file *file)
@@ -40,7 +20,7 @@ static int session_open(struct inode *inode, struct file *file)
 	struct safedma_account *account = safedma_account_current(&result);
 
 	if (IS_ERR(account) || safedma_account_charge(account, SAFEDMA_QUOTA_FILES, 1, &result)) {
-		safedma_event_refused(card, &result);
+		safedma_card_refused(card, &result);
 		return safedma_errno(&result);
 	}
 	session = kzalloc(sizeof(*session), GFP_KERNEL_ACCOUNT);
@@ -48,38 +28,49 @@ static int session_open(struct inode *inode, struct file *file)
 		safedma_account_credit(account, SAFEDMA_QUOTA_FILES, 1);
 		return -ENOMEM;
 	}
-	session->account = account;
-	kref_init(&session->refs);
+	safedma_client_init(&session->client, card, account, session_free);
 	xa_init_flags(&session->regions, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&session->mappings, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
-	spin_lock_init(&session->lock);
-	INIT_LIST_HEAD(&session->completed);
-	init_waitqueue_head(&session->wait);
 	if (card) {
-		session->card = safedma_card_get(card);
-		mutex_lock(&card->lists_lock);
-		list_add(&session->card_node, &card->sessions);
-		mutex_unlock(&card->lists_lock);
+		struct safedma_node *node = safedma_node_of(card);
+
+		mutex_lock(&node->lock);
+		list_add(&session->card_node, &node->sessions);
+		mutex_unlock(&node->lock);
 	}
 	file->private_data = session;
 	return nonseekable_open(inode, file);
+}
+
+static void session_leave_card(struct safedma_session *session)
+{
+	struct safedma_card *card = session->client.card;
+	struct safedma_node *node = safedma_node_of(card);
+
+	/* No ioctl of the session's is running any more, so what it owns cannot change. */
+	safedma_for_each_channel(channel, card) {
+		struct safedma_engine *engine = safedma_engine_of(channel);
+
+		if (READ_ONCE(engine->owner) != &session->client)
+			continue;
+		safedma_engine_lock(engine);
+		safedma_claim_drop(engine, SAFEDMA_CODE_OWNER_LEFT);
+	}
+	mutex_lock(&node->lock);
+	list_del(&session->card_node);
+	mutex_unlock(&node->lock);
 }
 
 /* Drops only the file's own references. What a card still holds is kept by its leases. */
 static int session_release(struct inode *inode, struct file *file)
 {
 	struct safedma_session *session = file->private_data;
-	struct safedma_card *card = session->card;
 	struct safedma_mapping *mapping;
 	struct safedma_region *region;
 	unsigned long id;
 
-	if (card) {
-		safedma_claim_drop_all(session);
-		mutex_lock(&card->lists_lock);
-		list_del(&session->card_node);
-		mutex_unlock(&card->lists_lock);
-	}
+	if (session->client.card)
+		session_leave_card(session);
 	xa_for_each(&session->mappings, id, mapping) {
 		safedma_mapping_put(mapping);
 		cond_resched();
@@ -90,33 +81,54 @@ static int session_release(struct inode *inode, struct file *file)
 	}
 	xa_destroy(&session->mappings);
 	xa_destroy(&session->regions);
-	safedma_account_credit(session->account, SAFEDMA_QUOTA_FILES, 1);
-	safedma_session_put(session);
+	safedma_account_credit(session->client.account, SAFEDMA_QUOTA_FILES, 1);
+	safedma_client_put(&session->client);
 	return 0;
 }
 
-bool safedma_session_hung_up(const struct safedma_session *session)
+__poll_t safedma_session_events(struct safedma_session *session)
 {
-	lockdep_assert_held(&session->lock);
-	return session->card && !session->pending &&
-	       READ_ONCE(session->card->state) == SAFEDMA_CARD_GONE;
+	struct safedma_client *client = &session->client;
+	__poll_t events;
+	bool busy;
+
+	spin_lock(&client->lock);
+	busy = client->pending || !list_empty(&client->completed);
+	events = safedma_rings_poll(client, &busy);
+	if (!list_empty(&client->completed))
+		events |= EPOLLIN | EPOLLRDNORM;
+	if (!busy && client->card && safedma_card_rule(client->card)->refusal == SAFEDMA_CODE_CARD_GONE)
+		events |= EPOLLHUP;
+	spin_unlock(&client->lock);
+	return events;
 }
 
 static __poll_t session_poll(struct file *file, poll_table *table)
 {
 	struct safedma_session *session = file->private_data;
-	__poll_t events = 0;
 
-	poll_wait(file, &session->wait, table);
-	spin_lock(&session->lock);
-	if (!list_empty(&session->completed) || session->rings_ready[SAFEDMA_FROM_CARD])
-		events |= EPOLLIN | EPOLLRDNORM;
-	if (session->rings_ready[SAFEDMA_TO_CARD])
-		events |= EPOLLOUT | EPOLLWRNORM;
-	if (list_empty(&session->completed) && safedma_session_hung_up(session))
-		events |= EPOLLHUP;
-	spin_unlock(&session->lock);
-	return events;
+	poll_wait(file, &session->client.wait, table);
+	return safedma_session_events(session);
+}
+
+/* Page N of a card's node is the start of what channel N's ring shares. */
+static int session_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct safedma_session *session = file->private_data;
+	struct safedma_engine *engine;
+	struct safedma_result result;
+	int ret;
+
+	if (!session->client.card)
+		return -ENODEV;
+	if (vma->vm_pgoff >= SAFEDMA_MAX_CHANNELS)
+		return -ENOENT;
+	engine = safedma_claim_lock(&session->client, vma->vm_pgoff, &result);
+	if (IS_ERR(engine))
+		return PTR_ERR(engine);
+	ret = engine->ring ? safedma_ring_mmap(engine->ring, vma) : -ENOENT;
+	safedma_engine_unlock(engine);
+	return ret;
 }
 
 const struct file_operations safedma_session_operations = {
@@ -124,18 +136,22 @@ const struct file_operations safedma_session_operations = {
 	.open = session_open,
 	.release = session_release,
 	.poll = session_poll,
+	.mmap = session_mmap,
 	.unlocked_ioctl = safedma_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 };
 
-void safedma_session_wake_all(struct safedma_card *card)
+void safedma_node_state_changed(struct safedma_card *card)
 {
+	struct safedma_node *node = safedma_node_of(card);
 	struct safedma_session *session;
 
-	mutex_lock(&card->lists_lock);
-	list_for_each_entry(session, &card->sessions, card_node)
-		wake_up_all(&session->wait);
-	mutex_unlock(&card->lists_lock);
+	if (safedma_card_rule(card)->refusal != SAFEDMA_CODE_CARD_GONE)
+		return;
+	mutex_lock(&node->lock);
+	list_for_each_entry(session, &node->sessions, card_node)
+		wake_up_all(&session->client.wait);
+	mutex_unlock(&node->lock);
 }
 
 bool safedma_session_open_both_ways(const struct file *file)

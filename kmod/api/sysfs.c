@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "api/sysfs.h"
-#include "core/card.h"
-#include "memory/region.h"
+#include "api/node.h"
 
 static const struct safedma_card *card_of_node(const struct device *dev)
 {
@@ -24,7 +22,7 @@ static ssize_t state_show(struct device *dev, struct device_attribute *attr, cha
 		[SAFEDMA_CARD_GONE] = "gone",
 	};
 
-	return sysfs_emit(buf, "%s\n", names[safedma_card_shown_state(card_of_node(dev))]);
+	return sysfs_emit(buf, "%s\n", names[safedma_card_rule(card_of_node(dev))->shown]);
 }
 static DEVICE_ATTR_RO(state);
 
@@ -34,10 +32,17 @@ static ssize_t quarantined_bytes_show(struct device *dev, struct device_attribut
 }
 static DEVICE_ATTR_RO(quarantined_bytes);
 
+static ssize_t parked_bytes_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%llu\n", safedma_card_parked_bytes(card_of_node(dev)));
+}
+static DEVICE_ATTR_RO(parked_bytes);
+
 static struct attribute *card_attrs[] = {
 	&dev_attr_name.attr,
 	&dev_attr_state.attr,
 	&dev_attr_quarantined_bytes.attr,
+	&dev_attr_parked_bytes.attr,
 	NULL,
 };
 

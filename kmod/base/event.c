@@ -6,11 +6,11 @@
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
 
-#include "api/main.h"
-#include "api/netlink.h"
 #include "base/event.h"
+#include "base/locks.h"
+
+#define CREATE_TRACE_POINTS
 #include "base/trace.h"
-#include "core/card.h"
 
 #define EVENTS_PER_SECOND 100
 #define QUEUED_MAX 4096
@@ -18,6 +18,8 @@
 
 /* Hashed by user, or by card where no user is behind it, so that one flood does not hide the rest. */
 static struct ratelimit_state limiters[2][1 << LIMITER_BITS];
+
+static int (*event_sink)(const struct safedma_event *event, u64 sequence);
 
 static LLIST_HEAD(queue);
 static atomic_t queued;
@@ -30,7 +32,7 @@ static atomic_t dropped_report_due;
 
 static void event_transmit(const struct safedma_event *event)
 {
-	if (safedma_netlink_send_event(event, ++sequence))
+	if (event_sink(event, ++sequence))
 		atomic64_inc(&total_dropped);
 }
 
@@ -44,7 +46,7 @@ static void events_report_dropped(void)
 		.type = SAFEDMA_EVENT_TYPE_DROPPED,
 		.time = ktime_get_real_ns(),
 		.result.asked = total - reported_dropped,
-		.card = SAFEDMA_NO_CARD,
+		.card.index = SAFEDMA_NO_CARD,
 		.channel = SAFEDMA_NO_CHANNEL,
 	});
 	reported_dropped = total;
@@ -74,7 +76,7 @@ static void events_schedule_report(struct work_struct *work)
 
 static DECLARE_DELAYED_WORK(report_item, events_schedule_report);
 
-static bool event_admit(enum safedma_event_type type, const struct safedma_card *card,
+static bool event_admit(enum safedma_event_type type, const struct safedma_source *card,
 			const struct safedma_origin *origin)
 {
 	const u32 key = origin ? origin->uid : card ? card->index : 0;
@@ -91,7 +93,7 @@ static bool event_admit(enum safedma_event_type type, const struct safedma_card 
 	return atomic_add_unless(&queued, 1, QUEUED_MAX);
 }
 
-void safedma_event_send(enum safedma_event_type type, const struct safedma_card *card, int channel,
+void safedma_event_send(enum safedma_event_type type, const struct safedma_source *card, int channel,
 			const struct safedma_origin *origin, const struct safedma_result *result)
 {
 	const int index = card ? READ_ONCE(card->index) : SAFEDMA_NO_CARD;
@@ -110,10 +112,10 @@ void safedma_event_send(enum safedma_event_type type, const struct safedma_card 
 	}
 	event->type = type;
 	event->time = ktime_get_real_ns();
-	event->card = index;
+	event->card.index = index;
 	event->channel = channel;
 	if (card)
-		memcpy(event->device, card->device_name, sizeof(event->device));
+		memcpy(event->card.device, card->device, sizeof(card->device));
 	if (origin)
 		event->origin = *origin;
 	if (result)
@@ -130,7 +132,7 @@ void safedma_origin_capture(struct safedma_origin *origin)
 	memcpy(origin->comm, current->comm, sizeof(origin->comm));
 }
 
-void safedma_event_refused(const struct safedma_card *card, const struct safedma_result *result)
+void safedma_event_refused(const struct safedma_source *card, const struct safedma_result *result)
 {
 	struct safedma_origin origin;
 
@@ -145,8 +147,9 @@ u64 safedma_event_total_dropped(void)
 	return atomic64_read(&total_dropped);
 }
 
-void safedma_event_init(void)
+void safedma_event_init(int (*sink)(const struct safedma_event *event, u64 sequence))
 {
+	event_sink = sink;
 	for (size_t kind = 0; kind < ARRAY_SIZE(limiters); kind++) {
 		for (size_t i = 0; i < ARRAY_SIZE(limiters[kind]); i++) {
 			ratelimit_state_init(&limiters[kind][i], HZ, EVENTS_PER_SECOND);

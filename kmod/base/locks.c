@@ -1,44 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <linux/lockdep.h>
-
 #include "base/locks.h"
-#include "core/card.h"
 
 #ifdef CONFIG_LOCKDEP
-static struct lockdep_map user_access = STATIC_LOCKDEP_MAP_INIT("safedma_user_access", &user_access);
-
-void safedma_locks_teach(struct safedma_card *card)
-{
-	struct safedma_channel *channel = &card->channels[0];
-
-	lock_map_acquire(&user_access);
-	down_write(&card->ladder_lock);
-	mutex_lock(&channel->engine.lock);
-	mutex_lock(&channel->start_lock);
-	down_write(&card->dma_lock);
-	mutex_lock(&card->lists_lock);
-	spin_lock_irq(&channel->lock);
-
-	spin_unlock_irq(&channel->lock);
-	mutex_unlock(&card->lists_lock);
-	up_write(&card->dma_lock);
-	mutex_unlock(&channel->start_lock);
-	mutex_unlock(&channel->engine.lock);
-	up_write(&card->ladder_lock);
-	lock_map_release(&user_access);
-}
-
-void safedma_locks_assert_none(void)
-{
-	lock_map_acquire(&user_access);
-	lock_map_release(&user_access);
-}
-#else
-void safedma_locks_teach(struct safedma_card *card)
-{
-}
-
-void safedma_locks_assert_none(void)
-{
-}
+struct lockdep_map safedma_user_access =
+	STATIC_LOCKDEP_MAP_INIT("safedma_user_access", &safedma_user_access);
 #endif
+
+struct workqueue_struct *safedma_workqueues[SAFEDMA_WORKQUEUES];
+
+int __init safedma_workqueues_init(void)
+{
+	static const char *const names[] = {
+		[SAFEDMA_WORK_LADDERS] = "ladder",
+		[SAFEDMA_WORK_PROMPT] = "prompt",
+		[SAFEDMA_WORK_RELEASES] = "release",
+	};
+
+	for (int i = 0; i < SAFEDMA_WORKQUEUES; i++) {
+		const unsigned int urgency = i == SAFEDMA_WORK_PROMPT ? WQ_HIGHPRI : 0;
+
+		safedma_workqueues[i] =
+			alloc_workqueue("safedma-%s", WQ_UNBOUND | urgency, WQ_MAX_ACTIVE, names[i]);
+		if (!safedma_workqueues[i]) {
+			safedma_workqueues_uninit();
+			return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+/* With no card left, work only ever queues more on a later queue, or on its own. */
+void safedma_workqueues_drain(void)
+{
+	for (int i = 0; i < SAFEDMA_WORKQUEUES; i++)
+		flush_workqueue(safedma_workqueues[i]);
+}
+
+void safedma_workqueues_uninit(void)
+{
+	for (int i = 0; i < SAFEDMA_WORKQUEUES && safedma_workqueues[i]; i++)
+		destroy_workqueue(safedma_workqueues[i]);
+}

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The lock order, outermost first:
+ * What may wait for what. The lock order, outermost first:
  *
  *   user access           a pin or a user copy. It takes mmap_lock and can block without bound, so
  *                         it happens with none of the locks below held.
@@ -9,23 +9,43 @@
  *   card->ladder_lock     read: one channel's stop(). Write: all else that changes the card's state.
  *   engine->lock          a channel's owner, transfers and ring.
  *   channel->start_lock   held around the driver's submit() or start().
- *   card->dma_lock        read: a DMA API call on a mapping. Write: unbind, which ends them all.
- *   card->lists_lock      the card's mappings, sessions and descriptor memory.
- *   the registry's lock   the list of cards.
+ *   dma->lock             read: a DMA API call on a mapping. Write: unbind, which ends them all.
+ *   dma->lists_lock       the device's mappings and descriptor memory.
  *   channel->lock         leases; taken in hard interrupts.
  *
- * session->lock, the id tables' locks and checker.c's lock are leaves. On a kernel without the DMA
- * checker only the registry's lock is global, and no transfer takes it.
+ * All other locks are leaves. On a kernel without the DMA checker no transfer takes a global one.
  */
 #ifndef SAFEDMA_LOCKS_H
 #define SAFEDMA_LOCKS_H
 
-struct safedma_card;
+#include <linux/lockdep.h>
+#include <linux/workqueue.h>
 
-/* Walks the order once, so that lockdep reports a breach the first time that it runs. */
-void safedma_locks_teach(struct safedma_card *card);
+/* A queue runs only so many items at once, so work never shares one with work that it waits for. */
+enum safedma_workqueue {
+	/* Ladders wait for cards, and for completions. */
+	SAFEDMA_WORK_LADDERS,
+	/* Completions, deadlines and events, which never wait for long. */
+	SAFEDMA_WORK_PROMPT,
+	/* Unpinning waits for page locks. */
+	SAFEDMA_WORK_RELEASES,
+	SAFEDMA_WORKQUEUES
+};
+
+extern struct workqueue_struct *safedma_workqueues[SAFEDMA_WORKQUEUES];
+
+int __must_check safedma_workqueues_init(void);
+void safedma_workqueues_drain(void);
+void safedma_workqueues_uninit(void);
+
+/* Stands for user access in lockdep's order. */
+extern struct lockdep_map safedma_user_access;
 
 /* Call before each pin or user copy. */
-void safedma_locks_assert_none(void);
+static inline void safedma_locks_assert_none(void)
+{
+	lock_map_acquire(&safedma_user_access);
+	lock_map_release(&safedma_user_access);
+}
 
 #endif

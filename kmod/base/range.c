@@ -42,6 +42,24 @@ int safedma_range_check_aligned(const struct safedma_range *range, u64 host_addr
 	return 0;
 }
 
+int safedma_range_check_congruent(const struct safedma_range *range, u64 host_address, u32 modulus,
+				  struct safedma_result *result)
+{
+	const u64 excess = (host_address - range->card_offset) & (modulus - 1);
+
+	return excess ? safedma_fail_with(result, SAFEDMA_CODE_INCONGRUENT, excess, modulus) : 0;
+}
+
+int safedma_range_check_cache_lines(const struct safedma_range *range, u64 host_address,
+				    u32 line_bytes, struct safedma_result *result)
+{
+	const struct safedma_range on_host = { .length = range->length };
+
+	if (range->direction != SAFEDMA_FROM_CARD)
+		return 0;
+	return safedma_range_check_aligned(&on_host, host_address, line_bytes, result);
+}
+
 int safedma_range_check_whole_pages(u64 start, u64 length, struct safedma_result *result)
 {
 	const u64 excess = offset_in_page(start) ?: offset_in_page(length);

@@ -12,6 +12,9 @@ struct safedma_range {
 	u64 card_offset;
 	unsigned int window;
 	unsigned int direction;
+	/* On an addressed channel: the card offset wraps after this many bytes, or never moves. */
+	u32 aperture;
+	bool fixed;
 };
 
 /* Checks that a range is not empty and does not wrap. */
@@ -24,6 +27,17 @@ int __must_check safedma_range_check_within(u64 start, u64 length, u64 size, enu
 /* @alignment is a power of two. The range's first byte lies at @host_address. */
 int __must_check safedma_range_check_aligned(const struct safedma_range *range, u64 host_address,
 					     u32 alignment, struct safedma_result *result);
+
+/* For a card that needs host and card address to be equal modulo @modulus, a power of two. */
+int __must_check safedma_range_check_congruent(const struct safedma_range *range, u64 host_address,
+					       u32 modulus, struct safedma_result *result);
+
+/*
+ * Where DMA is not coherent, a CPU write to the rest of a cache line would put stale bytes over the
+ * card's. So a range from the card must fill its lines of @line_bytes, a power of two.
+ */
+int __must_check safedma_range_check_cache_lines(const struct safedma_range *range, u64 host_address,
+						 u32 line_bytes, struct safedma_result *result);
 
 int __must_check safedma_range_check_whole_pages(u64 start, u64 length,
 						 struct safedma_result *result);

@@ -4,7 +4,10 @@
 #define SAFEDMA_COMPAT_H
 
 #include <linux/export.h>
+#include <linux/sched.h>
 #include <linux/types.h>
+#include <linux/uio.h>
+#include <linux/wait.h>
 
 #include "compat/probed.h"
 
@@ -19,6 +22,25 @@
 #else
 #define safedma_devnode_const
 #endif
+
+/* How a caller waits for a card. It may hold locks of a driver's, which no suspend needs. */
+#define SAFEDMA_KILLABLE (TASK_KILLABLE | TASK_FREEZABLE_UNSAFE)
+#define SAFEDMA_INTERRUPTIBLE (TASK_INTERRUPTIBLE | TASK_FREEZABLE_UNSAFE)
+
+/* wait_event_killable_timeout(), in a state that freezes. */
+#define safedma_wait_killable_timeout(queue, condition, timeout)                          \
+	___wait_event(queue, ___wait_cond_timeout(condition), SAFEDMA_KILLABLE, 0, timeout, \
+		      __ret = schedule_timeout(__ret))
+
+/* The next byte of an iterator over user memory. */
+static inline const void __user *safedma_compat_iter_address(const struct iov_iter *iter)
+{
+#ifdef iter_iov_addr
+	return iter_iov_addr(iter);
+#else
+	return iter_is_ubuf(iter) ? iter->ubuf + iter->iov_offset : iov_iter_iovec(iter).iov_base;
+#endif
+}
 
 struct page;
 

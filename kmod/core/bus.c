@@ -1,137 +1,73 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/delay.h>
-#include <linux/dma-direct.h>
-#include <linux/dma-map-ops.h>
-#include <linux/iommu.h>
 #include <linux/pci.h>
 #include <linux/pm_runtime.h>
 
 #include "core/bus.h"
-#include "core/card.h"
 
 /* Others, such as a sysfs reader, hold the device lock for a moment only. */
 #define LOCK_TRIES 10
 #define LOCK_PAUSE_MS 20
 
-static struct pci_dev *card_pci(const struct safedma_card *card)
+static struct pci_dev *bus_pci(const struct safedma_bus *bus)
 {
-	return dev_is_pci(card->parent) ? to_pci_dev(card->parent) : NULL;
+	return dev_is_pci(bus->dev) ? to_pci_dev(bus->dev) : NULL;
 }
 
-int safedma_bus_attach(struct safedma_card *card)
+void safedma_bus_init(struct safedma_bus *bus, struct device *dev)
 {
-	struct device *dev = card->parent;
-	struct iommu_domain *domain = iommu_get_domain_for_dev(dev);
-	struct pci_dev *pci = card_pci(card);
-	unsigned int align_mask = dma_get_min_align_mask(dev);
-	unsigned int max_segment = PAGE_SIZE;
-	int ret = dma_set_mask_and_coherent(dev, DMA_BIT_MASK(card->dma_bits));
+	struct pci_dev *pci;
 
-	if (ret)
-		return ret;
-	for (unsigned int i = 0; i < card->nr_channels; i++) {
-		align_mask |= card->channels[i].limits.alignment - 1;
-		max_segment = max(max_segment, card->channels[i].limits.max_segment_bytes);
-	}
-	/* With this mask, a bounced address is as well aligned as the memory behind it. */
-	if (dev->dma_parms) {
-		dma_set_min_align_mask(dev, align_mask);
-		dma_set_max_seg_size(dev, max_segment);
-	} else if (align_mask) {
-		return -EINVAL;
-	}
-
-	if (domain && iommu_is_dma_domain(domain))
-		card->properties = SAFEDMA_CARD_IOMMU;
-	else if (dma_max_mapping_size(dev) != SIZE_MAX)
-		card->properties = SAFEDMA_CARD_MAY_BOUNCE;
+	bus->dev = get_device(dev);
+	strscpy(bus->name, dev->bus ? dev->bus->name : "", sizeof(bus->name));
+	pci = bus_pci(bus);
 	if (pci) {
-		card->pci_domain = pci_domain_nr(pci->bus);
-		card->pci_id = pci_dev_id(pci);
+		bus->pci_domain = pci_domain_nr(pci->bus);
+		bus->pci_id = pci_dev_id(pci);
 	}
-	/*
-	 * Behind a sleeping port a card would seem absent, though it keeps its pending DMA. The PCI
-	 * core lets go of its own hold before a driver's resources are released.
-	 */
-	pm_runtime_get_sync(dev);
-	return 0;
 }
 
-void safedma_bus_detach(const struct safedma_card *card)
+void safedma_bus_uninit(struct safedma_bus *bus)
 {
-	pm_runtime_put(card->parent);
+	put_device(bus->dev);
 }
 
-int safedma_bus_check_reach(const struct safedma_card *card, struct safedma_result *result)
+/*
+ * Behind a sleeping port a card would seem absent, though it keeps its pending DMA. The PCI core
+ * lets go of its own hold before a driver's resources are released.
+ */
+void safedma_bus_keep_awake(const struct safedma_bus *bus)
 {
-	struct device *dev = card->parent;
-	const u64 reach = min_not_zero(dma_get_mask(dev), dev->bus_dma_limit);
-	u64 needed;
-
-	if (card->properties & SAFEDMA_CARD_IOMMU)
-		return 0;
-	needed = dma_get_required_mask(dev);
-	/* The bounce pool is only promised to lie below 4 GiB. */
-	if (reach >= needed ||
-	    (card->properties & SAFEDMA_CARD_MAY_BOUNCE && card->dma_bits >= 32))
-		return 0;
-	return safedma_fail_with(result, SAFEDMA_CODE_NARROW_MASK, fls64(needed), fls64(reach));
+	pm_runtime_get_sync(bus->dev);
 }
 
-size_t safedma_bus_max_mapping(const struct safedma_card *card)
+void safedma_bus_let_sleep(const struct safedma_bus *bus)
 {
-	return min_t(size_t, dma_max_mapping_size(card->parent),
-		     dma_get_max_seg_size(card->parent));
+	pm_runtime_put(bus->dev);
 }
 
-/* Linux 6.1 refuses, with a WARN, some partial syncs of a bounced range that starts unaligned. */
-unsigned int safedma_bus_lead(const struct safedma_card *card, unsigned int page_offset)
+bool safedma_bus_frozen(const struct safedma_bus *bus)
 {
-	return page_offset & dma_get_min_align_mask(card->parent);
-}
-
-bool safedma_bus_coherent(const struct safedma_card *card)
-{
-	return dev_is_dma_coherent(card->parent);
-}
-
-bool safedma_bus_needs_sync(const struct safedma_card *card, dma_addr_t address)
-{
-	return dma_need_sync(card->parent, address);
-}
-
-bool safedma_bus_bounced(const struct safedma_card *card, dma_addr_t address, phys_addr_t memory)
-{
-	const struct pci_dev *pci = card_pci(card);
-
-	if (!(card->properties & SAFEDMA_CARD_IOMMU))
-		return dma_to_phys(card->parent, address) != memory;
-	/* Behind an IOMMU, only parts of pages bounce, and only for these two kinds of device. */
-	if (!(pci && pci->untrusted) && safedma_bus_coherent(card))
-		return false;
-	return iommu_iova_to_phys(iommu_get_domain_for_dev(card->parent), address) != memory;
+	return bus_pci(bus) && bus_pci(bus)->error_state == pci_channel_io_frozen;
 }
 
 /*
  * Asks the bus itself: the kernel also marks a device as disconnected when error recovery gives
  * up on it, and a virtual function's vendor id reads as all ones at the best of times.
  */
-static bool pci_slot_answers(struct pci_bus *bus, unsigned int devfn)
+static bool pci_slot_answers(struct pci_bus *segment, unsigned int devfn)
 {
 	u32 class;
 
-	pci_bus_read_config_dword(bus, devfn, PCI_CLASS_REVISION, &class);
+	pci_bus_read_config_dword(segment, devfn, PCI_CLASS_REVISION, &class);
 	return !PCI_POSSIBLE_ERROR(class);
 }
 
-bool safedma_bus_present(const struct safedma_card *card)
+bool safedma_bus_present(const struct safedma_bus *bus)
 {
-	const struct pci_dev *pci = card_pci(card);
+	const struct pci_dev *pci = bus_pci(bus);
 
-	if (card->ops.present)
-		return card->ops.present(card->driver_data);
-	return !pci || pci->error_state == pci_channel_io_frozen ||
-	       pci_slot_answers(pci->bus, pci->devfn);
+	return !pci || safedma_bus_frozen(bus) || pci_slot_answers(pci->bus, pci->devfn);
 }
 
 /* Over a link that is down, saving would replace the good settings with all ones. */
@@ -141,10 +77,10 @@ static int pci_remember(struct pci_dev *pci)
 		       pci_save_state(pci) : -EBUSY;
 }
 
-void safedma_bus_remember(const struct safedma_card *card)
+void safedma_bus_remember(const struct safedma_bus *bus)
 {
-	if (card_pci(card))
-		pci_remember(card_pci(card));
+	if (bus_pci(bus))
+		pci_remember(bus_pci(bus));
 }
 
 /* Restoring uses the saved state up, and the next error recovery needs one. */
@@ -156,10 +92,10 @@ static void pci_recall(struct pci_dev *pci)
 	pci_remember(pci);
 }
 
-void safedma_bus_recall(const struct safedma_card *card)
+void safedma_bus_recall(const struct safedma_bus *bus)
 {
-	if (card_pci(card))
-		pci_recall(card_pci(card));
+	if (bus_pci(bus))
+		pci_recall(bus_pci(bus));
 }
 
 /* Not pci_reset_function(), which would call the driver's reset_prepare(), and so the ladder. */
@@ -178,53 +114,71 @@ static int pci_reset_locked(struct pci_dev *pci)
 	return ret;
 }
 
-static bool pci_lock_briefly(struct pci_dev *pci)
+/* A reset may be the bridge's, whose configuration space nobody else may use meanwhile. */
+static int pci_reset_unlocked(struct pci_dev *pci, bool only_unbound)
 {
-	for (int i = 0; i < LOCK_TRIES; i++) {
-		if (pci_dev_trylock(pci))
-			return true;
-		msleep(LOCK_PAUSE_MS);
+	struct pci_dev *bridge = pci_upstream_bridge(pci);
+	int ret = -EBUSY;
+
+	for (int i = 0; i < LOCK_TRIES; i++, msleep(LOCK_PAUSE_MS)) {
+		bool locked;
+
+		if (bridge && !pci_dev_trylock(bridge))
+			continue;
+		locked = pci_dev_trylock(pci);
+		if (locked) {
+			if (!only_unbound || !pci->dev.driver)
+				ret = pci_reset_locked(pci);
+			pci_dev_unlock(pci);
+		}
+		if (bridge)
+			pci_dev_unlock(bridge);
+		if (locked)
+			break;
 	}
-	return false;
-}
-
-int safedma_bus_function_reset(const struct safedma_card *card, bool device_locked)
-{
-	struct pci_dev *pci = card_pci(card);
-	int ret;
-
-	if (card->ops.function_reset)
-		return card->ops.function_reset(card->driver_data);
-	if (!pci)
-		return -EOPNOTSUPP;
-	if (device_locked)
-		return pci_reset_locked(pci);
-	if (!pci_lock_briefly(pci))
-		return -EBUSY;
-	ret = pci_reset_locked(pci);
-	pci_dev_unlock(pci);
 	return ret;
 }
 
-void safedma_bus_contain(struct safedma_card *card)
+/* Our caller may hold the bridge as well, and cannot tell us. Then it is blocked already. */
+static int pci_reset_under_device_lock(struct pci_dev *pci)
 {
-	struct pci_dev *pci = card_pci(card);
+	struct pci_dev *bridge = pci_upstream_bridge(pci);
+	const bool blocked = bridge && pci_cfg_access_trylock(bridge);
+	const int ret = pci_reset_locked(pci);
+
+	if (blocked)
+		pci_cfg_access_unlock(bridge);
+	return ret;
+}
+
+int safedma_bus_function_reset(const struct safedma_bus *bus, bool device_locked)
+{
+	struct pci_dev *pci = bus_pci(bus);
+
+	if (!pci)
+		return -EOPNOTSUPP;
+	return device_locked ? pci_reset_under_device_lock(pci) : pci_reset_unlocked(pci, false);
+}
+
+void safedma_bus_contain(struct safedma_bus *bus)
+{
+	struct pci_dev *pci = bus_pci(bus);
 
 	if (!pci)
 		return;
-	card->contained |= pci->is_busmaster;
+	bus->contained |= pci->is_busmaster;
 	pci_clear_master(pci);
 	/* Or error recovery would turn it on again. */
 	pci->saved_config_space[PCI_COMMAND / sizeof(u32)] &= ~PCI_COMMAND_MASTER;
 }
 
-void safedma_bus_uncontain(struct safedma_card *card)
+void safedma_bus_uncontain(struct safedma_bus *bus)
 {
-	if (!card->contained)
+	if (!bus->contained)
 		return;
-	card->contained = false;
-	pci_set_master(card_pci(card));
-	pci_remember(card_pci(card));
+	bus->contained = false;
+	pci_set_master(bus_pci(bus));
+	pci_remember(bus_pci(bus));
 }
 
 static int pci_reset_unbound(struct pci_dev *pci)
@@ -233,25 +187,20 @@ static int pci_reset_unbound(struct pci_dev *pci)
 
 	if (ret)
 		return ret;
-	ret = -EBUSY;
-	if (pci_lock_briefly(pci)) {
-		if (!pci->dev.driver)
-			ret = pci_reset_locked(pci);
-		pci_dev_unlock(pci);
-	}
+	ret = pci_reset_unlocked(pci, true);
 	pm_runtime_put(&pci->dev);
 	return ret;
 }
 
-static int pci_prove_slot(struct pci_bus *bus, unsigned int devfn)
+static int pci_prove_slot(struct pci_bus *segment, unsigned int devfn)
 {
-	struct device *port = bus->self ? &bus->self->dev : NULL;
+	struct device *port = segment->self ? &segment->self->dev : NULL;
 	int ret = port ? pm_runtime_resume_and_get(port) : 0;
 
 	if (ret)
 		return ret;
-	if (pci_slot_answers(bus, devfn)) {
-		struct pci_dev *pci = pci_get_slot(bus, devfn);
+	if (pci_slot_answers(segment, devfn)) {
+		struct pci_dev *pci = pci_get_slot(segment, devfn);
 
 		ret = pci ? pci_reset_unbound(pci) : -EOPNOTSUPP;
 		pci_dev_put(pci);
@@ -262,17 +211,17 @@ static int pci_prove_slot(struct pci_bus *bus, unsigned int devfn)
 }
 
 /* By address, since removing a device through sysfs and rescanning gives the same card anew. */
-int safedma_bus_prove_unbound(const struct safedma_card *card)
+int safedma_bus_prove_unbound(const struct safedma_bus *bus)
 {
-	struct pci_bus *bus;
+	struct pci_bus *segment;
 	int ret = -EOPNOTSUPP;
 
-	if (!card_pci(card))
+	if (!bus_pci(bus))
 		return ret;
 	pci_lock_rescan_remove();
-	bus = pci_find_bus(card->pci_domain, PCI_BUS_NUM(card->pci_id));
-	if (bus)
-		ret = pci_prove_slot(bus, card->pci_id & 0xff);
+	segment = pci_find_bus(bus->pci_domain, PCI_BUS_NUM(bus->pci_id));
+	if (segment)
+		ret = pci_prove_slot(segment, bus->pci_id & 0xff);
 	pci_unlock_rescan_remove();
 	return ret;
 }

@@ -1,42 +1,44 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What safedma asks of the bus and of the platform's DMA set-up. */
+/* What safedma asks of the bus on which a card's driver is bound. */
 #ifndef SAFEDMA_BUS_H
 #define SAFEDMA_BUS_H
 
 #include "base/result.h"
 
-/* Sets the device's DMA parameters, learns the card's properties, and keeps the device awake. */
-int __must_check safedma_bus_attach(struct safedma_card *card);
-void safedma_bus_detach(const struct safedma_card *card);
+struct safedma_bus {
+	struct device *dev;
+	/* These name the device's place even after it has been removed. */
+	char name[SAFEDMA_NAME_SIZE];
+	int pci_domain;
+	u16 pci_id;
+	/* We turned bus mastering off. */
+	bool contained;
+};
 
-/* Refuses a card for which the DMA API could neither map nor bounce, and would WARN. */
-int __must_check safedma_bus_check_reach(const struct safedma_card *card,
-					 struct safedma_result *result);
+void safedma_bus_init(struct safedma_bus *bus, struct device *dev);
+void safedma_bus_uninit(struct safedma_bus *bus);
 
-size_t safedma_bus_max_mapping(const struct safedma_card *card);
-
-/* How many bytes before a region's first one its mapping must start. */
-unsigned int safedma_bus_lead(const struct safedma_card *card, unsigned int page_offset);
-
-bool safedma_bus_coherent(const struct safedma_card *card);
-bool safedma_bus_needs_sync(const struct safedma_card *card, dma_addr_t address);
-bool safedma_bus_bounced(const struct safedma_card *card, dma_addr_t address, phys_addr_t memory);
+void safedma_bus_keep_awake(const struct safedma_bus *bus);
+void safedma_bus_let_sleep(const struct safedma_bus *bus);
 
 /* False only if the card is physically gone. */
-bool safedma_bus_present(const struct safedma_card *card);
+bool safedma_bus_present(const struct safedma_bus *bus);
 
-/* Never waits for the device lock. -EOPNOTSUPP if the card has no function reset. */
-int __must_check safedma_bus_function_reset(const struct safedma_card *card, bool device_locked);
+/* Whether the kernel's error recovery forbids touching the card for now. */
+bool safedma_bus_frozen(const struct safedma_bus *bus);
+
+/* Never waits long for the device lock. -EOPNOTSUPP if the card has no function reset. */
+int __must_check safedma_bus_function_reset(const struct safedma_bus *bus, bool device_locked);
 
 /* Saves the bus's settings of the working card, and puts them back after the bus has reset it. */
-void safedma_bus_remember(const struct safedma_card *card);
-void safedma_bus_recall(const struct safedma_card *card);
+void safedma_bus_remember(const struct safedma_bus *bus);
+void safedma_bus_recall(const struct safedma_bus *bus);
 
 /* Turns bus mastering off, which holds pending DMA back but does not end it; or on again. */
-void safedma_bus_contain(struct safedma_card *card);
-void safedma_bus_uncontain(struct safedma_card *card);
+void safedma_bus_contain(struct safedma_bus *bus);
+void safedma_bus_uncontain(struct safedma_bus *bus);
 
 /* For a card whose driver has gone: 0 if its place is empty, or once its function is reset. */
-int __must_check safedma_bus_prove_unbound(const struct safedma_card *card);
+int __must_check safedma_bus_prove_unbound(const struct safedma_bus *bus);
 
 #endif

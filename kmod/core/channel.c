@@ -3,9 +3,8 @@
 #include <linux/nospec.h>
 #include <linux/sizes.h>
 
+#include "base/locks.h"
 #include "core/card.h"
-#include "core/ladder.h"
-#include "memory/mapping.h"
 
 /* An IOMMU keeps no more of an address than this. */
 #define MAX_ALIGNMENT SZ_4K
@@ -13,18 +12,18 @@
 #define DEFAULT_SEGMENTS 256U
 #define MAX_SEGMENTS 65536U
 
-static struct safedma_limits limits_complete(const struct safedma_limits *stated)
+static struct safedma_limits limits_complete(const struct safedma_channel_config *config)
 {
-	const u32 alignment = stated->alignment ?: 1;
+	const struct safedma_limits *stated = &config->limits;
 	const u32 piece = min_not_zero(stated->max_piece_bytes, (u32)MAX_PIECE_BYTES);
+	const u32 grain = max3(stated->alignment, config->congruence, 1U);
 
 	return (struct safedma_limits){
-		.alignment = alignment,
-		.max_segment_bytes =
-			round_down(min_not_zero(stated->max_segment_bytes, piece), alignment),
+		.alignment = stated->alignment ?: 1,
+		.max_segment_bytes = round_down(min_not_zero(stated->max_segment_bytes, piece), grain),
 		.boundary = stated->boundary,
 		.max_segments = min(stated->max_segments ?: DEFAULT_SEGMENTS, MAX_SEGMENTS),
-		.max_piece_bytes = round_down(piece, alignment),
+		.max_piece_bytes = round_down(piece, grain),
 		.queue_depth = stated->queue_depth ?: 1,
 	};
 }
@@ -32,7 +31,7 @@ static struct safedma_limits limits_complete(const struct safedma_limits *stated
 const char *safedma_channel_objection(const struct safedma_channel_config *config,
 				      unsigned int nr_windows)
 {
-	const struct safedma_limits limits = limits_complete(&config->limits);
+	const struct safedma_limits limits = limits_complete(config);
 
 	if ((unsigned int)config->kind > SAFEDMA_CHANNEL_STREAM)
 		return "a channel is of an unknown kind";
@@ -42,9 +41,14 @@ const char *safedma_channel_objection(const struct safedma_channel_config *confi
 		return "a channel has no valid directions";
 	if (!is_power_of_2(limits.alignment) || limits.alignment > MAX_ALIGNMENT)
 		return "a channel's alignment is not a power of two up to 4096";
+	if (config->congruence & (config->congruence - 1) || config->congruence > MAX_ALIGNMENT)
+		return "a channel's congruence is not a power of two up to 4096";
+	if (config->properties & ~SAFEDMA_CHANNEL_UNCOUNTED)
+		return "a channel has unknown properties";
 	if (limits.boundary & (limits.boundary - 1))
 		return "a channel's boundary is not a power of two";
-	if (!limits.max_segment_bytes || (limits.boundary && limits.boundary < limits.alignment))
+	if (!limits.max_segment_bytes ||
+	    (limits.boundary && limits.boundary < max(limits.alignment, config->congruence)))
 		return "a channel's segments, pieces or boundary are smaller than its alignment";
 	return NULL;
 }
@@ -56,26 +60,16 @@ void safedma_channel_init(struct safedma_channel *channel, struct safedma_card *
 	channel->index = index;
 	channel->kind = config->kind;
 	channel->directions = config->directions;
-	channel->limits = limits_complete(&config->limits);
+	channel->properties = config->properties;
+	channel->limits = limits_complete(config);
+	channel->congruence = config->congruence ?: 1;
+	channel->line_bytes = card->dma.coherent ? 1 : dma_get_cache_alignment();
 	channel->submit = config->submit;
 	strscpy(channel->name, config->name ?: "", sizeof(channel->name));
 	mutex_init(&channel->start_lock);
 	spin_lock_init(&channel->lock);
-	INIT_LIST_HEAD(&channel->active);
-	INIT_LIST_HEAD(&channel->finished);
-	INIT_LIST_HEAD(&channel->unclaimed);
-	INIT_LIST_HEAD(&channel->seized);
-	INIT_LIST_HEAD(&channel->retiring);
-	INIT_WORK(&channel->finish_work, safedma_lease_finish_work);
-	INIT_WORK(&channel->ladder_work, safedma_ladder_work);
-	safedma_engine_init(&channel->engine);
-}
-
-void safedma_channel_uninit(struct safedma_channel *channel)
-{
-	flush_work(&channel->ladder_work);
-	flush_work(&channel->finish_work);
-	safedma_engine_uninit(&channel->engine);
+	INIT_LIST_HEAD(&channel->leases);
+	INIT_LIST_HEAD(&channel->completed);
 }
 
 struct safedma_channel *safedma_channel_find(struct safedma_card *card, unsigned int index,
@@ -90,7 +84,7 @@ struct safedma_channel *safedma_channel_find(struct safedma_card *card, unsigned
 bool safedma_channel_alike(const struct safedma_channel *a, const struct safedma_channel *b)
 {
 	return a->kind == b->kind && a->directions == b->directions && !a->submit == !b->submit &&
-	       a->limits.alignment == b->limits.alignment &&
+	       a->congruence == b->congruence && a->limits.alignment == b->limits.alignment &&
 	       a->limits.max_segment_bytes == b->limits.max_segment_bytes &&
 	       a->limits.boundary == b->limits.boundary &&
 	       a->limits.max_segments == b->limits.max_segments &&
@@ -98,16 +92,25 @@ bool safedma_channel_alike(const struct safedma_channel *a, const struct safedma
 	       a->limits.queue_depth == b->limits.queue_depth;
 }
 
+/* What the addresses and the length of @range must be multiples of. */
+static u32 channel_alignment(const struct safedma_channel *channel, const struct safedma_range *range)
+{
+	if (range->fixed || channel->kind != SAFEDMA_CHANNEL_ADDRESSED)
+		return max(channel->limits.alignment, channel->congruence);
+	return channel->limits.alignment;
+}
+
 static int channel_check_window(const struct safedma_channel *channel,
 				const struct safedma_range *range, struct safedma_result *result)
 {
-	const u64 touched =
-		channel->kind == SAFEDMA_CHANNEL_FIXED ? channel->limits.alignment : range->length;
 	const struct safedma_window *window;
+	u64 touched = min_not_zero(range->length, (u64)range->aperture);
 
 	if (channel->kind == SAFEDMA_CHANNEL_STREAM)
 		return range->window || range->card_offset ?
 			       safedma_fail(result, SAFEDMA_CODE_STREAM_ADDRESS) : 0;
+	if (channel->kind == SAFEDMA_CHANNEL_FIXED || range->fixed)
+		touched = channel_alignment(channel, range);
 	window = safedma_window_find(channel->card, range->window, result);
 	if (IS_ERR(window))
 		return PTR_ERR(window);
@@ -116,15 +119,33 @@ static int channel_check_window(const struct safedma_channel *channel,
 					  SAFEDMA_CODE_PAST_WINDOW, result);
 }
 
+/* Only an addressed channel has a choice, and a wrap must leave the next piece aligned. */
+static int channel_check_addressing(const struct safedma_channel *channel,
+				    const struct safedma_range *range, struct safedma_result *result)
+{
+	const u32 grain = max(channel->limits.alignment, channel->congruence);
+
+	if (channel->kind != SAFEDMA_CHANNEL_ADDRESSED || (range->fixed && range->aperture))
+		return safedma_fail_with(result, SAFEDMA_CODE_CHANNEL_UNSUITED, channel->index, 0);
+	if (!IS_ALIGNED(range->aperture, grain))
+		return safedma_fail_with(result, SAFEDMA_CODE_LENGTH_ALIGNMENT, range->aperture, grain);
+	return 0;
+}
+
 int safedma_channel_check(const struct safedma_channel *channel, const struct safedma_range *range,
 			  u64 host_address, struct safedma_result *result)
 {
 	if (range->direction == SAFEDMA_BOTH_WAYS)
 		return safedma_fail_with(result, SAFEDMA_CODE_BAD_DIRECTION, range->direction, 0);
+	if ((range->fixed || range->aperture) && channel_check_addressing(channel, range, result))
+		return safedma_errno(result);
 	return safedma_check_directions(range->direction, channel->directions, result) ?:
 	       safedma_range_check(range->offset, range->length, result) ?:
 	       channel_check_window(channel, range, result) ?:
-	       safedma_range_check_aligned(range, host_address, channel->limits.alignment, result) ?:
+	       safedma_range_check_aligned(range, host_address, channel_alignment(channel, range),
+					   result) ?:
+	       safedma_range_check_congruent(range, host_address, channel->congruence, result) ?:
+	       safedma_range_check_cache_lines(range, host_address, channel->line_bytes, result) ?:
 	       safedma_card_check(channel->card, result);
 }
 
@@ -140,13 +161,47 @@ int safedma_channel_check_mapped(const struct safedma_channel *channel,
 	       safedma_check_directions(range->direction, mapping->directions, result);
 }
 
-void safedma_channel_advance(const struct safedma_channel *channel, struct safedma_range *range,
-			     u64 bytes)
+struct safedma_range safedma_channel_part(const struct safedma_channel *channel,
+					  const struct safedma_range *range, u64 position, u64 length)
 {
-	range->offset += bytes;
-	range->length -= bytes;
-	if (channel->kind == SAFEDMA_CHANNEL_ADDRESSED)
-		range->card_offset += bytes;
+	struct safedma_range part = *range;
+
+	part.offset += position;
+	part.length = length;
+	if (range->aperture) {
+		const u32 within = do_div(position, range->aperture);
+
+		part.card_offset += within;
+		part.length = min_t(u64, length, range->aperture - within);
+		part.aperture = 0;
+	} else if (safedma_channel_addresses(channel, range)) {
+		part.card_offset += position;
+	}
+	return part;
+}
+
+void safedma_channel_halt(struct safedma_channel *channel, enum safedma_code why,
+			  const struct safedma_origin *culprit)
+{
+	lockdep_assert_held(&channel->lock);
+	if (why && !channel->cause) {
+		channel->cause = why;
+		channel->culprit = *culprit;
+	}
+	if (channel->stopping)
+		return;
+	WRITE_ONCE(channel->stopping, true);
+	queue_work(safedma_workqueues[SAFEDMA_WORK_LADDERS], &channel->ladder_work);
+}
+
+void safedma_channel_rest(struct safedma_channel *channel)
+{
+	spin_lock_irq(&channel->lock);
+	if (channel->kind == SAFEDMA_CHANNEL_STREAM && channel->used) {
+		channel->wants_stop = true;
+		safedma_channel_halt(channel, SAFEDMA_CODE_OK, NULL);
+	}
+	spin_unlock_irq(&channel->lock);
 }
 
 void safedma_channel_restart_lost(struct safedma_channel *channel)
@@ -164,6 +219,15 @@ u64 safedma_channel_lost(struct safedma_channel *channel)
 	lost = channel->lost_is_stale ? 0 : channel->lost;
 	spin_unlock_irq(&channel->lock);
 	return lost;
+}
+
+void safedma_channel_lose_packet(struct safedma_channel *channel)
+{
+	safedma_card_count(channel->card, SAFEDMA_A_COUNTER_LOST, 1);
+	spin_lock_irq(&channel->lock);
+	channel->lost = channel->lost_is_stale ? 1 : channel->lost + 1;
+	channel->lost_is_stale = false;
+	spin_unlock_irq(&channel->lock);
 }
 
 void safedma_report_lost(struct safedma_card *card, unsigned int index, unsigned int count)

@@ -3,66 +3,107 @@
 #ifndef SAFEDMA_CHANNEL_H
 #define SAFEDMA_CHANNEL_H
 
-#include "engine/engine.h"
+#include "base/range.h"
+#include "memory/mapping.h"
 
 /* A ticket's low bits name its channel. */
 #define SAFEDMA_CHANNEL_BITS 12
 #define SAFEDMA_MAX_CHANNELS (1U << SAFEDMA_CHANNEL_BITS)
+
+/* How a piece, or a whole transfer, ended. */
+struct safedma_outcome {
+	struct safedma_result result;
+	/* Those that are known to have moved, from the first on. */
+	u64 bytes;
+	/* When the card completed it, and what the channel had lost by then. */
+	u64 time_ns;
+	u64 lost;
+	unsigned int packet;
+};
+
+/* Whoever has pieces started. It must last until it has been told of the end of each. */
+struct safedma_holder {
+	struct safedma_origin origin;
+	int (*start)(void *context, const struct safedma_piece *piece);
+	void *context;
+	u32 hint;
+	/* It ends its pieces itself, with safedma_lease_end(). */
+	bool collects;
+};
+
+struct safedma_piece_end {
+	/* As the holder gave it. */
+	u64 position;
+	u32 length;
+	struct safedma_outcome outcome;
+};
+
+/* What is known of the pieces that the ladder has taken from a channel. */
+enum safedma_silence {
+	/* The card touches none of them any more. */
+	SAFEDMA_SILENCE_PROVEN,
+	SAFEDMA_SILENCE_UNASKED,
+	/* stop() failed, and the driver has forgotten them. Only a reset can help. */
+	SAFEDMA_SILENCE_REFUSED,
+};
 
 struct safedma_channel {
 	struct safedma_card *card;
 	unsigned int index;
 	enum safedma_channel_kind kind;
 	unsigned int directions;
+	unsigned int properties;
 	/* With the defaults filled in, and cut to the alignment. */
 	struct safedma_limits limits;
+	u32 congruence;
+	/* The cache line that a range from the card must fill; 1 where DMA is coherent. */
+	u32 line_bytes;
 	int (*submit)(void *driver_data, const struct safedma_piece *piece);
 	char name[SAFEDMA_NAME_SIZE];
 
 	/* Whoever bars new pieces, and then takes this, knows that none is half started. */
 	struct mutex start_lock;
 
-	/* Guards the fields down to the next blank line. lease.c describes the lists. */
+	/* Guards the fields down to the next blank line. */
 	spinlock_t lock;
-	struct list_head active;
-	struct list_head finished;
-	struct list_head unclaimed;
-	struct list_head seized;
-	struct list_head retiring;
+	/* In the order of their start; and those that finish_work has yet to release. */
+	struct list_head leases;
+	struct list_head completed;
 	u64 last_serial;
-	/* How many active leases the ladder has to end, why, and for whom. */
+	/* How many leases are active, and how many of those the ladder has to end, why and for whom. */
+	unsigned int active;
 	unsigned int doomed;
 	enum safedma_code cause;
 	struct safedma_origin culprit;
-	/* What the bystanders of the latest seizure are told. */
-	enum safedma_code seized_for;
-	/* The latest piece with a false completion: it is seized too, but is no bystander. */
-	u64 distrusted_ticket;
-	struct safedma_result distrusted_result;
 	/* The ladder is queued or running, and no piece starts. */
 	bool stopping;
 	/* A piece has started since the last stop(); a stop() is wanted even if it is idle. */
 	bool used;
 	bool wants_stop;
-	/* What the card has lost since the ring's first piece, which may be yet to come. */
+	/* Within a stop() of this channel alone. The parked piece's holder is told after it. */
+	bool may_park;
+	struct safedma_holder *parked_holder;
+	struct safedma_piece_end parked_end;
+	/* What a parked lease keeps pinned. While that is not 0, no piece starts. */
+	unsigned long parked_pages;
+	/* What the card has lost since the count began, with a piece that may be yet to come. */
 	u64 lost;
 	bool lost_is_stale;
 
-	/* Its stop() failed, and no reset has followed. Under card->ladder_lock. */
-	bool unproven;
+	/* Under card->ladder_lock. */
+	enum safedma_silence silence;
 
 	struct work_struct finish_work;
 	struct work_struct ladder_work;
-	struct safedma_engine engine;
 };
 
 /* Returns what is wrong with a driver's description, or NULL. */
 const char *safedma_channel_objection(const struct safedma_channel_config *config,
 				      unsigned int nr_windows);
 
+/* Leaves the two work items to the caller. */
 void safedma_channel_init(struct safedma_channel *channel, struct safedma_card *card,
 			  unsigned int index, const struct safedma_channel_config *config);
-void safedma_channel_uninit(struct safedma_channel *channel);
 
 struct safedma_channel *__must_check safedma_channel_find(struct safedma_card *card,
 							  unsigned int index,
@@ -81,9 +122,17 @@ int __must_check safedma_channel_check_mapped(const struct safedma_channel *chan
 					      const struct safedma_range *range,
 					      struct safedma_result *result);
 
-/* Drops the first @bytes of a checked range. */
-void safedma_channel_advance(const struct safedma_channel *channel, struct safedma_range *range,
-			     u64 bytes);
+/* Whether the card's side of a range has an address for each byte, so that order does not matter. */
+static inline bool safedma_channel_addresses(const struct safedma_channel *channel,
+					     const struct safedma_range *range)
+{
+	return channel->kind == SAFEDMA_CHANNEL_ADDRESSED && !range->fixed && !range->aperture;
+}
+
+/* Up to @length bytes from @position of a checked range, short of where its aperture wraps. */
+struct safedma_range safedma_channel_part(const struct safedma_channel *channel,
+					  const struct safedma_range *range, u64 position,
+					  u64 length);
 
 /* Whether a piece in @direction may move fewer bytes than asked, and so end its transfer. */
 static inline bool safedma_channel_may_be_short(const struct safedma_channel *channel,
@@ -92,8 +141,18 @@ static inline bool safedma_channel_may_be_short(const struct safedma_channel *ch
 	return channel->kind == SAFEDMA_CHANNEL_STREAM && direction == SAFEDMA_FROM_CARD;
 }
 
+/* Bars new pieces and queues the channel's ladder. Needs channel->lock; any context. */
+void safedma_channel_halt(struct safedma_channel *channel, enum safedma_code why,
+			  const struct safedma_origin *culprit);
+
+/* Has a stream stopped even if it is idle: its owner has left, or a packet is half done. */
+void safedma_channel_rest(struct safedma_channel *channel);
+
 /* Counts losses anew from the next piece on, and reads that count. */
 void safedma_channel_restart_lost(struct safedma_channel *channel);
 u64 safedma_channel_lost(struct safedma_channel *channel);
+
+/* Counts a packet that safedma itself dropped, also if the count has yet to begin anew. */
+void safedma_channel_lose_packet(struct safedma_channel *channel);
 
 #endif

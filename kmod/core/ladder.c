@@ -7,58 +7,124 @@
  *
  * A card that is physically absent is quiet too. Nothing else is proof: with bus mastering off, DMA
  * only waits, and an unmapped address may still be in the IOMMU's cache, if there is an IOMMU.
+ * Proof is written down as a channel's silence, in channel_stop() and card_note_silence() alone.
  *
  * The first two rungs concern one channel. They run in its work item with the ladder lock held for
  * reading, so other channels go on and whoever asked need not wait. The rest concern the whole
  * card and hold that lock for writing. They begin by draining and stopping every channel, which
  * spares most bystanders and tells the driver to forget its pieces. Unbind, suspend and bus errors
  * enter there directly, in the thread that holds the device lock.
+ *
+ * A quarantine belongs to the bus device, not to the driver. Its record is the card itself, which
+ * stays in the registry after its driver has gone, so that beginning one allocates nothing.
  */
-#include "api/main.h"
-#include "core/bus.h"
-#include "core/card.h"
+#include <linux/module.h>
+
+#include "base/locks.h"
 #include "core/ladder.h"
-#include "core/quarantine.h"
+#include "core/lease.h"
+
+/* The kernel waits a minute for a device after a reset. If that fails, it may call nobody. */
+#define FROZEN_PATIENCE (70 * HZ)
 
 static void rung_reached(struct safedma_card *card, int channel, enum safedma_event_type rung,
-			 enum safedma_code why, const struct safedma_origin *culprit)
+			 enum safedma_code why, const struct safedma_origin *culprit, u64 bytes)
 {
 	static const u8 counters[] = {
 		[SAFEDMA_EVENT_TYPE_DRAINED] = SAFEDMA_A_COUNTER_DRAINS,
 		[SAFEDMA_EVENT_TYPE_STOPPED] = SAFEDMA_A_COUNTER_STOPS,
 		[SAFEDMA_EVENT_TYPE_RESET] = SAFEDMA_A_COUNTER_RESETS,
 		[SAFEDMA_EVENT_TYPE_FUNCTION_RESET] = SAFEDMA_A_COUNTER_FUNCTION_RESETS,
+		[SAFEDMA_EVENT_TYPE_QUARANTINED] = SAFEDMA_A_COUNTER_QUARANTINES,
+		[SAFEDMA_EVENT_TYPE_PARKED] = SAFEDMA_A_COUNTER_STOPS,
 	};
 	struct safedma_result result;
 
-	if (rung < ARRAY_SIZE(counters))
+	if (counters[rung])
 		safedma_card_count(card, counters[rung], 1);
-	safedma_fail(&result, why);
-	safedma_event_send(rung, card, channel, culprit, &result);
+	safedma_fail_with(&result, why, bytes, 0);
+	safedma_event_send(rung, &card->source, channel, culprit, &result);
 }
 
-/* Seizes the channel's leases, which stay seized, and asks the driver. True if there were any. */
-static bool channel_stop(struct safedma_channel *channel, enum safedma_code bystanders)
+static void card_rung_reached(struct safedma_card *card, enum safedma_event_type rung,
+			      enum safedma_code why)
+{
+	rung_reached(card, SAFEDMA_NO_CHANNEL, rung, why, NULL, 0);
+}
+
+static bool card_present(const struct safedma_card *card)
+{
+	if (card->ops.present)
+		return card->ops.present(card->driver_data);
+	return safedma_bus_present(&card->bus);
+}
+
+/* Asks the driver about the leases that have been seized. */
+static void channel_stop(struct safedma_channel *channel)
 {
 	struct safedma_card *card = channel->card;
-	const bool any = safedma_lease_seize_all(channel, bystanders);
 
-	channel->unproven = card->ops.stop(card->driver_data, channel->index) != 0;
-	return any;
+	channel->silence = card->ops.stop(card->driver_data, channel->index) ?
+				   SAFEDMA_SILENCE_REFUSED :
+				   SAFEDMA_SILENCE_PROVEN;
 }
 
-static bool card_idle(struct safedma_card *card)
+/* After a reset that worked, or for a card that is not there. */
+static void card_note_silence(struct safedma_card *card)
+{
+	safedma_for_each_channel(channel, card)
+		channel->silence = SAFEDMA_SILENCE_PROVEN;
+}
+
+static bool card_silent(const struct safedma_card *card)
 {
 	safedma_for_each_channel(channel, card) {
-		bool idle;
-
-		spin_lock_irq(&channel->lock);
-		idle = list_empty(&channel->active);
-		spin_unlock_irq(&channel->lock);
-		if (!idle)
+		if (channel->silence != SAFEDMA_SILENCE_PROVEN)
 			return false;
 	}
 	return true;
+}
+
+static bool card_idle(const struct safedma_card *card)
+{
+	safedma_for_each_channel(channel, card) {
+		if (READ_ONCE(channel->active))
+			return false;
+	}
+	return true;
+}
+
+static void quarantine_begin(struct safedma_card *card, enum safedma_code why)
+{
+	u64 bytes;
+
+	__module_get(THIS_MODULE);
+	safedma_bus_contain(&card->bus);
+	safedma_lease_quarantine_seized(card);
+	safedma_card_step(card, SAFEDMA_STEP_UNPROVEN);
+
+	bytes = atomic64_read(&card->quarantined_bytes);
+	rung_reached(card, SAFEDMA_NO_CHANNEL, SAFEDMA_EVENT_TYPE_QUARANTINED, why, NULL, bytes);
+	dev_err_ratelimited(card->bus.dev,
+			    "safedma: not proven quiet: %llu bytes stay pinned until it is reset\n",
+			    bytes);
+	safedma_lease_report_quarantined(card);
+}
+
+static void quarantine_end(struct safedma_card *card)
+{
+	safedma_lease_release_quarantined(card);
+	safedma_dma_descriptors_free(&card->dma);
+	safedma_card_step(card, SAFEDMA_STEP_QUIET);
+	card_rung_reached(card, SAFEDMA_EVENT_TYPE_QUARANTINE_ENDED, SAFEDMA_CODE_OK);
+	/* Our code stays meanwhile: a driver is calling, or work that unloading waits for. */
+	module_put(THIS_MODULE);
+}
+
+void safedma_ladder_end_quarantine(struct safedma_card *card)
+{
+	card_note_silence(card);
+	quarantine_end(card);
 }
 
 int safedma_ladder_reset(struct safedma_card *card, enum safedma_code why, bool device_locked)
@@ -66,13 +132,15 @@ int safedma_ladder_reset(struct safedma_card *card, enum safedma_code why, bool 
 	enum safedma_event_type rung = SAFEDMA_EVENT_TYPE_RESET;
 
 	if (!card->ops.reset || card->ops.reset(card->driver_data)) {
-		const int ret = safedma_bus_function_reset(card, device_locked);
+		const int ret = card->ops.function_reset ?
+					card->ops.function_reset(card->driver_data) :
+					safedma_bus_function_reset(&card->bus, device_locked);
 
 		if (ret)
 			return ret == -EOPNOTSUPP && !card->ops.reset ? ret : -ENOTRECOVERABLE;
 		rung = SAFEDMA_EVENT_TYPE_FUNCTION_RESET;
 	}
-	rung_reached(card, SAFEDMA_NO_CHANNEL, rung, why, NULL);
+	card_rung_reached(card, rung, why);
 	return 0;
 }
 
@@ -86,68 +154,78 @@ struct climb {
 	bool reset;
 };
 
-/* The drain and stop() rungs on every channel. True if they proved all of them quiet. */
-static bool card_stop(struct safedma_card *card, const struct climb *climb)
+/* The drain and stop() rungs on every channel. */
+static void card_stop(struct safedma_card *card, const struct climb *climb)
 {
+	const bool quarantined = safedma_card_rule(card)->quarantined;
 	const bool was_busy = !card_idle(card);
-	bool quiet = true, stopped_any = false;
+	bool stopped_any = false;
 
-	if (was_busy && safedma_bus_present(card))
+	if (was_busy && card_present(card))
 		wait_event_timeout(card->changed, card_idle(card), msecs_to_jiffies(card->drain_ms));
 	safedma_for_each_channel(channel, card) {
-		if (!channel->unproven)
-			stopped_any |= channel_stop(channel, climb->bystanders);
-		quiet &= !channel->unproven;
+		/* No piece has started in a quarantine. */
+		if (!quarantined)
+			stopped_any |= safedma_lease_seize_all(channel, climb->bystanders);
+		if (channel->silence == SAFEDMA_SILENCE_UNASKED)
+			channel_stop(channel);
 	}
-	if (quiet && was_busy && !climb->reset && safedma_bus_present(card))
-		rung_reached(card, SAFEDMA_NO_CHANNEL,
-			     stopped_any ? SAFEDMA_EVENT_TYPE_STOPPED : SAFEDMA_EVENT_TYPE_DRAINED,
-			     climb->why, NULL);
-	return quiet;
+	if (was_busy && !climb->reset && card_silent(card) && card_present(card))
+		card_rung_reached(card,
+				  stopped_any ? SAFEDMA_EVENT_TYPE_STOPPED :
+						SAFEDMA_EVENT_TYPE_DRAINED,
+				  climb->why);
 }
 
-/* Tries the resets, for a card that may vanish meanwhile. */
-static int card_prove_quiet(struct safedma_card *card, const struct climb *climb, bool stopped)
+static void card_interrupt(struct safedma_card *card, enum safedma_code why)
 {
-	int ret = 0;
+	safedma_for_each_channel(channel, card) {
+		flush_work(&channel->finish_work);
+		card->hooks->interrupted(channel, why, true);
+	}
+}
 
-	if (safedma_bus_present(card) && (!stopped || climb->reset))
-		ret = safedma_ladder_reset(card, climb->why, climb->device_locked);
-	if (safedma_bus_present(card))
-		return ret;
-	rung_reached(card, SAFEDMA_NO_CHANNEL, SAFEDMA_EVENT_TYPE_ABSENT, climb->why, NULL);
-	safedma_card_set_state(card, SAFEDMA_CARD_GONE);
-	return -ENODEV;
+static void card_resume_channels(struct safedma_card *card)
+{
+	safedma_for_each_channel(channel, card)
+		card->hooks->resumed(channel);
 }
 
 /*
- * The caller has barred new pieces by changing the state. On return no lease is active or seized,
- * and the card is quiet or quarantined. Returns what became of the resets, or -ENODEV if absent.
+ * The caller has barred new pieces by changing the state. On return the card holds no lease, and is
+ * quiet or quarantined. Returns what became of the resets, or -ENODEV if the card is absent.
  */
 static int card_climb(struct safedma_card *card, const struct climb *climb)
 {
-	/* A quarantine holds pieces that the driver has forgotten, so stop() cannot end it. */
-	const bool stopped = !card->quarantined && card_stop(card, climb);
-	const int ret = card_prove_quiet(card, climb, stopped);
-	const bool quiet = stopped || !ret || ret == -ENODEV;
-	const enum safedma_code verdict = ret == -ENODEV ? SAFEDMA_CODE_CARD_GONE : SAFEDMA_CODE_OK;
+	const bool quarantined = safedma_card_rule(card)->quarantined;
+	enum safedma_code verdict = SAFEDMA_CODE_OK;
+	int ret = 0;
 
 	lockdep_assert_held_write(&card->ladder_lock);
-	safedma_for_each_channel(channel, card) {
-		if (quiet || !channel->unproven)
-			safedma_lease_release_seized(channel, verdict);
-		channel->unproven = false;
+	card_stop(card, climb);
+	if (card_present(card) && (climb->reset || !card_silent(card))) {
+		ret = safedma_ladder_reset(card, climb->why, climb->device_locked);
+		if (!ret)
+			card_note_silence(card);
 	}
-	if (quiet)
-		safedma_quarantine_end(card);
-	else
-		safedma_quarantine_begin(card, climb->why);
+	/* Asked again, since a card may vanish meanwhile. */
+	if (!card_present(card)) {
+		card_note_silence(card);
+		card_rung_reached(card, SAFEDMA_EVENT_TYPE_ABSENT, climb->why);
+		safedma_card_step(card, SAFEDMA_STEP_ABSENT);
+		verdict = SAFEDMA_CODE_CARD_GONE;
+		ret = -ENODEV;
+	}
 
-	/* What was queued relied on the card's contents, which may be gone. */
 	safedma_for_each_channel(channel, card) {
-		flush_work(&channel->finish_work);
-		safedma_engine_fail_all(&channel->engine, verdict ?: climb->bystanders);
+		if (channel->silence == SAFEDMA_SILENCE_PROVEN)
+			safedma_lease_release_seized(channel, verdict);
 	}
+	if (quarantined && card_silent(card))
+		quarantine_end(card);
+	else if (!quarantined && !card_silent(card))
+		quarantine_begin(card, climb->why);
+	card_interrupt(card, verdict ?: climb->bystanders);
 	return ret;
 }
 
@@ -156,78 +234,98 @@ static int card_revive(struct safedma_card *card)
 {
 	struct safedma_result result;
 
-	if (card->state != SAFEDMA_CARD_GONE && !card->quarantined) {
-		bool works;
-
-		safedma_bus_uncontain(card);
-		works = !card->ops.restore || !card->ops.restore(card->driver_data);
-		safedma_card_set_state(card, works ? SAFEDMA_CARD_READY : SAFEDMA_CARD_OFFLINE);
-	} else if (card->state != SAFEDMA_CARD_GONE) {
-		safedma_card_set_state(card, SAFEDMA_CARD_QUARANTINED);
+	if (card->state == SAFEDMA_STATE_RESETTING) {
+		safedma_bus_uncontain(&card->bus);
+		safedma_card_step(card, card->ops.restore && card->ops.restore(card->driver_data) ?
+						SAFEDMA_STEP_NOT_RESTORED :
+						SAFEDMA_STEP_RESTORED);
 	}
-	safedma_for_each_channel(channel, card)
-		safedma_engine_kick(&channel->engine);
+	card_resume_channels(card);
 	return safedma_card_check(card, &result);
 }
 
 static int card_recover(struct safedma_card *card, enum safedma_code why)
 {
+	const struct climb climb = { why, SAFEDMA_CODE_CARD_RESET, .reset = true };
 	int ret;
 
-	/* A card that answers again has lost its settings along with its link. */
-	if (card->state == SAFEDMA_CARD_GONE)
-		safedma_bus_recall(card);
-	if (!card->quarantined)
-		safedma_card_set_state(card, SAFEDMA_CARD_PAUSED);
-	ret = card_climb(card, &(struct climb){ .why = why,
-						.bystanders = SAFEDMA_CODE_CARD_RESET,
-						.reset = true });
+	if (!safedma_card_step(card, SAFEDMA_STEP_RESET))
+		return -EBUSY;
+	ret = card_climb(card, &climb);
 	return card_revive(card) ?: ret;
 }
 
-/* A card that seemed absent because its link was down may answer again. */
-static bool card_stays_gone(const struct safedma_card *card)
+static bool card_stays_absent(const struct safedma_card *card)
 {
-	return card->withdrawn || (card->state == SAFEDMA_CARD_GONE && !safedma_bus_present(card));
+	return card->state == SAFEDMA_STATE_ABSENT && !card_present(card);
 }
 
 int safedma_ladder_reset_on_request(struct safedma_card *card)
 {
-	int ret;
-
-	down_write(&card->ladder_lock);
-	if (card->withdrawn) {
-		up_write(&card->ladder_lock);
-		return safedma_quarantine_reset_unbound(card);
-	}
-	if (card->paused || !card->published)
-		ret = -EBUSY;
-	else if (card_stays_gone(card))
-		ret = -ENODEV;
-	else
-		ret = card_recover(card, SAFEDMA_CODE_CARD_RESET);
-	up_write(&card->ladder_lock);
-	return ret;
+	if (card_stays_absent(card))
+		return -ENODEV;
+	/* A card that answers again has lost its settings along with its link. */
+	if (card->state == SAFEDMA_STATE_ABSENT)
+		safedma_bus_recall(&card->bus);
+	return card_recover(card, SAFEDMA_CODE_CARD_RESET);
 }
 
-void safedma_ladder_withdraw(struct safedma_card *card)
+bool safedma_ladder_withdraw(struct safedma_card *card)
 {
-	bool reached_memory;
+	const struct climb climb = { SAFEDMA_CODE_CARD_GONE, SAFEDMA_CODE_CARD_GONE,
+				     .device_locked = true };
+	bool may_reach_memory;
+
+	/* A card that was found absent has climbed already; one that never ran has nothing to stop. */
+	mutex_lock(&card->dma.lists_lock);
+	may_reach_memory = card->state == SAFEDMA_STATE_NEW ?
+				   !list_empty(&card->dma.descriptors) :
+				   safedma_card_rule(card)->shown != SAFEDMA_CARD_GONE;
+	mutex_unlock(&card->dma.lists_lock);
+
+	if (!safedma_card_step(card, SAFEDMA_STEP_WITHDRAW))
+		return false;
+	if (may_reach_memory)
+		card_climb(card, &climb);
+	else
+		card_interrupt(card, SAFEDMA_CODE_CARD_GONE);
+	return true;
+}
+
+static bool card_frozen(const struct safedma_card *card)
+{
+	return card->state == SAFEDMA_STATE_FROZEN || card->state == SAFEDMA_STATE_FROZEN_QUARANTINED;
+}
+
+/* The climb has to wait. The leases are seized now, since a reset link makes an engine look done. */
+static void card_freeze(struct safedma_card *card)
+{
+	if (!safedma_card_step(card, SAFEDMA_STEP_FREEZE) || safedma_card_rule(card)->quarantined)
+		return;
+	safedma_for_each_channel(channel, card)
+		safedma_lease_seize_all(channel, SAFEDMA_CODE_BUS_ERROR);
+	mod_delayed_work(safedma_workqueues[SAFEDMA_WORK_LADDERS], &card->frozen_work,
+			 FROZEN_PATIENCE);
+}
+
+void safedma_ladder_frozen_work(struct work_struct *work)
+{
+	struct safedma_card *card =
+		container_of(to_delayed_work(work), struct safedma_card, frozen_work);
 
 	down_write(&card->ladder_lock);
-	/* A card that was found absent has climbed already; one that never ran has nothing to stop. */
-	mutex_lock(&card->lists_lock);
-	reached_memory = card->published || !list_empty(&card->descriptors);
-	mutex_unlock(&card->lists_lock);
-	reached_memory &= card->state != SAFEDMA_CARD_GONE;
-
-	WRITE_ONCE(card->withdrawn, true);
-	safedma_card_set_state(card, SAFEDMA_CARD_GONE);
-	if (reached_memory)
-		card_climb(card, &(struct climb){ .why = SAFEDMA_CODE_CARD_GONE,
-						  .bystanders = SAFEDMA_CODE_CARD_GONE,
-						  .device_locked = true });
+	if (card->state == SAFEDMA_STATE_FROZEN) {
+		quarantine_begin(card, SAFEDMA_CODE_BUS_ERROR);
+		card_interrupt(card, SAFEDMA_CODE_BUS_ERROR);
+		card_resume_channels(card);
+	}
 	up_write(&card->ladder_lock);
+}
+
+static void card_pause(struct safedma_card *card, enum safedma_code why)
+{
+	if (safedma_card_step(card, SAFEDMA_STEP_PAUSE))
+		card_climb(card, &(struct climb){ why, why, .device_locked = true });
 }
 
 void safedma_card_pause(struct safedma_card *card, enum safedma_code why)
@@ -235,13 +333,10 @@ void safedma_card_pause(struct safedma_card *card, enum safedma_code why)
 	if (why != SAFEDMA_CODE_SUSPENDED && why != SAFEDMA_CODE_BUS_ERROR)
 		why = SAFEDMA_CODE_CARD_RESET;
 	down_write(&card->ladder_lock);
-	if (card->published && !card->paused && !card_stays_gone(card)) {
-		card->paused = true;
-		if (!card->quarantined)
-			safedma_card_set_state(card, SAFEDMA_CARD_PAUSED);
-		card_climb(card,
-			   &(struct climb){ .why = why, .bystanders = why, .device_locked = true });
-	}
+	if (safedma_bus_frozen(&card->bus))
+		card_freeze(card);
+	else if (!card_stays_absent(card))
+		card_pause(card, why);
 	up_write(&card->ladder_lock);
 }
 
@@ -250,12 +345,13 @@ int safedma_card_resume(struct safedma_card *card)
 	int ret = 0;
 
 	down_write(&card->ladder_lock);
-	if (card->paused && !card->withdrawn) {
-		card->paused = false;
+	if (card_frozen(card))
+		card_pause(card, SAFEDMA_CODE_BUS_ERROR);
+	if (safedma_card_step(card, SAFEDMA_STEP_RESUME)) {
 		/* A card that could not be reset while its link or power was down may be now. */
-		if (card->quarantined)
-			card_climb(card, &(struct climb){ .why = SAFEDMA_CODE_CARD_RESET,
-							  .bystanders = SAFEDMA_CODE_CARD_RESET,
+		if (safedma_card_rule(card)->quarantined)
+			card_climb(card, &(struct climb){ SAFEDMA_CODE_CARD_RESET,
+							  SAFEDMA_CODE_CARD_RESET,
 							  .device_locked = true });
 		ret = card_revive(card);
 	}
@@ -266,42 +362,11 @@ int safedma_card_resume(struct safedma_card *card)
 void safedma_ladder_give_up(struct safedma_card *card)
 {
 	down_write(&card->ladder_lock);
-	card->paused = false;
-	if (card->state == SAFEDMA_CARD_PAUSED)
-		safedma_card_set_state(card, SAFEDMA_CARD_OFFLINE);
-	safedma_for_each_channel(channel, card)
-		safedma_engine_kick(&channel->engine);
+	if (safedma_card_step(card, SAFEDMA_STEP_RESUME)) {
+		safedma_card_step(card, SAFEDMA_STEP_NOT_RESTORED);
+		card_resume_channels(card);
+	}
 	up_write(&card->ladder_lock);
-}
-
-void safedma_ladder_start(struct safedma_channel *channel, enum safedma_code why,
-			  const struct safedma_origin *culprit)
-{
-	lockdep_assert_held(&channel->lock);
-	if (why && !channel->cause) {
-		channel->cause = why;
-		channel->culprit = *culprit;
-	}
-	if (channel->stopping)
-		return;
-	WRITE_ONCE(channel->stopping, true);
-	queue_work(safedma_workqueues[SAFEDMA_WORK_LADDERS], &channel->ladder_work);
-}
-
-void safedma_ladder_rest_stream(struct safedma_channel *channel)
-{
-	spin_lock_irq(&channel->lock);
-	if (channel->kind == SAFEDMA_CHANNEL_STREAM && channel->used) {
-		channel->wants_stop = true;
-		safedma_ladder_start(channel, SAFEDMA_CODE_OK, NULL);
-	}
-	spin_unlock_irq(&channel->lock);
-}
-
-void safedma_ladder_cut_packet(struct safedma_channel *channel, unsigned int direction)
-{
-	if (direction == SAFEDMA_TO_CARD)
-		safedma_ladder_rest_stream(channel);
 }
 
 /* The drain and stop() rungs. False if the whole card must climb. */
@@ -310,24 +375,33 @@ static bool channel_climb(struct safedma_channel *channel, enum safedma_code why
 {
 	struct safedma_card *card = channel->card;
 	enum safedma_event_type rung = SAFEDMA_EVENT_TYPE_DRAINED;
+	u64 parked_bytes = 0;
 
 	lockdep_assert_held_read(&card->ladder_lock);
-	/* In any other state the whole card has climbed, and left nothing to do here. */
-	if (card->state != SAFEDMA_CARD_READY)
+	/* In any other state every lease has been seized, which leaves nothing to do here. */
+	if (card->state != SAFEDMA_STATE_READY)
 		return true;
-	if (!safedma_bus_present(card))
+	if (!card_present(card))
 		return false;
 	if (!wait_event_timeout(card->changed, !READ_ONCE(channel->doomed),
 				msecs_to_jiffies(card->drain_ms)) ||
 	    READ_ONCE(channel->wants_stop)) {
-		if (channel_stop(channel, SAFEDMA_CODE_CHANNEL_STOPPED))
+		if (safedma_lease_seize_all(channel, SAFEDMA_CODE_CHANNEL_STOPPED))
 			rung = SAFEDMA_EVENT_TYPE_STOPPED;
-		if (channel->unproven || !safedma_bus_present(card))
+		flush_work(&channel->finish_work);
+		safedma_lease_allow_parking(channel);
+		channel_stop(channel);
+		if (safedma_lease_end_parking(channel)) {
+			rung = SAFEDMA_EVENT_TYPE_PARKED;
+			parked_bytes = (u64)READ_ONCE(channel->parked_pages) << PAGE_SHIFT;
+		}
+		if (channel->silence != SAFEDMA_SILENCE_PROVEN || !card_present(card))
 			return false;
 		safedma_lease_release_seized(channel, SAFEDMA_CODE_OK);
+		card->hooks->interrupted(channel, SAFEDMA_CODE_CHANNEL_STOPPED, false);
 	}
-	if (why)
-		rung_reached(card, channel->index, rung, why, culprit);
+	if (why || parked_bytes)
+		rung_reached(card, channel->index, rung, why, why ? culprit : NULL, parked_bytes);
 	return true;
 }
 
@@ -347,6 +421,22 @@ static bool channel_next_climb(struct safedma_channel *channel, enum safedma_cod
 	return again;
 }
 
+/* Between the two holds of the lock, the whole card may have climbed or a card may have come back. */
+static void channel_escalate(struct safedma_channel *channel, enum safedma_code why)
+{
+	struct safedma_card *card = channel->card;
+
+	lockdep_assert_held_write(&card->ladder_lock);
+	if (card->state != SAFEDMA_STATE_READY)
+		return;
+	if (channel->silence != SAFEDMA_SILENCE_PROVEN || !card_present(card)) {
+		card_recover(card, why ?: SAFEDMA_CODE_CANCELLED);
+	} else {
+		safedma_lease_release_seized(channel, SAFEDMA_CODE_OK);
+		card->hooks->interrupted(channel, SAFEDMA_CODE_CHANNEL_STOPPED, false);
+	}
+}
+
 void safedma_ladder_work(struct work_struct *work)
 {
 	struct safedma_channel *channel = container_of(work, struct safedma_channel, ladder_work);
@@ -362,16 +452,10 @@ void safedma_ladder_work(struct work_struct *work)
 		up_read(&card->ladder_lock);
 		if (quiet)
 			continue;
-
 		down_write(&card->ladder_lock);
-		/* Unless another climb of the whole card came between the two locks. */
-		if (card->state == SAFEDMA_CARD_READY &&
-		    (channel->unproven || !safedma_bus_present(card)))
-			card_recover(card, why ?: SAFEDMA_CODE_CANCELLED);
-		else if (card->state == SAFEDMA_CARD_READY)
-			safedma_lease_release_seized(channel, SAFEDMA_CODE_OK);
+		channel_escalate(channel, why);
 		up_write(&card->ladder_lock);
 	}
 	wake_up_all(&card->changed);
-	safedma_engine_kick(&channel->engine);
+	card->hooks->resumed(channel);
 }

@@ -3,31 +3,28 @@
 #ifndef SAFEDMA_LADDER_H
 #define SAFEDMA_LADDER_H
 
-#include "core/channel.h"
+#include "core/card.h"
 
-/* Bars new pieces and queues the channel's ladder. Needs channel->lock; any context. */
-void safedma_ladder_start(struct safedma_channel *channel, enum safedma_code why,
-			  const struct safedma_origin *culprit);
-
-/* A stream runs on its own clock, and must be told when nobody listens any more. */
-void safedma_ladder_rest_stream(struct safedma_channel *channel);
-
-/* A transfer ends half sent. On a stream, stop() keeps the next one from continuing its packet. */
-void safedma_ladder_cut_packet(struct safedma_channel *channel, unsigned int direction);
-
+/* For channel->ladder_work and card->frozen_work. */
 void safedma_ladder_work(struct work_struct *work);
+void safedma_ladder_frozen_work(struct work_struct *work);
 
 /* Tries the driver's reset, then a function reset. -EOPNOTSUPP if the card has neither. */
 int __must_check safedma_ladder_reset(struct safedma_card *card, enum safedma_code why,
 				      bool device_locked);
 
-/* An operator's reset; the errnos are those of SAFEDMA_CMD_CARD_RESET. */
-int __must_check safedma_ladder_reset_on_request(struct safedma_card *card);
-
 /* Ends a pause that no resume will follow: the card goes offline until it is reset. */
 void safedma_ladder_give_up(struct safedma_card *card);
 
-/* Leaves the card GONE, and either quiet or quarantined. */
-void safedma_ladder_withdraw(struct safedma_card *card);
+/* The rest need card->ladder_lock for writing. */
+
+/* An operator's reset of a card that is not withdrawn. */
+int __must_check safedma_ladder_reset_on_request(struct safedma_card *card);
+
+/* Leaves the card withdrawn, and either quiet or quarantined. False if it was withdrawn before. */
+bool __must_check safedma_ladder_withdraw(struct safedma_card *card);
+
+/* A reset, or an empty slot, has proven a withdrawn card quiet. */
+void safedma_ladder_end_quarantine(struct safedma_card *card);
 
 #endif

@@ -3,40 +3,96 @@
  * A lease holds a reference to its mapping, and the mapping to its region. That is all that keeps
  * a page from being released under a card, so everything else (files, transfers, processes, the
  * driver) may go at any time. The reference is dropped in one place, lease_release(), which is
- * reached only when the card is known to be done:
+ * given one of three proofs and checks it:
  *
- *   start ─► active ─┬─ completed by the card ─► finished ──(work)─────────────► released
- *                    ├─ the same, library tier ► unclaimed ─(safedma_end)──────► released
- *                    └─ taken by the ladder ───► seized ─┬─ proven quiet ──────► released
- *                                                        └─ quarantine ─ reset ► released
+ *   NEW ─► ACTIVE ─┬─ the card completes it ─► (UNCOLLECTED ─►) COMPLETED     PROOF_COMPLETION
+ *    │             └─ the ladder takes it ─► SEIZED ─┬────────────────────    PROOF_SILENCE
+ *    │                                         ▲     ├─► QUARANTINED ─────    PROOF_SILENCE
+ *    │                                         └─────┴─► PARKED ─► COMPLETED
+ *    └─ the driver never got it, or refused it                                PROOF_UNSTARTED
  *
- * Whoever takes a lease off a list, under channel->lock, owns it. Drivers name leases by ticket and
- * never by pointer, so a completion that is late, repeated or made up finds nothing.
+ * States change under channel->lock, and whoever takes a lease off its list there owns it. Drivers
+ * name leases by ticket and never by pointer, so a completion that is late, repeated or made up
+ * finds nothing.
  */
 #include <linux/slab.h>
+#include <linux/timekeeping.h>
 
-#include "api/main.h"
+#include "base/locks.h"
 #include "base/trace.h"
-#include "core/card.h"
-#include "core/ladder.h"
-#include "memory/mapping.h"
+#include "core/lease.h"
 
-static void lease_put(struct safedma_lease *lease)
+#define PACKET_FLAGS                                                                  \
+	(SAFEDMA_PACKET_ENDED | SAFEDMA_PACKET_CONTINUES | SAFEDMA_PACKET_TRUNCATED | \
+	 SAFEDMA_PACKET_RESUMED)
+
+enum lease_state {
+	LEASE_NEW,
+	/* On channel->leases. */
+	LEASE_ACTIVE,
+	LEASE_UNCOLLECTED,
+	LEASE_SEIZED,
+	LEASE_PARKED,
+	/* On channel->completed, or with whoever releases it. */
+	LEASE_COMPLETED,
+	/* On card->quarantined_leases. */
+	LEASE_QUARANTINED,
+	LEASE_RELEASED,
+};
+
+enum lease_proof {
+	PROOF_UNSTARTED,
+	PROOF_COMPLETION,
+	PROOF_SILENCE,
+};
+
+struct lease {
+	struct list_head node;
+	/* Keeps only this struct, for the driver's start(). */
+	refcount_t refs;
+	enum lease_state state;
+	struct safedma_channel *channel;
+	struct safedma_mapping *mapping;
+	u64 offset;
+	/* NULL once it has been told, which for a parked or quarantined lease is before the release. */
+	struct safedma_holder *holder;
+	/* Why the ladder has to end it, or has taken it. */
+	enum safedma_code doom;
+	/* The card reported the impossible, so only silence ends it. */
+	bool distrusted;
+	struct safedma_piece_end end;
+
+	struct safedma_piece piece;
+	struct safedma_segment segments[];
+};
+
+static bool lease_proven(const struct lease *lease, enum lease_proof proof)
+{
+	switch (proof) {
+	case PROOF_UNSTARTED:
+		return lease->state == LEASE_NEW;
+	case PROOF_COMPLETION:
+		return lease->state == LEASE_COMPLETED && !lease->distrusted;
+	default:
+		lockdep_assert_held(&lease->channel->card->ladder_lock);
+		return (lease->state == LEASE_SEIZED || lease->state == LEASE_QUARANTINED) &&
+		       lease->channel->silence == SAFEDMA_SILENCE_PROVEN;
+	}
+}
+
+/* Without its proof, which would be a fault in this folder, the pages stay pinned for good. */
+static void lease_release(struct lease *lease, enum lease_proof proof)
+{
+	if (WARN_ON_ONCE(!lease_proven(lease, proof)))
+		return;
+	lease->state = LEASE_RELEASED;
+	safedma_mapping_put(lease->mapping);
+}
+
+static void lease_put(struct lease *lease)
 {
 	if (refcount_dec_and_test(&lease->refs))
 		kvfree(lease);
-}
-
-static void lease_release(struct safedma_lease *lease)
-{
-	safedma_mapping_put(lease->mapping);
-	lease->mapping = NULL;
-}
-
-void safedma_lease_free(struct safedma_lease *lease)
-{
-	lease_release(lease);
-	lease_put(lease);
 }
 
 /* A segment ends at a page's end, a boundary or its longest length; this many always suffice. */
@@ -49,31 +105,33 @@ static unsigned int segments_needed(const struct safedma_limits *limits, u32 len
 	return min_t(u64, count, limits->max_segments);
 }
 
-static struct safedma_lease *lease_alloc(struct safedma_channel *channel,
-					 const struct safedma_lease_request *request)
+static struct lease *lease_alloc(struct safedma_channel *channel,
+				 const struct safedma_lease_request *request)
 {
-	const struct safedma_range *range = request->range;
+	const struct safedma_range *range = &request->range;
 	struct safedma_mapping *mapping = request->mapping;
 	const u32 wanted = min_t(u64, range->length, channel->limits.max_piece_bytes);
 	const unsigned int capacity = segments_needed(&channel->limits, wanted);
-	struct safedma_lease *lease = kvmalloc(struct_size(lease, segments, capacity), GFP_KERNEL);
+	struct lease *lease = kvmalloc(struct_size(lease, segments, capacity), GFP_KERNEL);
 	struct safedma_piece *piece;
 
 	if (!lease)
 		return NULL;
-	*lease = (struct safedma_lease){
+	*lease = (struct lease){
 		.refs = REFCOUNT_INIT(1),
 		.channel = channel,
 		.mapping = safedma_mapping_get(mapping),
-		.transfer = request->transfer,
-		.origin = *request->origin,
 		.offset = range->offset,
+		.holder = request->holder,
+		.end.position = request->position,
 		.piece = {
 			.channel = channel->index,
 			.direction = range->direction,
 			.window = range->window,
 			.card_offset = range->card_offset,
 			.segments = lease->segments,
+			.fixed = range->fixed || channel->kind == SAFEDMA_CHANNEL_FIXED,
+			.hint = request->holder->hint,
 		},
 	};
 	piece = &lease->piece;
@@ -82,52 +140,59 @@ static struct safedma_lease *lease_alloc(struct safedma_channel *channel,
 					     range->offset, wanted, &channel->limits,
 					     lease->segments, capacity, &piece->nr_segments);
 	piece->last = piece->length == range->length && !request->more;
+	lease->end.length = piece->length;
 	return lease;
 }
 
-static struct safedma_lease *lease_find(struct list_head *list, u64 ticket)
+long safedma_lease_measure(struct safedma_channel *channel,
+			   const struct safedma_lease_request *request)
 {
-	struct safedma_lease *lease;
+	struct lease *lease = lease_alloc(channel, request);
+	long length;
 
-	list_for_each_entry(lease, list, node) {
+	if (!lease)
+		return -ENOMEM;
+	length = lease->piece.length;
+	lease_release(lease, PROOF_UNSTARTED);
+	lease_put(lease);
+	return length;
+}
+
+static struct lease *lease_find(struct safedma_channel *channel, u64 ticket)
+{
+	struct lease *lease;
+
+	lockdep_assert_held(&channel->lock);
+	list_for_each_entry(lease, &channel->leases, node) {
 		if (lease->piece.ticket == ticket)
 			return lease;
 	}
 	return NULL;
 }
 
-/* Takes a lease off the active list, and wakes a ladder that may be waiting for that. */
-static void lease_deactivate(struct safedma_lease *lease)
-{
-	struct safedma_channel *channel = lease->channel;
-
-	lockdep_assert_held(&channel->lock);
-	list_del(&lease->node);
-	if (lease->doom)
-		WRITE_ONCE(channel->doomed, channel->doomed - 1);
-	if (safedma_lease_must_wait(channel) || READ_ONCE(channel->card->withdrawn))
-		wake_up_all(&channel->card->changed);
-}
-
 bool safedma_lease_must_wait(const struct safedma_channel *channel)
 {
-	return READ_ONCE(channel->stopping) || READ_ONCE(channel->card->state) == SAFEDMA_CARD_PAUSED;
+	return READ_ONCE(channel->stopping) || READ_ONCE(channel->parked_pages) ||
+	       safedma_card_rule(channel->card)->shown == SAFEDMA_CARD_PAUSED;
 }
 
-static int lease_activate(struct safedma_lease *lease, struct safedma_result *result)
+static int lease_activate(struct lease *lease, struct safedma_result *result)
 {
 	struct safedma_channel *channel = lease->channel;
 	int ret = 0;
 
 	lockdep_assert_held(&channel->start_lock);
 	spin_lock_irq(&channel->lock);
-	if (READ_ONCE(channel->card->state) != SAFEDMA_CARD_READY || channel->stopping) {
+	if (READ_ONCE(channel->card->state) != SAFEDMA_STATE_READY || channel->stopping ||
+	    channel->parked_pages) {
 		ret = safedma_card_check(channel->card, result) ?:
 		      safedma_fail(result, SAFEDMA_CODE_NOT_READY);
 	} else {
 		lease->piece.ticket = ++channel->last_serial << SAFEDMA_CHANNEL_BITS | channel->index;
+		lease->state = LEASE_ACTIVE;
 		refcount_inc(&lease->refs);
-		list_add_tail(&lease->node, &channel->active);
+		list_add_tail(&lease->node, &channel->leases);
+		WRITE_ONCE(channel->active, channel->active + 1);
 		channel->used = true;
 		if (channel->lost_is_stale)
 			channel->lost = 0;
@@ -137,16 +202,32 @@ static int lease_activate(struct safedma_lease *lease, struct safedma_result *re
 	return ret;
 }
 
+/* Moves an active lease on to @state, and wakes a ladder that may be waiting for that. */
+static void lease_deactivate(struct lease *lease, enum lease_state state)
+{
+	struct safedma_channel *channel = lease->channel;
+
+	lockdep_assert_held(&channel->lock);
+	lease->state = state;
+	WRITE_ONCE(channel->active, channel->active - 1);
+	if (lease->doom)
+		WRITE_ONCE(channel->doomed, channel->doomed - 1);
+	if (channel->stopping || READ_ONCE(channel->card->state) != SAFEDMA_STATE_READY)
+		wake_up_all(&channel->card->changed);
+}
+
 /* After a start() that failed. False if the driver completed the piece all the same. */
-static bool lease_revoke(struct safedma_lease *lease)
+static bool lease_revoke(struct lease *lease)
 {
 	struct safedma_channel *channel = lease->channel;
 	bool revoked;
 
 	spin_lock_irq(&channel->lock);
-	revoked = lease_find(&channel->active, lease->piece.ticket) && !lease->distrusted;
+	revoked = lease_find(channel, lease->piece.ticket) && lease->state == LEASE_ACTIVE &&
+		  !lease->distrusted;
 	if (revoked) {
-		lease_deactivate(lease);
+		lease_deactivate(lease, LEASE_NEW);
+		list_del(&lease->node);
 		refcount_dec(&lease->refs);
 	}
 	spin_unlock_irq(&channel->lock);
@@ -157,7 +238,7 @@ long safedma_lease_start(struct safedma_channel *channel,
 			 const struct safedma_lease_request *request, u64 *ticket,
 			 struct safedma_result *result)
 {
-	struct safedma_lease *lease = lease_alloc(channel, request);
+	struct lease *lease = lease_alloc(channel, request);
 	const struct safedma_piece *piece;
 	long ret;
 
@@ -175,100 +256,96 @@ long safedma_lease_start(struct safedma_channel *channel,
 		int error;
 
 		*ticket = piece->ticket;
-		trace_safedma_piece_start(channel->card->index, piece);
+		trace_safedma_piece_start(channel->card->source.index, piece);
 		safedma_card_count(channel->card, SAFEDMA_A_COUNTER_PIECES, 1);
-		error = request->start(request->context, piece);
+		error = request->holder->start(request->holder->context, piece);
 		if (error && lease_revoke(lease))
 			ret = safedma_fail_with(result, SAFEDMA_CODE_CARD_ERROR, abs(error), 0);
 	}
 	mutex_unlock(&channel->start_lock);
 
 	if (ret)
-		lease_release(lease);
+		lease_release(lease, PROOF_UNSTARTED);
 	else
 		ret = piece->length;
 	lease_put(lease);
 	return ret;
 }
 
-static void lease_report(struct safedma_lease *lease)
+static void lease_report(struct lease *lease)
 {
-	struct safedma_channel *channel = lease->channel;
+	struct safedma_card *card = lease->channel->card;
+	struct safedma_holder *holder = lease->holder;
 
-	trace_safedma_piece_end(channel->card->index, lease->piece.ticket, lease->bytes,
-				lease->result.code);
-	if (lease->transfer)
-		safedma_engine_piece_ended(lease);
-	else
-		safedma_transfer_report(channel, &lease->origin, &lease->result);
+	trace_safedma_piece_end(card->source.index, lease->piece.ticket, lease->end.outcome.bytes,
+				lease->end.outcome.result.code);
+	lease->holder = NULL;
+	if (holder)
+		card->hooks->piece_ended(holder, &lease->end);
 }
 
-/* The card is done with the lease. It is on the retiring list until the CPU has synced it. */
-static void lease_retire(struct safedma_lease *lease, struct safedma_result *outcome)
+/* Makes the card's bytes the CPU's, and counts them. */
+static void lease_sync(struct lease *lease)
 {
+	struct safedma_outcome *outcome = &lease->end.outcome;
 	const struct safedma_mapping *mapping = lease->mapping;
 	const struct safedma_piece *piece = &lease->piece;
 	struct safedma_card *card = lease->channel->card;
 
 	/* Copying back more than the card wrote would bring back stale bytes. */
 	if (!safedma_mapping_sync(mapping, lease->offset,
-				  mapping->bounced ? lease->bytes : piece->length, piece->direction,
-				  SAFEDMA_SYNC_FOR_CPU)) {
-		lease->bytes = 0;
-		safedma_fail(&lease->result, SAFEDMA_CODE_CARD_GONE);
+				  mapping->bounced ? outcome->bytes : piece->length,
+				  piece->direction, SAFEDMA_SYNC_FOR_CPU)) {
+		outcome->bytes = 0;
+		safedma_fail(&outcome->result, SAFEDMA_CODE_CARD_GONE);
 	}
 	safedma_card_count(card,
 			   piece->direction == SAFEDMA_TO_CARD ? SAFEDMA_A_COUNTER_BYTES_TO_CARD :
 								 SAFEDMA_A_COUNTER_BYTES_FROM_CARD,
-			   lease->bytes);
+			   outcome->bytes);
 	if (mapping->bounced)
-		safedma_card_count(card, SAFEDMA_A_COUNTER_BOUNCED_BYTES, lease->bytes);
-	if (outcome)
-		*outcome = lease->result;
-
-	/* Released first, so that an owner who sees the piece end finds the mapping unused. */
-	lease_release(lease);
-	spin_lock_irq(&lease->channel->lock);
-	list_del(&lease->node);
-	spin_unlock_irq(&lease->channel->lock);
-	if (!lease->transfer)
-		wake_up_all(&card->changed);
-	lease_report(lease);
-	lease_put(lease);
+		safedma_card_count(card, SAFEDMA_A_COUNTER_BOUNCED_BYTES, outcome->bytes);
 }
 
-/* Moves the first lease of one list to the end of another. */
-static struct safedma_lease *lease_pop(struct safedma_channel *channel, struct list_head *list,
-				       struct list_head *target)
+/* Ends a lease that is on no list. The caller keeps the card. */
+static void lease_retire(struct lease *lease, enum lease_proof proof)
 {
-	struct safedma_lease *lease;
+	struct safedma_channel *channel = lease->channel;
+	const struct safedma_card_hooks *hooks = channel->card->hooks;
+	const bool was_parked = !lease->holder && proof == PROOF_COMPLETION;
 
-	spin_lock_irq(&channel->lock);
-	lease = list_first_entry_or_null(list, struct safedma_lease, node);
-	if (lease)
-		list_move_tail(&lease->node, target);
-	spin_unlock_irq(&channel->lock);
-	return lease;
+	lease_sync(lease);
+	if (was_parked && lease->piece.direction == SAFEDMA_FROM_CARD)
+		hooks->parked_piece_ended(channel, lease->mapping->region, lease->offset,
+					  &lease->end.outcome);
+	/* Released first, so that an owner who sees the piece end finds the mapping unused. */
+	lease_release(lease, proof);
+	lease_report(lease);
+	lease_put(lease);
+	if (was_parked) {
+		spin_lock_irq(&channel->lock);
+		WRITE_ONCE(channel->parked_pages, 0);
+		spin_unlock_irq(&channel->lock);
+		hooks->resumed(channel);
+	}
 }
 
 void safedma_lease_finish_work(struct work_struct *work)
 {
 	struct safedma_channel *channel = container_of(work, struct safedma_channel, finish_work);
-	struct safedma_lease *lease;
+	struct lease *lease, *next;
+	LIST_HEAD(completed);
 
-	while ((lease = lease_pop(channel, &channel->finished, &channel->retiring))) {
-		lease_retire(lease, NULL);
+	spin_lock_irq(&channel->lock);
+	list_splice_init(&channel->completed, &completed);
+	spin_unlock_irq(&channel->lock);
+	list_for_each_entry_safe(lease, next, &completed, node) {
+		lease_retire(lease, PROOF_COMPLETION);
 		cond_resched();
 	}
 }
 
-static void lease_fail(struct safedma_lease *lease, enum safedma_code why)
-{
-	if (!lease->result.code)
-		safedma_fail_with(&lease->result, why, lease->piece.length, lease->bytes);
-}
-
-static void lease_doom(struct safedma_lease *lease, enum safedma_code why)
+static void lease_doom(struct lease *lease, enum safedma_code why)
 {
 	struct safedma_channel *channel = lease->channel;
 
@@ -277,32 +354,37 @@ static void lease_doom(struct safedma_lease *lease, enum safedma_code why)
 		return;
 	lease->doom = why;
 	WRITE_ONCE(channel->doomed, channel->doomed + 1);
-	safedma_ladder_start(channel, why, &lease->origin);
+	safedma_channel_halt(channel, why, &lease->holder->origin);
 }
 
-/* Takes the card's word for an active lease, if it can be true. The caller then owns the lease. */
-static bool lease_accept(struct safedma_lease *lease, int error, size_t bytes)
+/* Takes the card's word for an active or parked lease, if it can be true. */
+static bool lease_accept(struct lease *lease, int error, size_t bytes, unsigned int packet)
 {
+	struct safedma_outcome *outcome = &lease->end.outcome;
 	const struct safedma_piece *piece = &lease->piece;
 	struct safedma_channel *channel = lease->channel;
 
-	if (lease->distrusted)
+	if (lease->distrusted || (lease->state != LEASE_ACTIVE && lease->state != LEASE_PARKED))
 		return false;
 	if (bytes > piece->length) {
 		lease->distrusted = true;
-		safedma_fail_with(&lease->result, SAFEDMA_CODE_OVERLONG, piece->length, bytes);
-		channel->distrusted_ticket = piece->ticket;
-		channel->distrusted_result = lease->result;
+		safedma_fail_with(&outcome->result, SAFEDMA_CODE_OVERLONG, piece->length, bytes);
 		lease_doom(lease, SAFEDMA_CODE_OVERLONG);
 		return false;
 	}
-	lease->bytes = bytes;
-	lease->lost = channel->lost;
+	*outcome = (struct safedma_outcome){
+		.bytes = bytes,
+		.time_ns = ktime_get_ns(),
+		.lost = channel->lost,
+	};
 	if (error)
-		safedma_fail_with(&lease->result, SAFEDMA_CODE_CARD_ERROR, abs(error), bytes);
-	else if (bytes < piece->length && !safedma_channel_may_be_short(channel, piece->direction))
-		safedma_fail_with(&lease->result, SAFEDMA_CODE_SHORT, piece->length, bytes);
-	lease_deactivate(lease);
+		safedma_fail_with(&outcome->result, SAFEDMA_CODE_CARD_ERROR, abs(error), bytes);
+	else if (safedma_channel_may_be_short(channel, piece->direction))
+		outcome->packet = packet & PACKET_FLAGS;
+	else if (bytes < piece->length)
+		safedma_fail_with(&outcome->result, SAFEDMA_CODE_SHORT, piece->length, bytes);
+	if (lease->state == LEASE_ACTIVE)
+		lease_deactivate(lease, LEASE_UNCOLLECTED);
 	return true;
 }
 
@@ -314,153 +396,121 @@ struct safedma_channel *safedma_lease_channel(struct safedma_card *card, u64 tic
 									     NULL;
 }
 
-static void report_stray(struct safedma_card *card, const struct safedma_channel *channel)
+void safedma_lease_report_stray(struct safedma_card *card, const struct safedma_channel *channel)
 {
 	safedma_card_count(card, SAFEDMA_A_COUNTER_STRAY_COMPLETIONS, 1);
-	safedma_event_send(SAFEDMA_EVENT_TYPE_STRAY_COMPLETION, card,
+	safedma_event_send(SAFEDMA_EVENT_TYPE_STRAY_COMPLETION, &card->source,
 			   channel ? channel->index : SAFEDMA_NO_CHANNEL, NULL, NULL);
 }
 
-void safedma_complete(struct safedma_card *card, u64 ticket, int error, size_t bytes)
+void safedma_complete_packet(struct safedma_card *card, u64 ticket, int error, size_t bytes,
+			     unsigned int packet)
 {
 	struct safedma_channel *channel = safedma_lease_channel(card, ticket);
-	struct safedma_lease *lease;
+	struct lease *lease;
 	unsigned long flags;
 	bool known;
 
 	if (!channel) {
-		report_stray(card, NULL);
+		safedma_lease_report_stray(card, NULL);
 		return;
 	}
 	spin_lock_irqsave(&channel->lock, flags);
-	lease = lease_find(&channel->active, ticket);
-	known = lease || lease_find(&channel->seized, ticket);
-	if (lease && lease_accept(lease, error, bytes)) {
-		if (lease->transfer || lease->doom) {
-			if (lease->doom && !lease->transfer)
-				lease_fail(lease, lease->doom);
-			list_add_tail(&lease->node, &channel->finished);
-			/* Under the lock, so that withdrawing cannot flush the work too early. */
-			queue_work(safedma_workqueues[SAFEDMA_WORK_PROMPT], &channel->finish_work);
-		} else {
-			list_add_tail(&lease->node, &channel->unclaimed);
-		}
+	lease = lease_find(channel, ticket);
+	known = lease && lease->state != LEASE_UNCOLLECTED;
+	/* A doomed lease does not wait for a holder who may have gone. */
+	if (lease && lease_accept(lease, error, bytes, packet) &&
+	    (lease->doom || !lease->holder->collects)) {
+		lease->state = LEASE_COMPLETED;
+		list_move_tail(&lease->node, &channel->completed);
+		/* Under the lock, so that withdrawing cannot flush the work too early. */
+		queue_work(safedma_workqueues[SAFEDMA_WORK_PROMPT], &channel->finish_work);
 	}
 	spin_unlock_irqrestore(&channel->lock, flags);
 	if (!known)
-		report_stray(card, channel);
+		safedma_lease_report_stray(card, channel);
 }
 
-void safedma_lease_explain_missing(struct safedma_channel *channel, u64 ticket,
-				   struct safedma_result *result)
+void safedma_complete(struct safedma_card *card, u64 ticket, int error, size_t bytes)
 {
-	if (safedma_card_check(channel->card, result))
-		return;
-	spin_lock_irq(&channel->lock);
-	if (ticket == channel->distrusted_ticket)
-		*result = channel->distrusted_result;
-	else
-		safedma_fail(result, channel->seized_for ?: SAFEDMA_CODE_NO_TRANSFER);
-	spin_unlock_irq(&channel->lock);
+	safedma_complete_packet(card, ticket, error, bytes, 0);
 }
 
-int safedma_lease_end(struct safedma_card *card, u64 ticket, size_t bytes,
-		      struct safedma_result *result)
+/* Unlocks the channel. */
+static void lease_collect(struct safedma_channel *channel, struct lease *lease)
+	__releases(&channel->lock)
 {
-	struct safedma_channel *channel = safedma_lease_channel(card, ticket);
-	struct safedma_lease *lease;
+	const bool ready = lease && lease->state == LEASE_UNCOLLECTED;
 
-	if (!channel || channel->submit) {
-		report_stray(card, channel);
-		return safedma_fail(result, SAFEDMA_CODE_NO_TRANSFER);
-	}
-	spin_lock_irq(&channel->lock);
-	lease = lease_find(&channel->unclaimed, ticket);
-	if (lease) {
-		list_move_tail(&lease->node, &channel->retiring);
-	} else {
-		lease = lease_find(&channel->active, ticket);
-		if (lease && lease_accept(lease, 0, bytes))
-			list_add_tail(&lease->node, &channel->retiring);
-		else
-			lease = NULL;
+	if (ready) {
+		lease->state = LEASE_COMPLETED;
+		list_del(&lease->node);
 	}
 	spin_unlock_irq(&channel->lock);
-	if (lease)
-		lease_retire(lease, result);
-	else
-		safedma_lease_explain_missing(channel, ticket, result);
-	return safedma_errno(result);
+	if (ready)
+		lease_retire(lease, PROOF_COMPLETION);
 }
 
-static bool lease_matches(const struct safedma_lease *lease, const struct safedma_lease_match *match)
+void safedma_lease_collect(struct safedma_channel *channel, u64 ticket)
 {
-	return (match->transfer && lease->transfer == match->transfer) ||
-	       lease->mapping == match->mapping || lease->piece.ticket == match->ticket;
+	spin_lock_irq(&channel->lock);
+	lease_collect(channel, lease_find(channel, ticket));
 }
 
-static struct safedma_lease *lease_find_unclaimed(struct safedma_channel *channel,
-						  const struct safedma_lease_match *match)
+void safedma_lease_end(struct safedma_channel *channel, u64 ticket, size_t bytes,
+		       struct safedma_result *taken)
 {
-	struct safedma_lease *lease;
+	struct lease *lease;
 
-	list_for_each_entry(lease, &channel->unclaimed, node) {
-		if (lease_matches(lease, match))
-			return lease;
-	}
-	return NULL;
+	spin_lock_irq(&channel->lock);
+	lease = lease_find(channel, ticket);
+	if (lease && !lease_accept(lease, 0, bytes, 0) && lease->state != LEASE_UNCOLLECTED)
+		*taken = lease->end.outcome.result;
+	lease_collect(channel, lease);
 }
 
-bool safedma_lease_doom(struct safedma_channel *channel, const struct safedma_lease_match *match,
+bool safedma_lease_doom(struct safedma_channel *channel, const struct safedma_holder *holder,
 			enum safedma_code why)
 {
-	struct safedma_lease *lease;
+	struct lease *lease;
 	bool any = false;
 
 	spin_lock_irq(&channel->lock);
-	list_for_each_entry(lease, &channel->active, node) {
-		if (lease_matches(lease, match)) {
+	list_for_each_entry(lease, &channel->leases, node) {
+		if (lease->holder != holder || lease->state == LEASE_SEIZED || lease->distrusted)
+			continue;
+		if (lease->state == LEASE_ACTIVE)
 			lease_doom(lease, why);
-			any = true;
-		}
-	}
-	while ((lease = lease_find_unclaimed(channel, match))) {
-		list_move_tail(&lease->node, &channel->retiring);
-		spin_unlock_irq(&channel->lock);
-		lease_fail(lease, why);
-		lease_retire(lease, NULL);
 		any = true;
-		spin_lock_irq(&channel->lock);
 	}
 	spin_unlock_irq(&channel->lock);
 	return any;
 }
 
-bool safedma_lease_open(struct safedma_channel *channel, u64 ticket)
-{
-	bool open;
-
-	spin_lock_irq(&channel->lock);
-	open = lease_find(&channel->active, ticket) || lease_find(&channel->seized, ticket) ||
-	       lease_find(&channel->finished, ticket) || lease_find(&channel->retiring, ticket);
-	spin_unlock_irq(&channel->lock);
-	return open;
-}
-
 bool safedma_lease_seize_all(struct safedma_channel *channel, enum safedma_code bystanders)
 {
-	struct safedma_lease *lease;
-	bool any;
+	struct lease *lease;
+	bool any = false;
 
 	lockdep_assert_held(&channel->card->ladder_lock);
+	if (channel->silence == SAFEDMA_SILENCE_PROVEN)
+		channel->silence = SAFEDMA_SILENCE_UNASKED;
 	mutex_lock(&channel->start_lock);
 	spin_lock_irq(&channel->lock);
-	any = !list_empty(&channel->active);
-	if (any)
-		channel->seized_for = bystanders;
-	list_for_each_entry(lease, &channel->active, node)
-		lease_fail(lease, lease->doom ?: bystanders);
-	list_splice_tail_init(&channel->active, &channel->seized);
+	list_for_each_entry(lease, &channel->leases, node) {
+		struct safedma_result *result = &lease->end.outcome.result;
+
+		if (lease->state == LEASE_PARKED)
+			WRITE_ONCE(channel->parked_pages, 0);
+		else if (lease->state != LEASE_ACTIVE)
+			continue;
+		lease->state = LEASE_SEIZED;
+		lease->doom = lease->doom ?: bystanders;
+		if (!result->code)
+			safedma_fail_with(result, lease->doom, lease->piece.length, 0);
+		any = true;
+	}
+	WRITE_ONCE(channel->active, 0);
 	WRITE_ONCE(channel->doomed, 0);
 	channel->used = false;
 	channel->wants_stop = false;
@@ -470,28 +520,126 @@ bool safedma_lease_seize_all(struct safedma_channel *channel, enum safedma_code 
 	return any;
 }
 
-void safedma_lease_release_seized(struct safedma_channel *channel, enum safedma_code verdict)
+void safedma_lease_allow_parking(struct safedma_channel *channel)
 {
-	struct safedma_lease *lease;
-
-	lockdep_assert_held(&channel->card->ladder_lock);
-	while ((lease = lease_pop(channel, &channel->seized, &channel->retiring))) {
-		if (verdict)
-			safedma_fail_with(&lease->result, verdict, lease->piece.length, 0);
-		lease_retire(lease, NULL);
-	}
-	wake_up_all(&channel->card->changed);
+	spin_lock_irq(&channel->lock);
+	channel->may_park = channel->submit && !channel->parked_pages;
+	spin_unlock_irq(&channel->lock);
 }
 
-void safedma_lease_quarantine_seized(struct safedma_channel *channel, struct list_head *quarantine)
+/*
+ * Parking releases nothing. It only lets the holder go, which its memory's owner has agreed to, and
+ * takes the lease out of what the stop() that is running has to answer for.
+ */
+bool safedma_park(struct safedma_card *card, u64 ticket)
 {
-	struct safedma_lease *lease;
+	struct safedma_channel *channel = safedma_lease_channel(card, ticket);
+	struct lease *lease;
+	unsigned long flags;
+	bool parked;
 
-	lockdep_assert_held_write(&channel->card->ladder_lock);
-	while ((lease = lease_pop(channel, &channel->seized, quarantine))) {
-		safedma_fail_with(&lease->result, SAFEDMA_CODE_QUARANTINED, lease->piece.length, 0);
-		lease_report(lease);
-		lease->transfer = NULL;
+	if (!channel)
+		return false;
+	spin_lock_irqsave(&channel->lock, flags);
+	lease = lease_find(channel, ticket);
+	parked = channel->may_park && lease && lease->state == LEASE_SEIZED && !lease->distrusted &&
+		 lease->mapping->region->expendable;
+	if (parked) {
+		const struct safedma_region *region = lease->mapping->region;
+
+		lease->state = LEASE_PARKED;
+		channel->may_park = false;
+		channel->parked_holder = lease->holder;
+		channel->parked_end = lease->end;
+		lease->holder = NULL;
+		WRITE_ONCE(channel->parked_pages,
+			   safedma_range_pages(region->page_offset, region->length));
 	}
-	wake_up_all(&channel->card->changed);
+	spin_unlock_irqrestore(&channel->lock, flags);
+	return parked;
+}
+
+bool safedma_lease_end_parking(struct safedma_channel *channel)
+{
+	struct safedma_holder *holder;
+
+	spin_lock_irq(&channel->lock);
+	channel->may_park = false;
+	holder = channel->parked_holder;
+	channel->parked_holder = NULL;
+	spin_unlock_irq(&channel->lock);
+	if (holder)
+		channel->card->hooks->piece_ended(holder, &channel->parked_end);
+	return holder;
+}
+
+static void leases_take_seized(struct safedma_channel *channel, struct list_head *target)
+{
+	struct lease *lease, *next;
+
+	lockdep_assert_held(&channel->card->ladder_lock);
+	spin_lock_irq(&channel->lock);
+	list_for_each_entry_safe(lease, next, &channel->leases, node) {
+		if (lease->state == LEASE_SEIZED)
+			list_move_tail(&lease->node, target);
+	}
+	spin_unlock_irq(&channel->lock);
+}
+
+void safedma_lease_release_seized(struct safedma_channel *channel, enum safedma_code verdict)
+{
+	struct lease *lease, *next;
+	LIST_HEAD(seized);
+
+	/* Holders hear of their pieces in the order in which those ended. */
+	flush_work(&channel->finish_work);
+	leases_take_seized(channel, &seized);
+	list_for_each_entry_safe(lease, next, &seized, node) {
+		if (verdict)
+			safedma_fail_with(&lease->end.outcome.result, verdict, lease->piece.length, 0);
+		lease_retire(lease, PROOF_SILENCE);
+	}
+}
+
+void safedma_lease_quarantine_seized(struct safedma_card *card)
+{
+	struct lease *lease;
+
+	lockdep_assert_held_write(&card->ladder_lock);
+	safedma_for_each_channel(channel, card)
+		leases_take_seized(channel, &card->quarantined_leases);
+	list_for_each_entry(lease, &card->quarantined_leases, node) {
+		struct safedma_mapping *mapping = lease->mapping;
+
+		lease->state = LEASE_QUARANTINED;
+		if (!mapping->quarantined)
+			atomic64_add(mapping->region->length, &card->quarantined_bytes);
+		mapping->quarantined = true;
+	}
+}
+
+void safedma_lease_report_quarantined(struct safedma_card *card)
+{
+	struct lease *lease;
+
+	list_for_each_entry(lease, &card->quarantined_leases, node) {
+		safedma_fail_with(&lease->end.outcome.result, SAFEDMA_CODE_QUARANTINED,
+				  lease->piece.length, 0);
+		if (lease->holder)
+			lease_report(lease);
+	}
+}
+
+void safedma_lease_release_quarantined(struct safedma_card *card)
+{
+	struct lease *lease, *next;
+
+	lockdep_assert_held_write(&card->ladder_lock);
+	list_for_each_entry_safe(lease, next, &card->quarantined_leases, node) {
+		lease->mapping->quarantined = false;
+		lease_release(lease, PROOF_SILENCE);
+		lease_put(lease);
+	}
+	INIT_LIST_HEAD(&card->quarantined_leases);
+	atomic64_set(&card->quarantined_bytes, 0);
 }

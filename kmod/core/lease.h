@@ -1,100 +1,74 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A card's leave to touch the memory of one piece. lease.c has the design. */
+/* A lease keeps a piece's pages pinned while the card may access them. lease.c has the design. */
 #ifndef SAFEDMA_LEASE_H
 #define SAFEDMA_LEASE_H
 
-#include <linux/refcount.h>
-
-#include "base/event.h"
-#include "base/range.h"
-
-struct safedma_channel;
-struct safedma_transfer;
-
-struct safedma_lease {
-	struct list_head node;
-	/* Keeps only this struct, for the driver's start(). */
-	refcount_t refs;
-	struct safedma_channel *channel;
-	struct safedma_mapping *mapping;
-	/* NULL in the library tier. */
-	struct safedma_transfer *transfer;
-	struct safedma_origin origin;
-	u64 offset;
-
-	/* Why the ladder has to end it, if it has. */
-	enum safedma_code doom;
-	/* The card reported the impossible, so only stop() ends it. */
-	bool distrusted;
-
-	u32 bytes;
-	u64 lost;
-	struct safedma_result result;
-
-	struct safedma_piece piece;
-	struct safedma_segment segments[];
-};
+#include "core/card.h"
 
 struct safedma_lease_request {
+	struct safedma_holder *holder;
 	struct safedma_mapping *mapping;
-	/* Checked by safedma_channel_check_mapped(). The lease covers as much as fits a piece. */
-	const struct safedma_range *range;
-	/* More of the same packet follows the range. */
+	/* Part of a range that has been checked. The lease covers as much of it as fits a piece. */
+	struct safedma_range range;
+	/* Comes back with the piece's end. */
+	u64 position;
+	/* More of the same transfer follows the range. */
 	bool more;
-	struct safedma_transfer *transfer;
-	const struct safedma_origin *origin;
-	int (*start)(void *context, const struct safedma_piece *piece);
-	void *context;
 };
 
-/* Picks the leases that have any of these. */
-struct safedma_lease_match {
-	const struct safedma_transfer *transfer;
-	const struct safedma_mapping *mapping;
-	u64 ticket;
-};
-
-/* Returns the piece's length. -EAGAIN while the channel is being stopped or the card is paused. */
+/* Returns the piece's length. -EAGAIN while safedma_lease_must_wait(). */
 long __must_check safedma_lease_start(struct safedma_channel *channel,
 				      const struct safedma_lease_request *request, u64 *ticket,
 				      struct safedma_result *result);
 
-/* Whether safedma_lease_start() would now give -EAGAIN. */
+/* Whether the channel is being stopped or has a parked piece, or the card is paused. */
 bool safedma_lease_must_wait(const struct safedma_channel *channel);
+
+/* The length that the first piece of @request would have, or an errno. */
+long __must_check safedma_lease_measure(struct safedma_channel *channel,
+					const struct safedma_lease_request *request);
 
 /* The channel that a ticket was issued for, or NULL if it cannot be one of ours. */
 struct safedma_channel *safedma_lease_channel(struct safedma_card *card, u64 ticket);
 
-/* What a library-tier driver hears of a piece that is no longer its own to end. */
-void safedma_lease_explain_missing(struct safedma_channel *channel, u64 ticket,
-				   struct safedma_result *result);
-
-/* The library tier's end. */
-int __must_check safedma_lease_end(struct safedma_card *card, u64 ticket, size_t bytes,
-				   struct safedma_result *result);
+void safedma_lease_report_stray(struct safedma_card *card, const struct safedma_channel *channel);
 
 /*
- * Gives up the matching leases: the ladder ends those that the card holds, and is not waited for.
- * False if there were none, or the ladder had taken them already.
+ * For a holder that collects. It says that the card has moved @bytes, and hears of the piece's end
+ * within the call. If the piece is the ladder's instead, @taken says what the holder will hear.
  */
-bool safedma_lease_doom(struct safedma_channel *channel, const struct safedma_lease_match *match,
+void safedma_lease_end(struct safedma_channel *channel, u64 ticket, size_t bytes,
+		       struct safedma_result *taken);
+
+/* The same, but only if safedma_complete() has been called for the piece. */
+void safedma_lease_collect(struct safedma_channel *channel, u64 ticket);
+
+/*
+ * Has the ladder end the holder's pieces that the card still has, and does not wait. False if the
+ * holder has neither such a piece nor one to collect.
+ */
+bool safedma_lease_doom(struct safedma_channel *channel, const struct safedma_holder *holder,
 			enum safedma_code why);
 
-/* Whether the card or a bounce may yet touch this piece, and no quarantine has taken it. */
-bool safedma_lease_open(struct safedma_channel *channel, u64 ticket);
+void safedma_lease_finish_work(struct work_struct *work);
 
-/* For the ladder, once new pieces are barred. Takes the active leases; true if there were any. */
+/* The rest is for the ladder, which holds its lock and has barred new pieces. */
+
+/* Takes the leases that the card holds. True if there were any. */
 bool safedma_lease_seize_all(struct safedma_channel *channel, enum safedma_code bystanders);
 
-/* The channel is quiet: ends the seized leases. A @verdict other than 0 overrides their results. */
+/* Brackets the stop() of a single channel. True if it parked a piece, whose holder has been told. */
+void safedma_lease_allow_parking(struct safedma_channel *channel);
+bool safedma_lease_end_parking(struct safedma_channel *channel);
+
+/* The channel is silent: ends the seized leases. A @verdict other than 0 overrides their results. */
 void safedma_lease_release_seized(struct safedma_channel *channel, enum safedma_code verdict);
 
-/* It is not: fails their transfers, but moves the leases to @quarantine with their pages. */
-void safedma_lease_quarantine_seized(struct safedma_channel *channel, struct list_head *quarantine);
+/* It is not: moves the leases to the card's quarantine with their pages, and then tells holders. */
+void safedma_lease_quarantine_seized(struct safedma_card *card);
+void safedma_lease_report_quarantined(struct safedma_card *card);
 
-/* Frees a quarantined lease, once its card is quiet. */
-void safedma_lease_free(struct safedma_lease *lease);
-
-void safedma_lease_finish_work(struct work_struct *work);
+/* Every channel is silent at last. */
+void safedma_lease_release_quarantined(struct safedma_card *card);
 
 #endif

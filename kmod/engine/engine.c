@@ -1,169 +1,167 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A transfer ends when it has nothing more to start and the card holds none of its pieces. Ending
- * one early therefore only dooms its leases; the ladder ends those, and the transfer follows.
+ * Whoever changes anything under an engine's lock gets the channel going again as they unlock, so
+ * a piece is started by a submitter, a completion, a deadline or the ladder, and by no thread of
+ * its own.
  */
-#include <linux/module.h>
+#include <linux/slab.h>
 
-#include "api/main.h"
-#include "core/card.h"
-#include "core/ladder.h"
-#include "memory/mapping.h"
+#include "base/locks.h"
+#include "engine/transfer.h"
 
-#define NO_DEADLINE U64_MAX
-
-/* It also bounds each slice of a one-shot transfer, whose pin must stay short. */
-static int default_timeout_store(const char *text, const struct kernel_param *parameter)
-{
-	return param_set_uint_minmax(text, parameter, 1, SAFEDMA_MAX_ONESHOT_MS);
-}
-
-static const struct kernel_param_ops default_timeout_ops = {
-	.set = default_timeout_store,
-	.get = param_get_uint,
-};
-
-static unsigned int default_timeout_ms = 30000;
-module_param_cb(default_timeout_ms, &default_timeout_ops, &default_timeout_ms, 0644);
-__MODULE_PARM_TYPE(default_timeout_ms, "uint");
-MODULE_PARM_DESC(default_timeout_ms, "The deadline of a transfer that names none, 1 to 600000");
-
-static struct safedma_channel *engine_channel(struct safedma_engine *engine)
-{
-	return container_of(engine, struct safedma_channel, engine);
-}
-
-void safedma_transfer_limit(struct safedma_transfer *transfer, u32 timeout_ms)
-{
-	transfer->timeout_ms = timeout_ms ?: READ_ONCE(default_timeout_ms);
-	transfer->deadline = NO_DEADLINE;
-	/* One more, since the current jiffy is partly over. */
-	if (transfer->timeout_ms != SAFEDMA_FOREVER_MS)
-		transfer->deadline = get_jiffies_64() + 1 +
-				     DIV_ROUND_UP_ULL((u64)transfer->timeout_ms * HZ, MSEC_PER_SEC);
-}
-
-void safedma_transfer_report(struct safedma_channel *channel, const struct safedma_origin *origin,
-			     const struct safedma_result *result)
-{
-	safedma_card_count(channel->card, SAFEDMA_A_COUNTER_TRANSFERS, 1);
-	if (!result->code)
-		return;
-	safedma_card_count(channel->card, SAFEDMA_A_COUNTER_FAILURES, 1);
-	safedma_event_send(SAFEDMA_EVENT_TYPE_TRANSFER_FAILED, channel->card, channel->index, origin,
-			   result);
-}
-
-/* Starts no more of the transfer. */
-static void transfer_close(struct safedma_engine *engine, struct safedma_transfer *transfer)
-{
-	const u64 started = transfer->range.length - transfer->rest.length;
-
-	if (started && transfer->rest.length)
-		safedma_ladder_cut_packet(engine_channel(engine), transfer->range.direction);
-	transfer->bytes = min(transfer->bytes, started);
-	transfer->rest.length = 0;
-	transfer->ended = !transfer->pieces;
-	list_move_tail(&transfer->node, transfer->ended ? &engine->ended : &engine->running);
-}
-
-/* The first failure stands, unless a later one says that the card is gone or may still write. */
-static void transfer_fail(struct safedma_transfer *transfer, const struct safedma_result *result)
-{
-	if (!transfer->result.code || result->code == SAFEDMA_CODE_QUARANTINED ||
-	    (result->code == SAFEDMA_CODE_CARD_GONE &&
-	     transfer->result.code != SAFEDMA_CODE_QUARANTINED))
-		transfer->result = *result;
-}
-
-static void transfer_finish(struct safedma_engine *engine, struct safedma_transfer *transfer)
-{
-	struct safedma_result *result = &transfer->result;
-
-	if (result->code == SAFEDMA_CODE_DEADLINE)
-		result->asked = transfer->timeout_ms;
-	safedma_result_set_progress(result, transfer->range.length, transfer->bytes);
-	list_del(&transfer->node);
-	safedma_mapping_put(transfer->mapping);
-	if (!transfer->cyclic || result->code != SAFEDMA_CODE_CANCELLED)
-		safedma_transfer_report(engine_channel(engine), &transfer->origin, result);
-	transfer->finish(transfer);
-}
-
-/* False if nothing can start for now. */
-static bool engine_start_piece(struct safedma_engine *engine)
-{
-	struct safedma_transfer *transfer =
-		list_first_entry_or_null(&engine->waiting, struct safedma_transfer, node);
-	struct safedma_channel *channel = engine_channel(engine);
-	struct safedma_lease_request request;
-	struct safedma_result result;
-	long length;
-	u64 ticket;
-
-	if (!transfer || engine->pieces >= channel->limits.queue_depth ||
-	    safedma_lease_must_wait(channel))
-		return false;
-	/* If this piece comes up short, the next one's bytes would land in the wrong place. */
-	if (transfer->pieces && safedma_channel_may_be_short(channel, transfer->range.direction))
-		return false;
-
-	request = (struct safedma_lease_request){
-		.mapping = transfer->mapping,
-		.range = &transfer->rest,
-		.more = transfer->more,
-		.transfer = transfer,
-		.origin = &transfer->origin,
-		.start = channel->submit,
-		.context = channel->card->driver_data,
-	};
-	length = safedma_lease_start(channel, &request, &ticket, &result);
-	if (length == -EAGAIN)
-		return false;
-	if (length < 0) {
-		transfer_fail(transfer, &result);
-	} else {
-		transfer->pieces++;
-		engine->pieces++;
-		safedma_channel_advance(channel, &transfer->rest, length);
-	}
-	if (length < 0 || !transfer->rest.length)
-		transfer_close(engine, transfer);
-	return true;
-}
-
-bool safedma_engine_idle(const struct safedma_engine *engine)
-{
-	return list_empty(&engine->waiting) && list_empty(&engine->running);
-}
+#define MEMORY_RETRY_MS 10
+/* The kernel keeps no more than this of a packet that came with no transfer to take it. */
+#define MAX_LEFTOVER_BYTES SZ_16M
 
 void safedma_engine_lock(struct safedma_engine *engine)
 {
 	mutex_lock(&engine->lock);
 }
 
-int safedma_engine_lock_as(struct safedma_engine *engine, const struct safedma_session *session,
+int safedma_engine_lock_as(struct safedma_engine *engine, const struct safedma_client *client,
 			   struct safedma_result *result)
 {
 	mutex_lock(&engine->lock);
-	if (engine->owner == session)
+	if (engine->owner == client)
 		return 0;
 	mutex_unlock(&engine->lock);
-	return safedma_fail_with(result, SAFEDMA_CODE_CHANNEL_NOT_CLAIMED,
-				 engine_channel(engine)->index, 0);
+	return safedma_fail_with(result, SAFEDMA_CODE_CHANNEL_NOT_CLAIMED, engine->channel->index, 0);
 }
 
-int safedma_engine_lock_ringless(struct safedma_engine *engine,
-				 const struct safedma_session *session,
+int safedma_engine_lock_ringless(struct safedma_engine *engine, const struct safedma_client *client,
 				 struct safedma_result *result)
 {
-	const int ret = safedma_engine_lock_as(engine, session, result);
+	const int ret = safedma_engine_lock_as(engine, client, result);
 
 	if (ret || !engine->ring)
 		return ret;
 	mutex_unlock(&engine->lock);
-	return safedma_fail_with(result, SAFEDMA_CODE_CHANNEL_IN_USE, engine_channel(engine)->index,
-				 0);
+	return safedma_fail_with(result, SAFEDMA_CODE_CHANNEL_IN_USE, engine->channel->index, 0);
+}
+
+/* Once the card is withdrawn the timer must stay off, and no transfer is left that needs it. */
+static void engine_set_timer(struct safedma_engine *engine, u64 due)
+{
+	u64 now;
+
+	lockdep_assert_held(&engine->lock);
+	if (due >= engine->timer_due || safedma_card_rule(engine->channel->card)->withdrawn)
+		return;
+	now = get_jiffies_64();
+	engine->timer_due = due;
+	mod_delayed_work(safedma_workqueues[SAFEDMA_WORK_PROMPT], &engine->timer_work,
+			 due > now ? min_t(u64, due - now, MAX_JIFFY_OFFSET) : 0);
+}
+
+static void engine_timer_work(struct work_struct *work)
+{
+	struct safedma_engine *engine =
+		container_of(to_delayed_work(work), struct safedma_engine, timer_work);
+
+	safedma_engine_lock(engine);
+	engine->timer_due = U64_MAX;
+	safedma_transfers_expire(engine);
+	safedma_engine_unlock(engine);
+}
+
+static bool for_want_of_memory(const struct safedma_result *result)
+{
+	return result->code == SAFEDMA_CODE_NO_MEMORY ||
+	       (result->code == SAFEDMA_CODE_CARD_ERROR && result->asked == ENOMEM);
+}
+
+long safedma_engine_start_piece(struct safedma_transfer *transfer, u64 *ticket)
+{
+	struct safedma_slice *slice = safedma_transfer_next_slice(transfer);
+	struct safedma_engine *engine = transfer->engine;
+	struct safedma_lease_request request = {
+		.holder = &transfer->holder,
+		.mapping = slice->mapping,
+		.range = safedma_channel_part(engine->channel, &transfer->range, transfer->started,
+					      slice->end - transfer->started),
+		.position = transfer->started,
+	};
+	struct safedma_result result;
+	long length;
+
+	request.range.offset = slice->offset + (transfer->started - slice->start);
+	request.more = transfer->more ||
+		       transfer->started + request.range.length < transfer->range.length;
+	length = safedma_lease_start(engine->channel, &request, ticket, &result);
+	if (length > 0) {
+		safedma_transfer_piece_started(transfer, slice, length);
+	} else if (transfer->cyclic && for_want_of_memory(&result)) {
+		engine_set_timer(engine, get_jiffies_64() + msecs_to_jiffies(MEMORY_RETRY_MS));
+		return -EAGAIN;
+	} else if (length != -EAGAIN) {
+		safedma_transfer_fail(transfer, &result);
+	}
+	return length;
+}
+
+static void leftover_drop(struct safedma_engine *engine, bool lost)
+{
+	if (lost)
+		safedma_channel_lose_packet(engine->channel);
+	kvfree(engine->leftover.data);
+	engine->leftover = (struct safedma_leftover){};
+}
+
+/* The CPU plays the card for one piece. The kind of memory that it cannot write loses the packet. */
+static void leftover_deliver(struct safedma_transfer *transfer, struct safedma_slice *slice)
+{
+	struct safedma_leftover *leftover = &transfer->engine->leftover;
+	struct safedma_region *region = slice->mapping->region;
+	const size_t left = leftover->outcome.bytes - leftover->taken;
+	struct safedma_piece_end end = {
+		.position = transfer->started,
+		.length = min_t(u64, left, slice->end - transfer->started),
+		.outcome = leftover->outcome,
+	};
+
+	if (!region->ops->copy) {
+		leftover_drop(transfer->engine, true);
+		return;
+	}
+	region->ops->copy(region, slice->offset + (end.position - slice->start),
+			  leftover->data + leftover->taken, end.length, true);
+	end.outcome.bytes = end.length;
+	end.outcome.lost = 0;
+	leftover->taken += end.length;
+	if (end.length == left)
+		leftover_drop(transfer->engine, false);
+	else if (end.outcome.packet)
+		end.outcome.packet = SAFEDMA_PACKET_CONTINUES |
+				     (end.outcome.packet & SAFEDMA_PACKET_RESUMED);
+	safedma_transfer_piece_started(transfer, slice, end.length);
+	safedma_transfer_piece_ended(transfer, &end);
+	/* The card could not go on from an odd place. */
+	if (!IS_ALIGNED(end.length, transfer->engine->channel->limits.alignment))
+		safedma_transfer_close(transfer);
+}
+
+/* False if nothing can start for now. */
+static bool engine_advance(struct safedma_engine *engine)
+{
+	struct safedma_transfer *transfer =
+		list_first_entry_or_null(&engine->waiting, struct safedma_transfer, node);
+	const struct safedma_channel *channel = engine->channel;
+	u64 ticket;
+
+	/* One that waits for its next slice here holds up the line on purpose. */
+	if (!transfer || transfer->started == transfer->supplied ||
+	    engine->pieces >= channel->limits.queue_depth || safedma_lease_must_wait(channel))
+		return false;
+	if (safedma_channel_may_be_short(channel, transfer->range.direction)) {
+		/* If its last piece comes up short, the next one's bytes would land in the wrong place. */
+		if (transfer->pieces)
+			return false;
+		if (engine->leftover.data) {
+			leftover_deliver(transfer, safedma_transfer_next_slice(transfer));
+			return true;
+		}
+	}
+	return safedma_engine_start_piece(transfer, &ticket) != -EAGAIN;
 }
 
 /* Finishing here, and not where a transfer ends, lets finish() abort others while lists are walked. */
@@ -173,163 +171,97 @@ void safedma_engine_unlock(struct safedma_engine *engine)
 
 	do {
 		while (!list_empty(&engine->ended))
-			transfer_finish(engine, list_first_entry(&engine->ended,
+			safedma_transfer_finish(list_first_entry(&engine->ended,
 								 struct safedma_transfer, node));
-	} while (engine_start_piece(engine));
+	} while (engine_advance(engine));
+	engine_set_timer(engine, safedma_transfers_next_deadline(engine));
 
 	WRITE_ONCE(engine->busy, engine->owner || !safedma_engine_idle(engine));
 	if (was_busy && !engine->busy)
-		wake_up_all(&engine_channel(engine)->card->changed);
+		wake_up_all(&engine->channel->card->changed);
 	mutex_unlock(&engine->lock);
 }
 
-void safedma_engine_kick(struct safedma_engine *engine)
+void safedma_engine_piece_ended(struct safedma_holder *holder, const struct safedma_piece_end *end)
 {
+	struct safedma_transfer *transfer = container_of(holder, struct safedma_transfer, holder);
+	struct safedma_engine *engine = transfer->engine;
+
 	safedma_engine_lock(engine);
+	safedma_transfer_piece_ended(transfer, end);
 	safedma_engine_unlock(engine);
 }
 
-static void engine_watch(struct safedma_engine *engine, u64 deadline)
+/* No piece starts while there is a leftover, so none can be parked, and there is never a second. */
+void safedma_engine_parked_piece_ended(struct safedma_channel *channel,
+				       struct safedma_region *region, u64 offset,
+				       const struct safedma_outcome *outcome)
 {
-	const u64 now = get_jiffies_64();
+	struct safedma_engine *engine = safedma_engine_of(channel);
+	void *data = NULL;
 
-	if (deadline >= engine->next_deadline)
+	if (!safedma_channel_may_be_short(channel, SAFEDMA_FROM_CARD) ||
+	    (!outcome->bytes && !outcome->result.code))
 		return;
-	engine->next_deadline = deadline;
-	mod_delayed_work(safedma_workqueues[SAFEDMA_WORK_PROMPT], &engine->deadline_work,
-			 deadline > now ? min_t(u64, deadline - now, MAX_JIFFY_OFFSET) : 0);
-}
+	if (!outcome->result.code && region->ops->copy && outcome->bytes <= MAX_LEFTOVER_BYTES)
+		data = kvmalloc(outcome->bytes, GFP_KERNEL | __GFP_NOWARN);
+	if (data)
+		region->ops->copy(region, offset, data, outcome->bytes, false);
 
-void safedma_engine_add(struct safedma_engine *engine, struct safedma_transfer *transfer)
-{
-	lockdep_assert_held(&engine->lock);
-	safedma_mapping_get(transfer->mapping);
-	transfer->rest = transfer->range;
-	transfer->bytes = transfer->range.length;
-	list_add_tail(&transfer->node, &engine->waiting);
-	/* Checked under the lock: once the card is withdrawn, the timer must stay off. */
-	if (safedma_card_check(engine_channel(engine)->card, &transfer->result))
-		transfer_close(engine, transfer);
+	safedma_engine_lock(engine);
+	if (data)
+		engine->leftover = (struct safedma_leftover){ .data = data, .outcome = *outcome };
 	else
-		engine_watch(engine, transfer->deadline);
-}
-
-void safedma_engine_abort(struct safedma_engine *engine, struct safedma_transfer *transfer,
-			  enum safedma_code why)
-{
-	struct safedma_result result;
-
-	lockdep_assert_held(&engine->lock);
-	if (transfer->ended)
-		return;
-	safedma_fail(&result, why);
-	transfer_fail(transfer, &result);
-	transfer->deadline = NO_DEADLINE;
-	/* First, or a stop() that closing asks for could come before the drain. */
-	if (transfer->pieces)
-		safedma_lease_doom(engine_channel(engine),
-				   &(struct safedma_lease_match){ .transfer = transfer }, why);
-	transfer_close(engine, transfer);
-}
-
-unsigned int safedma_engine_abort_each(struct safedma_engine *engine, enum safedma_code why,
-				       bool (*wanted)(const struct safedma_transfer *transfer,
-						      u64 key),
-				       u64 key)
-{
-	struct safedma_transfer *transfer, *next;
-	unsigned int count = 0;
-	LIST_HEAD(picked);
-
-	/* Aborting moves a transfer between the lists, so pick first. */
-	list_for_each_entry_safe(transfer, next, &engine->running, node) {
-		if (!wanted || wanted(transfer, key))
-			list_move_tail(&transfer->node, &picked);
-	}
-	list_for_each_entry_safe(transfer, next, &engine->waiting, node) {
-		if (!wanted || wanted(transfer, key))
-			list_move_tail(&transfer->node, &picked);
-	}
-	list_for_each_entry_safe(transfer, next, &picked, node) {
-		safedma_engine_abort(engine, transfer, why);
-		count++;
-	}
-	return count;
-}
-
-void safedma_engine_fail_all(struct safedma_engine *engine, enum safedma_code why)
-{
-	safedma_engine_lock(engine);
-	safedma_engine_abort_each(engine, why, NULL, 0);
+		leftover_drop(engine, true);
 	safedma_engine_unlock(engine);
 }
 
-/* The card failed it, and may have taken other bytes of the same packet. */
-static bool piece_spoils_packet(const struct safedma_lease *lease)
+void safedma_engine_interrupted(struct safedma_channel *channel, enum safedma_code why,
+				bool whole_card)
 {
-	const struct safedma_transfer *transfer = lease->transfer;
-
-	if (lease->result.code != SAFEDMA_CODE_CARD_ERROR && lease->result.code != SAFEDMA_CODE_SHORT)
-		return false;
-	return lease->bytes || lease->piece.length < transfer->range.length || transfer->more;
-}
-
-void safedma_engine_piece_ended(const struct safedma_lease *lease)
-{
-	struct safedma_engine *engine = &lease->channel->engine;
-	struct safedma_transfer *transfer = lease->transfer;
-	const bool cut_short = lease->result.code || lease->bytes < lease->piece.length;
+	struct safedma_engine *engine = safedma_engine_of(channel);
 
 	safedma_engine_lock(engine);
-	engine->pieces--;
-	transfer->pieces--;
-	transfer->lost = max(transfer->lost, lease->lost);
-	if (cut_short)
-		transfer->bytes =
-			min(transfer->bytes, lease->offset - transfer->range.offset + lease->bytes);
-	if (lease->result.code)
-		transfer_fail(transfer, &lease->result);
-	if (piece_spoils_packet(lease))
-		safedma_ladder_cut_packet(lease->channel, transfer->range.direction);
-	if (cut_short || !transfer->rest.length)
-		transfer_close(engine, transfer);
+	safedma_transfers_interrupt(engine, why, whole_card);
+	if (whole_card && engine->leftover.data)
+		leftover_drop(engine, true);
+	engine->in_packet &= !!engine->leftover.taken;
 	safedma_engine_unlock(engine);
 }
 
-static bool transfer_overdue(const struct safedma_transfer *transfer, u64 now)
+void safedma_engine_resumed(struct safedma_channel *channel)
 {
-	return transfer->deadline <= now;
+	safedma_engine_lock(safedma_engine_of(channel));
+	safedma_engine_unlock(safedma_engine_of(channel));
 }
 
-static void engine_deadline_work(struct work_struct *work)
+int safedma_engines_init(struct safedma_engines *engines)
 {
-	struct safedma_engine *engine =
-		container_of(to_delayed_work(work), struct safedma_engine, deadline_work);
-	const struct safedma_transfer *transfer;
-	u64 earliest = NO_DEADLINE;
+	engines->array = kvcalloc(engines->card.nr_channels, sizeof(*engines->array), GFP_KERNEL);
+	if (!engines->array)
+		return -ENOMEM;
+	safedma_for_each_channel(channel, &engines->card) {
+		struct safedma_engine *engine = safedma_engine_of(channel);
 
-	safedma_engine_lock(engine);
-	safedma_engine_abort_each(engine, SAFEDMA_CODE_DEADLINE, transfer_overdue, get_jiffies_64());
-	list_for_each_entry(transfer, &engine->running, node)
-		earliest = min(earliest, transfer->deadline);
-	list_for_each_entry(transfer, &engine->waiting, node)
-		earliest = min(earliest, transfer->deadline);
-	engine->next_deadline = NO_DEADLINE;
-	engine_watch(engine, earliest);
-	safedma_engine_unlock(engine);
+		engine->channel = channel;
+		mutex_init(&engine->lock);
+		INIT_LIST_HEAD(&engine->waiting);
+		INIT_LIST_HEAD(&engine->running);
+		INIT_LIST_HEAD(&engine->ended);
+		INIT_LIST_HEAD(&engine->brackets);
+		INIT_DELAYED_WORK(&engine->timer_work, engine_timer_work);
+		engine->timer_due = U64_MAX;
+	}
+	return 0;
 }
 
-void safedma_engine_init(struct safedma_engine *engine)
+void safedma_engines_stop(struct safedma_engines *engines)
 {
-	mutex_init(&engine->lock);
-	INIT_LIST_HEAD(&engine->waiting);
-	INIT_LIST_HEAD(&engine->running);
-	INIT_LIST_HEAD(&engine->ended);
-	INIT_DELAYED_WORK(&engine->deadline_work, engine_deadline_work);
-	engine->next_deadline = NO_DEADLINE;
+	safedma_for_each_channel(channel, &engines->card)
+		cancel_delayed_work_sync(&safedma_engine_of(channel)->timer_work);
 }
 
-void safedma_engine_uninit(struct safedma_engine *engine)
+void safedma_engines_uninit(struct safedma_engines *engines)
 {
-	cancel_delayed_work_sync(&engine->deadline_work);
+	kvfree(engines->array);
 }

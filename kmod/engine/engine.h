@@ -1,101 +1,103 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The engine tier: a channel's owner, and the queue that turns its transfers into leases. */
+/* A channel's owner, and the queue that turns its transfers into pieces. */
 #ifndef SAFEDMA_ENGINE_H
 #define SAFEDMA_ENGINE_H
 
-#include <linux/mutex.h>
-#include <linux/workqueue.h>
+#include <linux/rbtree.h>
 
 #include "core/lease.h"
 
+struct safedma_client;
 struct safedma_ring;
-struct safedma_session;
+struct safedma_transfer;
 
-struct safedma_transfer {
-	/* The submitter fills these, and zeroes the rest. */
-	struct safedma_mapping *mapping;
-	struct safedma_range range;
-	/* More of the same packet follows in another transfer. */
-	bool more;
-	/* A ring's slot. Cancelling is how a ring ends, so that is no failure to report. */
-	bool cyclic;
-	/* The timeout that a failure names, and its end in jiffies; see safedma_transfer_limit(). */
-	u32 timeout_ms;
-	u64 deadline;
-	struct safedma_origin origin;
-	/* Called once, with the engine locked, when the engine has let go of the transfer. */
-	void (*finish)(struct safedma_transfer *transfer);
-
-	/* The outcome. Bytes from the first on that moved, and the channel's losses by then. */
-	struct safedma_result result;
-	u64 bytes;
-	u64 lost;
-
-	/* The engine's, until finish(). */
-	struct list_head node;
-	struct safedma_range rest;
-	unsigned int pieces;
-	bool ended;
+/* What a parked piece received after its own transfer had ended. */
+struct safedma_leftover {
+	void *data;
+	size_t taken;
+	struct safedma_outcome outcome;
 };
 
 struct safedma_engine {
-	/* Guards all of this, and the ring. */
+	struct safedma_channel *channel;
+
+	/* Guards the rest, the ring, and the transfers on the lists. */
 	struct mutex lock;
-	struct safedma_session *owner;
+	/* In the library tier there is never one. */
+	struct safedma_client *owner;
 	struct pid *owner_pid;
 	struct safedma_ring *ring;
 	/* It has an owner or transfers. May be peeked at. */
 	bool busy;
 
-	/* Transfers with bytes yet to start; with only pieces to wait for; and yet to finish(). */
+	/* Transfers in line for the card; those out of line; and those yet to finish(). */
 	struct list_head waiting;
 	struct list_head running;
 	struct list_head ended;
 	unsigned int pieces;
+	/* How many transfers have begun, which orders them. */
+	u64 turns;
+	/* The latest piece from the card did not end its packet. */
+	bool in_packet;
+	struct safedma_leftover leftover;
 
-	struct delayed_work deadline_work;
-	u64 next_deadline;
+	/* The library tier's transfers between a begin and their last end. */
+	struct list_head brackets;
+	/* An open file's submitted transfers, by their user_data. */
+	struct rb_root named;
+	struct rb_root_cached deadlines;
+	struct delayed_work timer_work;
+	u64 timer_due;
 };
 
-void safedma_engine_init(struct safedma_engine *engine);
-void safedma_engine_uninit(struct safedma_engine *engine);
+/* A card and its engines, in one allocation that the layer above makes. */
+struct safedma_engines {
+	struct safedma_card card;
+	struct safedma_engine *array;
+};
+
+static inline struct safedma_engine *safedma_engine_of(const struct safedma_channel *channel)
+{
+	return &container_of(channel->card, struct safedma_engines, card)->array[channel->index];
+}
+
+int __must_check safedma_engines_init(struct safedma_engines *engines);
+/* Once the card has been shut. */
+void safedma_engines_stop(struct safedma_engines *engines);
+void safedma_engines_uninit(struct safedma_engines *engines);
 
 /* Unlocking does the work that has become due: it finishes transfers, and starts pieces. */
 void safedma_engine_lock(struct safedma_engine *engine);
 void safedma_engine_unlock(struct safedma_engine *engine);
 
-/* Locks, if @session is the owner. */
+/* Locks, if @client is the owner. */
 int __must_check safedma_engine_lock_as(struct safedma_engine *engine,
-					const struct safedma_session *session,
+					const struct safedma_client *client,
 					struct safedma_result *result);
 
 /* The same, but only if there is no ring, which has its channel to itself. */
 int __must_check safedma_engine_lock_ringless(struct safedma_engine *engine,
-					      const struct safedma_session *session,
+					      const struct safedma_client *client,
 					      struct safedma_result *result);
 
-/* Sets the deadline from now. 0 is the default timeout, and SAFEDMA_FOREVER_MS none. */
-void safedma_transfer_limit(struct safedma_transfer *transfer, u32 timeout_ms);
+static inline bool safedma_engine_idle(const struct safedma_engine *engine)
+{
+	return list_empty(&engine->waiting) && list_empty(&engine->running);
+}
 
-/* Counts an ended transfer of either tier, and tells the operator if it failed. */
-void safedma_transfer_report(struct safedma_channel *channel, const struct safedma_origin *origin,
-			     const struct safedma_result *result);
+/*
+ * Starts the transfer's next piece, which it must have a slice for, or fails the transfer. The engine
+ * is locked. Returns the piece's length, the errno, or -EAGAIN if the transfer has to wait.
+ */
+long safedma_engine_start_piece(struct safedma_transfer *transfer, u64 *ticket);
 
-/* These need the engine locked. A transfer's range must have been checked. */
-bool safedma_engine_idle(const struct safedma_engine *engine);
-void safedma_engine_add(struct safedma_engine *engine, struct safedma_transfer *transfer);
-void safedma_engine_abort(struct safedma_engine *engine, struct safedma_transfer *transfer,
-			  enum safedma_code why);
-
-/* Aborts the transfers that @wanted picks, or all if it is NULL. Returns their number. */
-unsigned int safedma_engine_abort_each(struct safedma_engine *engine, enum safedma_code why,
-				       bool (*wanted)(const struct safedma_transfer *transfer,
-						      u64 key),
-				       u64 key);
-
-/* These lock it themselves. */
-void safedma_engine_kick(struct safedma_engine *engine);
-void safedma_engine_fail_all(struct safedma_engine *engine, enum safedma_code why);
-void safedma_engine_piece_ended(const struct safedma_lease *lease);
+/* For struct safedma_card_hooks. */
+void safedma_engine_piece_ended(struct safedma_holder *holder, const struct safedma_piece_end *end);
+void safedma_engine_parked_piece_ended(struct safedma_channel *channel,
+				       struct safedma_region *region, u64 offset,
+				       const struct safedma_outcome *outcome);
+void safedma_engine_interrupted(struct safedma_channel *channel, enum safedma_code why,
+				bool whole_card);
+void safedma_engine_resumed(struct safedma_channel *channel);
 
 #endif

@@ -1,120 +1,147 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* While the card works on one slice, the caller pins the next. */
-#include <linux/completion.h>
+/*
+ * The caller's task supplies its transfer with slices: it pins the next while the card works on one,
+ * and unpins each that the card has finished with. It does both with no lock held, so a page fault
+ * that stalls holds up nobody else, unless the transfer has begun on a channel that keeps order.
+ *
+ * The pins are short-term and uncharged, so their number and size are bounded instead. A slice
+ * that cannot be had while the card has others is asked for again once it has none: a packet may
+ * end before it is needed, and there may be room for only one slice at a time.
+ */
+#include <linux/bvec.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 
-#include "core/card.h"
-#include "core/ladder.h"
-#include "engine/claim.h"
+#include "compat/compat.h"
+#include "engine/manual.h"
 #include "engine/oneshot.h"
-#include "engine/slice.h"
 
-/* Shared by the caller and the engine, since a caller that is killed does not wait. */
-struct slice {
-	struct safedma_transfer transfer;
-	struct completion done;
-	refcount_t refs;
+#define SLICE_BYTES (SAFEDMA_ONESHOT_BYTES / 2)
+/* The bounce pool is small, and the whole machine shares it. */
+#define BOUNCED_SLICE_BYTES SZ_512K
+/* Where there is no room for a slice, smaller ones are tried down to this. */
+#define LEAST_SLICE_BYTES SZ_64K
+/* Each segment of a vector is a slice of its own, however small. */
+#define MAX_SLICES 16U
+
+struct supplier {
+	struct safedma_oneshot *oneshot;
+	struct safedma_transfer *transfer;
+	/* What has yet to be pinned. */
+	struct iov_iter rest;
+	size_t slice_bytes;
+	/* Slice number N lies at N % MAX_SLICES, from its supply until its release. */
+	struct safedma_mapping *slices[MAX_SLICES];
+	unsigned int supplied;
+	unsigned int released;
+	size_t held_bytes;
+	bool one_at_a_time;
+	/* The driver's wait() has yet to be called for the piece that the caller started. */
+	bool piece_open;
+	bool interrupted;
 };
 
-struct oneshot {
-	struct safedma_call *call;
-	struct safedma_slicer slicer;
-	/* The deadline that every slice shares, if the caller gave one. */
-	struct safedma_transfer model;
-	/* A slice has failed or come up short, so later ones do not count. */
-	bool over;
-	/* The card has a slice that more were to follow, though its bytes may never be counted. */
-	bool begun;
-};
-
-static void slice_put(struct slice *slice)
+int safedma_oneshot_user_range(struct iov_iter *iter, u64 address, u64 length,
+			       struct safedma_result *result)
 {
-	if (refcount_dec_and_test(&slice->refs))
-		kfree(slice);
+	const int ret = safedma_region_check(address, length, 0, result);
+
+	if (!ret)
+		iov_iter_ubuf(iter, READ, u64_to_user_ptr(address), length);
+	return ret;
 }
 
-static void slice_finish(struct safedma_transfer *transfer)
+/* Of a bvec, only the place in its page matters. */
+static u64 segment_address(const struct iov_iter *iter)
 {
-	struct slice *slice = container_of(transfer, struct slice, transfer);
-
-	complete(&slice->done);
-	slice_put(slice);
+	if (iov_iter_is_bvec(iter))
+		return iter->bvec->bv_offset + iter->iov_offset;
+	return (uintptr_t)safedma_compat_iter_address(iter);
 }
 
-static int slice_add(struct oneshot *oneshot, struct slice *slice, struct safedma_result *result)
+/* Checks the whole transfer, so that no slice needs a check of its own. */
+static int oneshot_check(const struct safedma_oneshot *oneshot, struct safedma_result *result)
 {
-	struct safedma_engine *engine = &oneshot->slicer.channel->engine;
-	const int ret = safedma_engine_lock_ringless(engine, oneshot->call->session, result);
+	const struct safedma_range *range = &oneshot->transfer->range;
+	const struct safedma_channel *channel = oneshot->transfer->engine->channel;
+	struct iov_iter iter = *oneshot->iter;
+	int ret = safedma_range_check(0, range->length, result);
+
+	if (!ret && !user_backed_iter(&iter) && !iov_iter_is_bvec(&iter))
+		return safedma_fail_with(result, SAFEDMA_CODE_NOT_USER_MEMORY, range->length, 0);
+	for (iov_iter_advance(&iter, 0); !ret && iov_iter_count(&iter);) {
+		const u64 position = range->length - iov_iter_count(&iter);
+		const size_t length = iov_iter_single_seg_count(&iter);
+		const u64 address = segment_address(&iter);
+		struct safedma_range part = safedma_channel_part(channel, range, position, length);
+
+		if (user_backed_iter(&iter))
+			ret = safedma_region_check(address, length, oneshot->flags, result);
+		if (!position)
+			ret = ret ?: safedma_channel_check(channel, range, address, result);
+		if (length < range->length)
+			ret = ret ?: safedma_channel_check(channel, &part, address, result);
+		iov_iter_advance(&iter, length);
+	}
+	return ret;
+}
+
+static int oneshot_charge(const struct safedma_oneshot *oneshot, struct safedma_result *result)
+{
+	/* Each slice may begin and end within a page. */
+	const u64 most = oneshot->transfer->range.length +
+			 2 * PAGE_SIZE * clamp_t(unsigned long, oneshot->iter->nr_segs, 1, MAX_SLICES);
+	struct safedma_transfer *transfer = oneshot->transfer;
+	unsigned int kib = SAFEDMA_ONESHOT_KIB;
+	int ret;
+
+	if (oneshot->shares) {
+		kib = min_t(u64, kib, most / SZ_1K);
+		ret = safedma_account_await_oneshot(oneshot->account, kib, result);
+	} else {
+		ret = safedma_account_charge(oneshot->account, SAFEDMA_QUOTA_ONESHOT_KIB, kib, result);
+	}
+	if (!ret) {
+		transfer->account = oneshot->account;
+		transfer->quota = SAFEDMA_QUOTA_ONESHOT_KIB;
+		transfer->charge = kib;
+	}
+	return ret;
+}
+
+static int oneshot_add(struct safedma_oneshot *oneshot, struct safedma_mapping *mapping, u64 offset,
+		       u64 length, struct safedma_result *result)
+{
+	struct safedma_engine *engine = oneshot->transfer->engine;
+	const int ret = safedma_engine_lock_ringless(engine, oneshot->client, result);
 
 	if (ret)
 		return ret;
-	safedma_engine_add(engine, &slice->transfer);
+	oneshot->added = true;
+	safedma_transfer_add(oneshot->transfer, mapping, offset, length);
 	safedma_engine_unlock(engine);
 	return 0;
 }
 
-static struct slice *slice_start(struct oneshot *oneshot, struct safedma_result *result)
+static struct safedma_region *slice_pin(struct supplier *supplier, struct safedma_result *result)
 {
-	struct slice *slice = kmalloc(sizeof(*slice), GFP_KERNEL_ACCOUNT);
-	struct safedma_transfer *transfer;
+	const struct safedma_range *range = &supplier->transfer->range;
+	struct safedma_account *account = supplier->oneshot->account;
+	const struct iov_iter *rest = &supplier->rest;
+	const u64 address = segment_address(rest);
+	struct safedma_region *region;
 
-	if (!slice)
-		return ERR_PTR(safedma_fail(result, SAFEDMA_CODE_NO_MEMORY));
-	init_completion(&slice->done);
-	refcount_set(&slice->refs, 2);
-	transfer = &slice->transfer;
-	*transfer = oneshot->model;
-	transfer->mapping = safedma_slicer_next(&oneshot->slicer, &transfer->range, result);
-	if (!IS_ERR(transfer->mapping)) {
-		transfer->more = oneshot->slicer.rest.length;
-		if (!oneshot->call->args.oneshot.timeout_ms)
-			safedma_transfer_limit(transfer, 0);
-		if (!slice_add(oneshot, slice, result))
-			return slice;
-		safedma_mapping_put_now(transfer->mapping);
-	}
-	kfree(slice);
-	return ERR_PTR(safedma_errno(result));
-}
-
-static void slice_abort(struct oneshot *oneshot, struct slice *slice, enum safedma_code why)
-{
-	struct safedma_engine *engine = &oneshot->slicer.channel->engine;
-
-	safedma_engine_lock(engine);
-	safedma_engine_abort(engine, &slice->transfer, why);
-	oneshot->begun |= slice->transfer.bytes && slice->transfer.more;
-	safedma_engine_unlock(engine);
-}
-
-static void oneshot_note(struct oneshot *oneshot, const struct safedma_transfer *transfer)
-{
-	struct safedma_call *call = oneshot->call;
-
-	/* Whatever came first, the caller must learn that the card may still touch its memory. */
-	if (transfer->result.code &&
-	    (!oneshot->over || transfer->result.code == SAFEDMA_CODE_QUARANTINED)) {
-		*call->result = transfer->result;
-		call->reported = true;
-	}
-	if (!oneshot->over)
-		call->args.oneshot.bytes += transfer->bytes;
-	oneshot->over |= transfer->result.code || transfer->bytes < transfer->range.length;
-}
-
-static void slice_wait(struct oneshot *oneshot, struct slice *slice)
-{
-	if (oneshot->over && !fatal_signal_pending(current))
-		slice_abort(oneshot, slice, SAFEDMA_CODE_CANCELLED);
-	if (wait_for_completion_state(&slice->done, TASK_KILLABLE | TASK_FREEZABLE)) {
-		slice_abort(oneshot, slice, SAFEDMA_CODE_OWNER_LEFT);
-		safedma_fail(oneshot->call->result, SAFEDMA_CODE_INTERRUPTED);
-		oneshot->over = true;
-	} else {
-		oneshot_note(oneshot, &slice->transfer);
-	}
-	safedma_mapping_put_now(slice->transfer.mapping);
-	slice_put(slice);
+	if (iov_iter_is_bvec(rest))
+		return safedma_region_borrow(rest, supplier->slice_bytes, range->direction, account,
+					     result);
+	region = safedma_region_pin_slice(address,
+					  safedma_range_slice(address, iov_iter_single_seg_count(rest),
+							      supplier->slice_bytes),
+					  range->direction, account, result);
+	if (IS_ERR(region) && result->error == EFAULT)
+		safedma_fail_with(result, result->code, range->length,
+				  range->length - iov_iter_count(rest) + result->allowed);
+	return region;
 }
 
 static bool refused_for_room(const struct safedma_result *refusal)
@@ -123,86 +150,230 @@ static bool refused_for_room(const struct safedma_result *refusal)
 	       refusal->code == SAFEDMA_CODE_ADDRESSES_FULL;
 }
 
-static void oneshot_move(struct oneshot *oneshot)
+static struct safedma_mapping *slice_map(struct supplier *supplier, struct safedma_result *result)
 {
-	const struct safedma_range *rest = &oneshot->slicer.rest;
-	/* Without an address, a slice that follows a failed or short one would take its place. */
-	const bool overlap = oneshot->slicer.channel->kind == SAFEDMA_CHANNEL_ADDRESSED;
-	struct safedma_result refusal = {};
-	struct slice *earlier = NULL;
+	struct safedma_dma_device *dma = &supplier->transfer->engine->channel->card->dma;
+	const bool alone = supplier->supplied == supplier->released;
 
-	while (rest->length && !oneshot->over) {
-		struct slice *slice = slice_start(oneshot, &refusal);
+	for (;;) {
+		struct safedma_region *region = slice_pin(supplier, result);
+		struct safedma_mapping *mapping;
+		u64 length;
 
-		if (earlier && refused_for_room(&refusal)) {
-			/* There may be room for one slice at a time. */
-			refusal = (struct safedma_result){};
-			slice = NULL;
-		}
-		if (IS_ERR(slice))
-			break;
-		if (overlap)
-			swap(slice, earlier);
-		if (slice)
-			slice_wait(oneshot, slice);
+		if (IS_ERR(region))
+			return ERR_CAST(region);
+		length = region->length;
+		mapping = safedma_mapping_create(dma, region, region->directions, alone, result);
+		safedma_region_put(region);
+		if (!IS_ERR(mapping) || !alone || !refused_for_room(result) ||
+		    length <= LEAST_SLICE_BYTES)
+			return mapping;
+		supplier->slice_bytes = max_t(size_t, roundup_pow_of_two(length) / 2, LEAST_SLICE_BYTES);
+		*result = (struct safedma_result){};
 	}
-	if (earlier)
-		slice_wait(oneshot, earlier);
-	if (refusal.code && !oneshot->over)
-		*oneshot->call->result = refusal;
 }
 
-/* Unless the channel has passed on meanwhile, to another owner or to a ring. */
-static void oneshot_cut_packet(const struct oneshot *oneshot)
+static int slice_hand_over(struct supplier *supplier, struct safedma_mapping *mapping,
+			   struct safedma_result *result)
 {
-	struct safedma_channel *channel = oneshot->slicer.channel;
-	struct safedma_result ignored;
+	struct safedma_transfer *transfer = supplier->transfer;
+	struct safedma_slice *slice;
 
-	if (safedma_engine_lock_ringless(&channel->engine, oneshot->call->session, &ignored))
+	if (!supplier->oneshot->added)
+		return oneshot_add(supplier->oneshot, mapping, 0, mapping->region->length, result);
+	slice = kmalloc(sizeof(*slice), GFP_KERNEL_ACCOUNT);
+	if (!slice)
+		return safedma_fail(result, SAFEDMA_CODE_NO_MEMORY);
+	safedma_engine_lock(transfer->engine);
+	safedma_transfer_supply(transfer, slice, mapping, mapping->region->length);
+	safedma_engine_unlock(transfer->engine);
+	return 0;
+}
+
+static int supplier_supply(struct supplier *supplier, struct safedma_result *result)
+{
+	struct safedma_mapping *mapping = slice_map(supplier, result);
+	struct safedma_oneshot *oneshot = supplier->oneshot;
+
+	if (IS_ERR(mapping))
+		return PTR_ERR(mapping);
+	if (mapping->bounced && !oneshot->bounced)
+		safedma_mapping_report_bounce(mapping, iov_iter_count(&supplier->rest));
+	oneshot->bounced |= mapping->bounced;
+	if (slice_hand_over(supplier, mapping, result)) {
+		safedma_mapping_put_now(mapping);
+		return safedma_errno(result);
+	}
+	supplier->slices[supplier->supplied++ % MAX_SLICES] = mapping;
+	supplier->held_bytes += mapping->region->length;
+	iov_iter_advance(&supplier->rest, mapping->region->length);
+	return 0;
+}
+
+static void supplier_supply_more(struct supplier *supplier)
+{
+	struct safedma_transfer *transfer = supplier->transfer;
+	struct safedma_result refusal = {};
+
+	if (!supplier_supply(supplier, &refusal))
 		return;
-	safedma_ladder_cut_packet(channel, oneshot->slicer.rest.direction);
-	safedma_engine_unlock(&channel->engine);
+	if (supplier->supplied != supplier->released) {
+		supplier->one_at_a_time = true;
+		return;
+	}
+	if (refusal.code == SAFEDMA_CODE_INTERRUPTED)
+		safedma_fail(&refusal, SAFEDMA_CODE_OWNER_LEFT);
+	safedma_engine_lock(transfer->engine);
+	safedma_transfer_abort(transfer, &refusal);
+	safedma_engine_unlock(transfer->engine);
 }
 
-int safedma_oneshot_run(struct safedma_call *call)
+static void supplier_release(struct supplier *supplier)
 {
-	struct safedma_ioc_oneshot *args = &call->args.oneshot;
-	struct oneshot oneshot = {
-		.call = call,
-		.slicer = {
-			.channel = safedma_claim_find(call, args->channel),
-			.account = call->session->account,
-			.address = args->address,
-			.rest = {
-				.length = args->length,
-				.card_offset = args->card_offset,
-				.window = args->window,
-				.direction = args->direction,
-			},
-		},
-		.model.finish = slice_finish,
-	};
-	int ret = PTR_ERR_OR_ZERO(oneshot.slicer.channel);
+	struct safedma_mapping *mapping = supplier->slices[supplier->released++ % MAX_SLICES];
 
-	args->bytes = 0;
-	args->properties = 0;
-	/* A short-term pin keeps memory from being moved or unplugged, so it must stay short. */
-	if (!ret && args->timeout_ms > SAFEDMA_MAX_ONESHOT_MS)
-		ret = safedma_fail_with(call->result, SAFEDMA_CODE_TIMEOUT_TOO_LONG, args->timeout_ms,
-					SAFEDMA_MAX_ONESHOT_MS);
-	ret = ret ?: safedma_slicer_begin(&oneshot.slicer, args->header.flags, call->result);
-	if (ret)
-		return ret;
+	supplier->held_bytes -= mapping->region->length;
+	safedma_mapping_put_now(mapping);
+}
 
-	safedma_origin_capture(&oneshot.model.origin);
-	safedma_transfer_limit(&oneshot.model, args->timeout_ms);
-	oneshot_move(&oneshot);
-	safedma_slicer_end(&oneshot.slicer);
-	if (call->result->code && (args->bytes || oneshot.begun))
-		oneshot_cut_packet(&oneshot);
+static bool supplier_may_release(const struct supplier *supplier)
+{
+	/* Pairs with the release in transfer_trim(). */
+	const unsigned int done = smp_load_acquire(&supplier->transfer->slices_done);
 
-	if (call->reported)
-		safedma_result_set_progress(call->result, args->length, args->bytes);
-	args->properties = oneshot.slicer.bounced ? SAFEDMA_BOUNCED : 0;
-	return safedma_errno(call->result);
+	return supplier->released != supplier->supplied && supplier->released != done;
+}
+
+static bool supplier_is_needed(const struct supplier *supplier)
+{
+	return iov_iter_count(&supplier->rest) && !READ_ONCE(supplier->transfer->closed);
+}
+
+static bool supplier_may_supply(const struct supplier *supplier)
+{
+	const unsigned int held = supplier->supplied - supplier->released;
+
+	return supplier_is_needed(supplier) &&
+	       (!held || (!supplier->one_at_a_time && held < MAX_SLICES &&
+			  supplier->held_bytes <= supplier->slice_bytes));
+}
+
+static bool supplier_may_leave(const struct supplier *supplier)
+{
+	if (supplier->oneshot->detaches)
+		return !supplier_is_needed(supplier);
+	/* Pairs with safedma_transfer_finish(), and makes the outcome visible. */
+	return smp_load_acquire(&supplier->transfer->finished);
+}
+
+/* Only the caller's task changes how much of such a transfer has been supplied and started. */
+static bool supplier_may_start(const struct supplier *supplier)
+{
+	const struct safedma_transfer *transfer = supplier->transfer;
+
+	return transfer->holder.collects && !supplier->piece_open && !READ_ONCE(transfer->pieces) &&
+	       transfer->started < transfer->supplied && !READ_ONCE(transfer->closed);
+}
+
+static void supplier_end_piece(struct supplier *supplier)
+{
+	struct safedma_transfer *transfer = supplier->transfer;
+	const long bytes = supplier->oneshot->wait(transfer->holder.context);
+	struct safedma_result taken;
+
+	supplier->piece_open = false;
+	if (bytes < 0)
+		safedma_manual_give_up(transfer, bytes);
+	else
+		safedma_lease_end(transfer->engine->channel, transfer->ticket, bytes, &taken);
+}
+
+static bool supplier_has_work(const struct supplier *supplier)
+{
+	return supplier_may_leave(supplier) || supplier_may_release(supplier) ||
+	       supplier_may_supply(supplier) || supplier_may_start(supplier);
+}
+
+/* False if the caller has been killed. */
+static bool supplier_sleep(struct supplier *supplier)
+{
+	struct safedma_transfer *transfer = supplier->transfer;
+	const bool any_signal = supplier->oneshot->interruptible && !supplier->interrupted;
+
+	if (!wait_event_state(transfer->progress, supplier_has_work(supplier),
+			      (any_signal ? SAFEDMA_INTERRUPTIBLE : SAFEDMA_KILLABLE)))
+		return true;
+	supplier->interrupted = true;
+	if (fatal_signal_pending(current)) {
+		safedma_transfer_cancel(transfer, SAFEDMA_CODE_OWNER_LEFT);
+		return false;
+	}
+	safedma_transfer_cancel(transfer, SAFEDMA_CODE_CANCELLED);
+	return true;
+}
+
+/* The card comes first, and then whatever can be done while it works. False if killed. */
+static bool supplier_run(struct supplier *supplier)
+{
+	for (;;) {
+		u64 ticket;
+
+		if (supplier_may_start(supplier))
+			supplier->piece_open = safedma_manual_start(supplier->transfer, &ticket) > 0;
+		else if (supplier_may_release(supplier))
+			supplier_release(supplier);
+		else if (supplier_may_supply(supplier))
+			supplier_supply_more(supplier);
+		else if (supplier->piece_open)
+			supplier_end_piece(supplier);
+		else if (supplier_may_leave(supplier))
+			return true;
+		else if (!supplier_sleep(supplier))
+			return false;
+	}
+}
+
+static int supplier_begin(struct supplier *supplier, struct safedma_result *result)
+{
+	struct safedma_oneshot *oneshot = supplier->oneshot;
+	const struct safedma_range *range = &supplier->transfer->range;
+	const struct safedma_channel *channel = supplier->transfer->engine->channel;
+
+	if (oneshot->mapping) {
+		iov_iter_discard(&supplier->rest, READ, 0);
+		return safedma_channel_check_mapped(channel, oneshot->mapping, range, result) ?:
+		       oneshot_add(oneshot, oneshot->mapping, range->offset, range->length, result);
+	}
+	if (oneshot_check(oneshot, result) || oneshot_charge(oneshot, result))
+		return safedma_errno(result);
+	supplier->rest = *oneshot->iter;
+	iov_iter_advance(&supplier->rest, 0);
+	supplier->slice_bytes = channel->card->dma.properties & SAFEDMA_CARD_MAY_BOUNCE ?
+					BOUNCED_SLICE_BYTES : SLICE_BYTES;
+	/* Most packets end within the first slice, and would only wait for a second to be pinned. */
+	supplier->one_at_a_time = safedma_channel_may_be_short(channel, range->direction);
+	return supplier_supply(supplier, result);
+}
+
+int safedma_oneshot_run(struct safedma_oneshot *oneshot)
+{
+	struct supplier supplier = { .oneshot = oneshot, .transfer = oneshot->transfer };
+	struct safedma_result *result = &oneshot->outcome.result;
+	bool alive;
+
+	if (supplier_begin(&supplier, result))
+		return safedma_errno(result);
+	alive = supplier_run(&supplier);
+	/* What the card still has is kept by the transfer, and counted until its end. */
+	while (supplier.released != supplier.supplied)
+		supplier_release(&supplier);
+	if (oneshot->detaches)
+		return 0;
+	if (alive) {
+		oneshot->outcome = oneshot->transfer->outcome;
+		safedma_transfer_credit(oneshot->transfer);
+	}
+	if (!alive || (supplier.interrupted && result->code == SAFEDMA_CODE_CANCELLED))
+		safedma_fail(result, SAFEDMA_CODE_INTERRUPTED);
+	return safedma_errno(result);
 }

@@ -2,16 +2,24 @@
 /*
  * A slot that is given to the card is an ordinary transfer with no deadline, so splitting, syncing
  * and the stop ladder need nothing of their own here. The engine's lock guards the whole ring.
+ *
+ * A shared ring hands each slot over as soon as it is ready, and looks for given ones whenever one
+ * completes. That is enough while the card has slots to spare. When it has few, the ring also looks
+ * at each timer tick, for as long as it finds something, and then tells its owner to call.
  */
 #include <linux/completion.h>
 #include <linux/nospec.h>
+#include <linux/poll.h>
 #include <linux/slab.h>
 
-#include "core/card.h"
-#include "core/ladder.h"
-#include "engine/claim.h"
+#include "base/locks.h"
+#include "compat/compat.h"
+#include "engine/queues.h"
 #include "engine/ring.h"
-#include "memory/mapping.h"
+
+/* There is a slot or a failure to take; the card has a slot. */
+#define SIGNAL_READY BIT(0)
+#define SIGNAL_BUSY BIT(1)
 
 enum slot_state {
 	SLOT_HELD,
@@ -20,28 +28,33 @@ enum slot_state {
 };
 
 struct slot {
-	struct safedma_transfer transfer;
 	struct safedma_ring *ring;
+	/* NULL before it is placed, and once the ring is detached. */
+	struct safedma_mapping *mapping;
+	u64 offset;
 	struct list_head node;
 	enum slot_state state;
+	struct safedma_transfer transfer;
 };
 
 struct safedma_ring {
-	/* The channel holds one while the ring is attached, and so does each slot on the card. */
+	/* The channel holds one while it is attached; so do the card's slots together, and the tick. */
 	struct kref refs;
-	struct safedma_session *session;
-	struct safedma_channel *channel;
-	/* NULL once detached. */
-	struct safedma_mapping *mapping;
-	/* Slot 0's. */
+	struct safedma_client *client;
+	struct safedma_engine *engine;
+	/* That of the first slot to be placed. */
 	struct safedma_range range;
-	u64 stride;
 	struct safedma_origin origin;
+	unsigned int properties;
+	bool attached;
 
-	/* Slots that the caller does not hold, in the order in which they were given. */
+	/* On client->rings while it is attached, where poll() reads the signals. */
+	struct list_head client_node;
+	unsigned int signals;
+
+	/* Slots that the owner does not hold, in the order in which they were given. */
 	struct list_head given;
 	unsigned int on_card;
-	bool ready;
 	/* The first failure, which ends the ring. */
 	struct safedma_result result;
 	struct completion quiet;
@@ -50,30 +63,62 @@ struct safedma_ring {
 	u64 starved;
 	u64 reported_lost;
 
+	/* NULL unless it is shared. With @enough slots the card needs no tick. */
+	struct safedma_queues *queues;
+	unsigned int enough;
+	struct delayed_work tick_work;
+	bool ticking;
+
+	unsigned int nr_placed;
 	unsigned int nr_slots;
 	struct slot slots[];
 };
+
+static void ring_drop_mappings(struct safedma_ring *ring)
+{
+	while (ring->nr_placed)
+		safedma_mapping_put(ring->slots[--ring->nr_placed].mapping);
+}
 
 static void ring_free(struct kref *refs)
 {
 	struct safedma_ring *ring = container_of(refs, struct safedma_ring, refs);
 
-	safedma_account_credit(ring->session->account, SAFEDMA_QUOTA_TRANSFERS, ring->nr_slots);
-	safedma_session_put(ring->session);
+	ring_drop_mappings(ring);
+	if (ring->queues)
+		safedma_queues_put(ring->queues);
+	safedma_account_credit(ring->client->account, SAFEDMA_QUOTA_TRANSFERS, ring->nr_slots);
+	safedma_client_put(ring->client);
 	kvfree(ring);
 }
 
-static void ring_put(struct safedma_ring *ring)
+void safedma_ring_put(struct safedma_ring *ring)
 {
 	kref_put(&ring->refs, ring_free);
 }
 
 /* The next slot to take, if it is done and good. */
-static struct slot *ring_head(struct safedma_ring *ring)
+static struct slot *ring_head(const struct safedma_ring *ring)
 {
 	struct slot *slot = list_first_entry_or_null(&ring->given, struct slot, node);
 
-	return slot && slot->state == SLOT_DONE && !slot->transfer.result.code ? slot : NULL;
+	return slot && slot->state == SLOT_DONE && !slot->transfer.outcome.result.code ? slot : NULL;
+}
+
+static struct safedma_ring_entry ring_hand_over(struct safedma_ring *ring, struct slot *slot)
+{
+	const struct safedma_outcome *outcome = &slot->transfer.outcome;
+	const u64 lost = ring->range.direction == SAFEDMA_FROM_CARD ? outcome->lost : 0;
+
+	list_del(&slot->node);
+	slot->state = SLOT_HELD;
+	return (struct safedma_ring_entry){
+		.slot = slot - ring->slots,
+		.packet = outcome->packet,
+		.length = outcome->bytes,
+		.sequence = ring->taken++ + lost,
+		.time_ns = outcome->time_ns,
+	};
 }
 
 /* A failure is told only when the card has let go of every slot. */
@@ -82,138 +127,253 @@ static bool ring_failed(const struct safedma_ring *ring)
 	return ring->result.code && !ring->on_card;
 }
 
-/* Brings the session's poll state up to date. @pending is the change in slots on the card. */
-static void ring_signal(struct safedma_ring *ring, int pending)
-{
-	struct safedma_session *session = ring->session;
-	const bool ready = ring->mapping && (ring_head(ring) || ring_failed(ring));
-
-	spin_lock(&session->lock);
-	session->pending += pending;
-	session->rings_ready[ring->range.direction] += ready - ring->ready;
-	spin_unlock(&session->lock);
-	ring->ready = ready;
-	if (ready || !ring->on_card)
-		wake_up_all(&session->wait);
-}
-
 static void ring_report_lost(struct safedma_ring *ring, u64 lost)
 {
+	const struct safedma_channel *channel = ring->engine->channel;
+
 	if (lost <= ring->reported_lost)
 		return;
 	ring->reported_lost = lost;
-	safedma_event_send(SAFEDMA_EVENT_TYPE_RING_LOST, ring->channel->card, ring->channel->index,
+	safedma_event_send(SAFEDMA_EVENT_TYPE_RING_LOST, &channel->card->source, channel->index,
 			   &ring->origin, &(struct safedma_result){ .asked = lost });
 }
 
 /* A ring has its channel to itself, so all the transfers there are its slots. */
 static void ring_stop(struct safedma_ring *ring, enum safedma_code why)
 {
-	safedma_engine_abort_each(&ring->channel->engine, why, NULL, 0);
-	safedma_ladder_rest_stream(ring->channel);
+	safedma_transfers_abort_all(ring->engine, why);
+	safedma_channel_rest(ring->engine->channel);
 }
 
-static void slot_finish(struct safedma_transfer *transfer)
+static void ring_fail(struct safedma_ring *ring, const struct safedma_result *result,
+		      enum safedma_code bystanders)
 {
-	struct slot *slot = container_of(transfer, struct slot, transfer);
-	struct safedma_ring *ring = slot->ring;
-	const bool first_failure = transfer->result.code && !ring->result.code;
+	const bool first = !ring->result.code;
 
-	slot->state = SLOT_DONE;
-	ring->on_card--;
-	if (first_failure || transfer->result.code == SAFEDMA_CODE_QUARANTINED)
-		ring->result = transfer->result;
-	if (first_failure && ring->mapping)
-		ring_stop(ring, SAFEDMA_CODE_CHANNEL_STOPPED);
-	if (!ring->on_card && !ring->result.code && ring->mapping)
-		ring->starved++;
-	ring_report_lost(ring, transfer->lost);
-	ring_signal(ring, -1);
-	if (!ring->on_card && !ring->mapping)
-		complete(&ring->quiet);
-	ring_put(ring);
+	if (first || result->code == SAFEDMA_CODE_QUARANTINED)
+		ring->result = *result;
+	if (first && ring->attached)
+		ring_stop(ring, bystanders);
 }
+
+static void slot_finish(struct safedma_transfer *transfer);
 
 static struct safedma_range slot_range(const struct slot *slot, u64 length)
 {
-	const struct safedma_ring *ring = slot->ring;
-	struct safedma_range range = ring->range;
+	struct safedma_range range = slot->ring->range;
 
-	range.offset += (slot - ring->slots) * ring->stride;
+	range.offset = slot->offset;
 	range.length = length;
 	return range;
 }
 
 static void slot_give(struct slot *slot, u64 length)
 {
+	const struct safedma_range range = slot_range(slot, length);
+	struct safedma_transfer *transfer = &slot->transfer;
 	struct safedma_ring *ring = slot->ring;
 
-	slot->transfer = (struct safedma_transfer){
-		.mapping = ring->mapping,
-		.range = slot_range(slot, length),
-		.origin = ring->origin,
-		.cyclic = true,
-		.finish = slot_finish,
-	};
-	safedma_transfer_limit(&slot->transfer, SAFEDMA_FOREVER_MS);
+	/* The members from there on serve only counted transfers. */
+	memset(transfer, 0, offsetof(struct safedma_transfer, finished));
+	safedma_transfer_init(transfer, ring->engine->channel, &range);
+	transfer->holder.origin = ring->origin;
+	transfer->cyclic = true;
+	transfer->finish = slot_finish;
 	slot->state = SLOT_ON_CARD;
 	list_add_tail(&slot->node, &ring->given);
-	ring->on_card++;
-	kref_get(&ring->refs);
-	ring_signal(ring, 1);
-	safedma_engine_add(&ring->channel->engine, &slot->transfer);
+	if (!ring->on_card++)
+		kref_get(&ring->refs);
+	safedma_transfer_add(transfer, slot->mapping, range.offset, length);
 }
 
-void safedma_ring_detach(struct safedma_ring *ring, enum safedma_code why)
+/* Leaves a ring that has failed to the caller. */
+static int ring_give(struct safedma_ring *ring, u32 index, u64 length, struct safedma_result *result)
 {
-	lockdep_assert_held(&ring->channel->engine.lock);
-	ring_report_lost(ring, safedma_channel_lost(ring->channel));
-	ring_stop(ring, why);
-	safedma_mapping_put(ring->mapping);
-	ring->mapping = NULL;
-	ring->channel->engine.ring = NULL;
-	ring_signal(ring, 0);
-	if (!ring->on_card)
+	const struct safedma_channel *channel = ring->engine->channel;
+	struct safedma_range range;
+	struct slot *slot = NULL;
+
+	if (index < ring->nr_slots)
+		slot = &ring->slots[array_index_nospec(index, ring->nr_slots)];
+	if (!slot || slot->state != SLOT_HELD)
+		return safedma_fail_with(result, SAFEDMA_CODE_SLOT_NOT_HELD, index, ring->nr_slots);
+	if (ring->range.direction == SAFEDMA_FROM_CARD)
+		length = ring->range.length;
+	if (length > ring->range.length)
+		return safedma_fail_with(result, SAFEDMA_CODE_PAST_SLOT, length, ring->range.length);
+	if (ring->result.code)
+		return 0;
+	/* A whole slot was checked as it was placed. */
+	range = slot_range(slot, length);
+	if (length == ring->range.length ?
+		    safedma_card_check(channel->card, result) :
+		    safedma_channel_check_mapped(channel, slot->mapping, &range, result))
+		return safedma_errno(result);
+	slot_give(slot, length);
+	return 0;
+}
+
+/* It ends by itself however fast the owner writes, since each slot can be given only once. */
+static bool ring_accept_given(struct safedma_ring *ring)
+{
+	bool any = false;
+
+	while (!ring->result.code && safedma_queues_have_given(ring->queues)) {
+		struct safedma_result refusal;
+		u64 length;
+		u32 index;
+
+		safedma_queues_pop_given(ring->queues, &index, &length);
+		if (ring_give(ring, index, length, &refusal))
+			ring_fail(ring, &refusal, SAFEDMA_CODE_CANCELLED);
+		any = true;
+	}
+	return any;
+}
+
+static enum safedma_ring_attention ring_attention(const struct safedma_ring *ring)
+{
+	if (ring->result.code)
+		return SAFEDMA_RING_ASLEEP;
+	if (ring->on_card >= ring->enough)
+		return SAFEDMA_RING_FED;
+	return ring->ticking ? SAFEDMA_RING_HUNGRY : SAFEDMA_RING_ASLEEP;
+}
+
+/* Takes the slots that the owner has given through the queue, and says when it will look again. */
+static void ring_look(struct safedma_ring *ring, bool owner_active)
+{
+	enum safedma_ring_attention attention;
+
+	do {
+		owner_active |= ring_accept_given(ring);
+		if (owner_active && !ring->ticking && ring->on_card < ring->enough &&
+		    queue_delayed_work(safedma_workqueues[SAFEDMA_WORK_PROMPT], &ring->tick_work, 1)) {
+			kref_get(&ring->refs);
+			ring->ticking = true;
+		}
+		attention = ring_attention(ring);
+		/* Either the owner sees this after giving a slot, or we see the slot. */
+		smp_store_mb(ring->queues->shared->attention, attention);
+	} while (attention == SAFEDMA_RING_ASLEEP && !ring->result.code &&
+		 safedma_queues_have_given(ring->queues));
+}
+
+/* Tells the owner how the ring stands. */
+static void ring_signal(struct safedma_ring *ring)
+{
+	struct slot *slot;
+	bool news = false;
+
+	if (!ring->attached)
+		return;
+	while (ring->queues && (slot = ring_head(ring))) {
+		const struct safedma_ring_entry entry = ring_hand_over(ring, slot);
+
+		WRITE_ONCE(ring->queues->shared->lost, ring->reported_lost);
+		WRITE_ONCE(ring->queues->shared->starved, ring->starved);
+		safedma_queues_push_ready(ring->queues, &entry);
+		news = true;
+	}
+	WRITE_ONCE(ring->signals, (ring_head(ring) || ring_failed(ring) ? SIGNAL_READY : 0) |
+					  (ring->on_card ? SIGNAL_BUSY : 0));
+	if (news || ring->signals != SIGNAL_BUSY)
+		wake_up_all(&ring->client->wait);
+}
+
+static void ring_tick_work(struct work_struct *work)
+{
+	struct safedma_ring *ring = container_of(to_delayed_work(work), struct safedma_ring, tick_work);
+
+	safedma_engine_lock(ring->engine);
+	ring->ticking = false;
+	if (ring->attached) {
+		ring_look(ring, false);
+		ring_signal(ring);
+	}
+	safedma_engine_unlock(ring->engine);
+	safedma_ring_put(ring);
+}
+
+static void slot_finish(struct safedma_transfer *transfer)
+{
+	struct slot *slot = container_of(transfer, struct slot, transfer);
+	struct safedma_ring *ring = slot->ring;
+	bool was_last;
+
+	slot->state = SLOT_DONE;
+	was_last = !--ring->on_card;
+	ring_report_lost(ring, transfer->outcome.lost);
+	if (transfer->outcome.result.code)
+		ring_fail(ring, &transfer->outcome.result, SAFEDMA_CODE_CHANNEL_STOPPED);
+	if (ring->queues && ring->attached)
+		ring_look(ring, false);
+	if (!ring->on_card && !ring->result.code && ring->attached)
+		ring->starved++;
+	ring_signal(ring);
+	if (!was_last)
+		return;
+	if (!ring->attached)
 		complete(&ring->quiet);
-	ring_put(ring);
+	safedma_ring_put(ring);
 }
 
-static int ring_check_layout(const struct safedma_ring *ring, struct safedma_result *result)
+__poll_t safedma_rings_poll(struct safedma_client *client, bool *busy)
 {
-	const struct safedma_channel *channel = ring->channel;
-	struct safedma_range whole = ring->range;
-	int ret = safedma_channel_check_mapped(channel, ring->mapping, &ring->range, result);
+	struct safedma_ring *ring;
+	__poll_t events = 0;
 
-	if (ret)
-		return ret;
-	if (ring->range.length > ring->stride)
-		return safedma_fail_with(result, SAFEDMA_CODE_PAST_SLOT, ring->range.length,
-					 ring->stride);
-	if (!IS_ALIGNED(ring->stride, channel->limits.alignment))
-		return safedma_fail_with(result, SAFEDMA_CODE_LENGTH_ALIGNMENT, ring->stride,
-					 channel->limits.alignment);
-	return safedma_range_of_slots(ring->nr_slots, ring->stride, ring->range.length, &whole.length,
-				      result) ?:
-	       safedma_channel_check_mapped(channel, ring->mapping, &whole, result);
+	lockdep_assert_held(&client->lock);
+	list_for_each_entry(ring, &client->rings, client_node) {
+		const unsigned int signals = READ_ONCE(ring->signals);
+
+		*busy |= signals & SIGNAL_BUSY;
+		if (!(signals & SIGNAL_READY) &&
+		    !(ring->queues && safedma_queues_have_ready(ring->queues)))
+			continue;
+		events |= ring->range.direction == SAFEDMA_FROM_CARD ? EPOLLIN | EPOLLRDNORM :
+								       EPOLLOUT | EPOLLWRNORM;
+	}
+	return events;
 }
 
-static struct safedma_ring *ring_alloc(struct safedma_call *call, struct safedma_channel *channel)
+static int ring_share(struct safedma_ring *ring, struct safedma_ioc_ring *args,
+		      struct safedma_result *result)
 {
-	const struct safedma_ioc_ring *args = &call->args.ring;
-	struct safedma_session *session = call->session;
+	const struct safedma_channel *channel = ring->engine->channel;
+	struct safedma_queues *queues = safedma_queues_new(args->slots, ring->client->account, result);
+
+	if (IS_ERR(queues))
+		return PTR_ERR(queues);
+	ring->queues = queues;
+	/* So that the card still has a slot while it waits for us, after each completion. */
+	ring->enough = min(max(2U, ring->nr_slots * 3 / 4) - 1, channel->limits.queue_depth) + 1;
+	args->mmap_offset = (u64)channel->index << PAGE_SHIFT;
+	args->mmap_bytes = queues->bytes;
+	return 0;
+}
+
+struct safedma_ring *safedma_ring_new(struct safedma_client *client, struct safedma_channel *channel,
+				      struct safedma_ioc_ring *args, struct safedma_result *result)
+{
 	struct safedma_ring *ring;
 
-	if (safedma_account_charge(session->account, SAFEDMA_QUOTA_TRANSFERS, args->slots,
-				   call->result))
-		return ERR_PTR(safedma_errno(call->result));
+	if (channel->kind == SAFEDMA_CHANNEL_ADDRESSED)
+		return ERR_PTR(safedma_fail_with(result, SAFEDMA_CODE_CHANNEL_UNSUITED,
+						 channel->index, 0));
+	if (!args->slots || args->slots > SAFEDMA_MAX_SLOTS)
+		return ERR_PTR(safedma_fail_with(result, SAFEDMA_CODE_BAD_COUNT, args->slots,
+						 SAFEDMA_MAX_SLOTS));
+	if (safedma_account_charge(client->account, SAFEDMA_QUOTA_TRANSFERS, args->slots, result))
+		return ERR_PTR(safedma_errno(result));
 	ring = kvzalloc(struct_size(ring, slots, args->slots), GFP_KERNEL_ACCOUNT);
 	if (!ring) {
-		safedma_account_credit(session->account, SAFEDMA_QUOTA_TRANSFERS, args->slots);
-		return ERR_PTR(safedma_fail(call->result, SAFEDMA_CODE_NO_MEMORY));
+		safedma_account_credit(client->account, SAFEDMA_QUOTA_TRANSFERS, args->slots);
+		return ERR_PTR(safedma_fail(result, SAFEDMA_CODE_NO_MEMORY));
 	}
 	kref_init(&ring->refs);
-	ring->session = safedma_session_get(session);
-	ring->channel = channel;
+	ring->client = safedma_client_get(client);
+	ring->engine = safedma_engine_of(channel);
 	ring->range = (struct safedma_range){
 		.offset = args->offset,
 		.length = args->slot_bytes,
@@ -221,29 +381,98 @@ static struct safedma_ring *ring_alloc(struct safedma_call *call, struct safedma
 		.window = args->window,
 		.direction = args->direction,
 	};
-	ring->stride = args->slot_stride ?: args->slot_bytes;
 	ring->nr_slots = args->slots;
 	safedma_origin_capture(&ring->origin);
 	INIT_LIST_HEAD(&ring->given);
 	init_completion(&ring->quiet);
-	for (unsigned int i = 0; i < ring->nr_slots; i++)
-		ring->slots[i].ring = ring;
+	INIT_DELAYED_WORK(&ring->tick_work, ring_tick_work);
+	if (args->header.flags & SAFEDMA_RING_SHARED && ring_share(ring, args, result)) {
+		safedma_ring_put(ring);
+		return ERR_PTR(safedma_errno(result));
+	}
 	return ring;
 }
 
-static int ring_attach(struct safedma_ring *ring, struct safedma_result *result)
+static int ring_place(struct safedma_ring *ring, struct safedma_mapping *mapping, u64 offset,
+		      struct safedma_result *result)
 {
-	struct safedma_engine *engine = &ring->channel->engine;
-	int ret = safedma_engine_lock_ringless(engine, ring->session, result);
+	struct safedma_channel *channel = ring->engine->channel;
+	struct safedma_lease_request request = {
+		.holder = &(struct safedma_holder){},
+		.mapping = mapping,
+		.range = ring->range,
+	};
+
+	request.range.offset = offset;
+	if (safedma_channel_check_mapped(channel, mapping, &request.range, result))
+		return safedma_errno(result);
+	if (safedma_channel_may_be_short(channel, ring->range.direction) && !ring->properties) {
+		const long length = safedma_lease_measure(channel, &request);
+
+		if (length < 0)
+			return safedma_fail(result, SAFEDMA_CODE_NO_MEMORY);
+		ring->properties = length < ring->range.length ? SAFEDMA_RING_STEPWISE : 0;
+	}
+	ring->slots[ring->nr_placed].ring = ring;
+	ring->slots[ring->nr_placed].offset = offset;
+	ring->slots[ring->nr_placed++].mapping = safedma_mapping_get(mapping);
+	return 0;
+}
+
+int safedma_ring_place_next(struct safedma_ring *ring, struct safedma_mapping *mapping,
+			    struct safedma_result *result)
+{
+	return ring_place(ring, mapping, ring->range.offset, result);
+}
+
+int safedma_ring_place_all(struct safedma_ring *ring, struct safedma_mapping *mapping, u64 stride,
+			   struct safedma_result *result)
+{
+	const struct safedma_channel *channel = ring->engine->channel;
+	const struct safedma_range *first = &ring->range;
+	int ret = safedma_channel_check_mapped(channel, mapping, first, result);
+	u64 length;
+
+	if (ret)
+		return ret;
+	if (first->length > stride)
+		return safedma_fail_with(result, SAFEDMA_CODE_PAST_SLOT, first->length, stride);
+	if (!IS_ALIGNED(stride, channel->limits.alignment))
+		return safedma_fail_with(result, SAFEDMA_CODE_LENGTH_ALIGNMENT, stride,
+					 channel->limits.alignment);
+	ret = safedma_range_of_slots(ring->nr_slots, stride, first->length, &length, result) ?:
+	      safedma_range_check_within(first->offset, length, mapping->region->length,
+					 SAFEDMA_CODE_PAST_REGION, result);
+	for (unsigned int i = 0; !ret && i < ring->nr_slots; i++)
+		ret = ring_place(ring, mapping, first->offset + i * stride, result);
+	return ret;
+}
+
+unsigned int safedma_ring_properties(const struct safedma_ring *ring)
+{
+	return ring->properties;
+}
+
+int safedma_ring_attach(struct safedma_ring *ring, struct safedma_result *result)
+{
+	struct safedma_engine *engine = ring->engine;
+	int ret = safedma_engine_lock_ringless(engine, ring->client, result);
 
 	if (ret)
 		return ret;
 	if (!safedma_engine_idle(engine)) {
-		ret = safedma_fail_with(result, SAFEDMA_CODE_CHANNEL_IN_USE, ring->channel->index, 0);
-		goto out;
+		safedma_engine_unlock(engine);
+		return safedma_fail_with(result, SAFEDMA_CODE_CHANNEL_IN_USE, engine->channel->index,
+					 0);
 	}
+	kref_get(&ring->refs);
 	engine->ring = ring;
-	safedma_channel_restart_lost(ring->channel);
+	ring->attached = true;
+	spin_lock(&ring->client->lock);
+	list_add(&ring->client_node, &ring->client->rings);
+	spin_unlock(&ring->client->lock);
+
+	safedma_channel_restart_lost(engine->channel);
 	for (struct slot *slot = ring->slots; slot < ring->slots + ring->nr_slots; slot++) {
 		if (ring->range.direction == SAFEDMA_FROM_CARD) {
 			slot_give(slot, ring->range.length);
@@ -252,152 +481,124 @@ static int ring_attach(struct safedma_ring *ring, struct safedma_result *result)
 			list_add_tail(&slot->node, &ring->given);
 		}
 	}
-	ring_signal(ring, 0);
-out:
+	if (ring->queues)
+		ring_look(ring, false);
+	ring_signal(ring);
 	safedma_engine_unlock(engine);
-	return ret;
+	return 0;
 }
 
-int safedma_ring_create(struct safedma_call *call)
+void safedma_ring_cancel(struct safedma_ring *ring)
 {
-	const struct safedma_ioc_ring *args = &call->args.ring;
-	struct safedma_channel *channel = safedma_claim_find(call, args->channel);
-	struct safedma_ring *ring;
-	int ret;
+	struct safedma_result result;
 
-	if (IS_ERR(channel))
-		return PTR_ERR(channel);
-	if (channel->kind == SAFEDMA_CHANNEL_ADDRESSED)
-		return safedma_fail_with(call->result, SAFEDMA_CODE_CHANNEL_UNSUITED, args->channel,
-					 0);
-	if (!args->slots || args->slots > SAFEDMA_MAX_SLOTS)
-		return safedma_fail_with(call->result, SAFEDMA_CODE_BAD_COUNT, args->slots,
-					 SAFEDMA_MAX_SLOTS);
-	ring = ring_alloc(call, channel);
-	if (IS_ERR(ring))
-		return PTR_ERR(ring);
-	ring->mapping = safedma_session_mapping(call->session, args->mapping, call->result);
-	/* There is nothing to tell but success, so tell it while there is nothing to undo. */
-	ret = PTR_ERR_OR_ZERO(ring->mapping) ?: ring_check_layout(ring, call->result) ?:
-	      safedma_call_respond(call) ?: ring_attach(ring, call->result);
-	if (ret) {
-		if (!IS_ERR(ring->mapping))
-			safedma_mapping_put(ring->mapping);
-		ring_put(ring);
-	}
-	return ret;
+	safedma_fail(&result, SAFEDMA_CODE_CANCELLED);
+	ring_fail(ring, &result, SAFEDMA_CODE_CANCELLED);
+	if (ring->queues)
+		ring_look(ring, false);
+	ring_signal(ring);
 }
 
-/* The ring on the caller's channel, with the engine locked. */
-static struct safedma_ring *ring_lock(struct safedma_call *call, unsigned int index)
+void safedma_ring_detach(struct safedma_ring *ring, enum safedma_code why)
 {
-	struct safedma_channel *channel = safedma_claim_lock(call, index);
+	lockdep_assert_held(&ring->engine->lock);
+	ring_report_lost(ring, safedma_channel_lost(ring->engine->channel));
+	ring_stop(ring, why);
+	ring_drop_mappings(ring);
+	ring->engine->ring = NULL;
+	ring->attached = false;
+	spin_lock(&ring->client->lock);
+	list_del(&ring->client_node);
+	spin_unlock(&ring->client->lock);
 
-	if (IS_ERR(channel))
-		return ERR_CAST(channel);
-	if (channel->engine.ring)
-		return channel->engine.ring;
-	safedma_engine_unlock(&channel->engine);
-	return ERR_PTR(safedma_fail_with(call->result, SAFEDMA_CODE_NO_RING, index, 0));
+	if (ring->queues)
+		WRITE_ONCE(ring->queues->shared->attention, SAFEDMA_RING_ASLEEP);
+	wake_up_all(&ring->client->wait);
+	if (cancel_delayed_work(&ring->tick_work))
+		safedma_ring_put(ring);
+	if (!ring->on_card)
+		complete(&ring->quiet);
+	safedma_ring_put(ring);
 }
 
-static int ring_tell_failure(const struct safedma_ring *ring, struct safedma_call *call)
+static int ring_tell_failure(const struct safedma_ring *ring, struct safedma_result *result,
+			     bool *reported)
 {
-	*call->result = ring->result;
-	call->reported = true;
-	return safedma_errno(call->result);
+	*result = ring->result;
+	*reported = true;
+	return safedma_errno(result);
 }
 
-int safedma_ring_release(struct safedma_call *call)
+int safedma_ring_release(struct safedma_ring *ring, struct safedma_result *result, bool *reported)
 {
-	struct safedma_ring *ring = ring_lock(call, call->args.channel.channel);
+	struct safedma_engine *engine = ring->engine;
 	int ret = 0;
 
-	if (IS_ERR(ring))
-		return PTR_ERR(ring);
 	kref_get(&ring->refs);
 	safedma_ring_detach(ring, SAFEDMA_CODE_CANCELLED);
-	safedma_engine_unlock(&ring->channel->engine);
-	if (wait_for_completion_state(&ring->quiet, TASK_KILLABLE | TASK_FREEZABLE))
-		ret = safedma_fail(call->result, SAFEDMA_CODE_INTERRUPTED);
+	safedma_engine_unlock(engine);
+	if (wait_for_completion_state(&ring->quiet, SAFEDMA_KILLABLE))
+		ret = safedma_fail(result, SAFEDMA_CODE_INTERRUPTED);
 	else if (ring->result.code == SAFEDMA_CODE_QUARANTINED)
-		ret = ring_tell_failure(ring, call);
-	/* The last slot may still be inside slot_finish(); after this, the slots are credited. */
-	safedma_engine_kick(&ring->channel->engine);
-	ring_put(ring);
+		ret = ring_tell_failure(ring, result, reported);
+	/* The last slot or tick may still have its reference. After these, the slots are credited. */
+	safedma_engine_resumed(engine->channel);
+	flush_delayed_work(&ring->tick_work);
+	safedma_ring_put(ring);
 	return ret;
 }
 
-static void ring_unlock(struct safedma_ring *ring, struct safedma_ioc_slot *args)
+static int ring_answer(struct safedma_ring *ring, struct safedma_ioc_slot *args, int ret)
 {
-	args->lost = safedma_channel_lost(ring->channel);
+	ring_signal(ring);
+	args->lost = safedma_channel_lost(ring->engine->channel);
 	args->starved = ring->starved;
-	safedma_engine_unlock(&ring->channel->engine);
+	return ret;
 }
 
-int safedma_ring_take(struct safedma_call *call)
+int safedma_ring_take(struct safedma_ring *ring, struct safedma_ioc_slot *args, bool *reported)
 {
-	struct safedma_ioc_slot *args = &call->args.slot;
-	struct safedma_ring *ring = ring_lock(call, args->channel);
-	struct slot *slot;
+	struct safedma_result *result = &args->header.result;
+	struct slot *slot = ring_head(ring);
 	int ret = 0;
 
-	if (IS_ERR(ring))
-		return PTR_ERR(ring);
-	slot = ring_head(ring);
+	if (ring->queues)
+		ring_look(ring, false);
 	if (slot) {
-		list_del(&slot->node);
-		slot->state = SLOT_HELD;
-		args->slot = slot - ring->slots;
-		args->length = slot->transfer.bytes;
-		args->sequence = ring->taken++;
-		if (ring->range.direction == SAFEDMA_FROM_CARD)
-			args->sequence += slot->transfer.lost;
-		ring_signal(ring, 0);
+		const struct safedma_ring_entry entry = ring_hand_over(ring, slot);
+
+		args->slot = entry.slot;
+		args->length = entry.length;
+		args->sequence = entry.sequence;
+		args->time_ns = entry.time_ns;
+		args->packet = entry.packet;
+	} else if (ring->queues && safedma_queues_have_ready(ring->queues)) {
+		ret = 0;
 	} else if (ring_failed(ring)) {
-		ret = ring_tell_failure(ring, call);
+		ret = ring_tell_failure(ring, result, reported);
 	} else {
-		ret = (ring->on_card ? 0 : safedma_card_check(ring->channel->card, call->result)) ?:
-		      safedma_fail(call->result, SAFEDMA_CODE_NOT_READY);
+		ret = (ring->on_card ? 0 : safedma_card_check(ring->engine->channel->card, result)) ?:
+		      safedma_fail(result, SAFEDMA_CODE_NOT_READY);
 	}
-	ring_unlock(ring, args);
-	return ret;
+	return ring_answer(ring, args, ret);
 }
 
-static int ring_give_locked(struct safedma_ring *ring, struct safedma_call *call)
+int safedma_ring_give(struct safedma_ring *ring, struct safedma_ioc_slot *args, bool *reported)
 {
-	const struct safedma_ioc_slot *args = &call->args.slot;
-	const u64 length = ring->range.direction == SAFEDMA_TO_CARD ? args->length :
-								      ring->range.length;
-	struct safedma_range range;
-	struct slot *slot = NULL;
+	struct safedma_result *result = &args->header.result;
 	int ret;
 
-	if (args->slot < ring->nr_slots)
-		slot = &ring->slots[array_index_nospec(args->slot, ring->nr_slots)];
-	if (!slot || slot->state != SLOT_HELD)
-		return safedma_fail_with(call->result, SAFEDMA_CODE_SLOT_NOT_HELD, args->slot,
-					 ring->nr_slots);
-	if (length > ring->range.length)
-		return safedma_fail_with(call->result, SAFEDMA_CODE_PAST_SLOT, length,
-					 ring->range.length);
-	if (ring->result.code)
-		return ring_tell_failure(ring, call);
-	range = slot_range(slot, length);
-	ret = safedma_channel_check_mapped(ring->channel, ring->mapping, &range, call->result);
-	if (!ret)
-		slot_give(slot, length);
-	return ret;
+	if (ring->queues)
+		ring_accept_given(ring);
+	ret = ring_give(ring, args->slot, args->length, result);
+	if (!ret && ring->result.code)
+		ret = ring_tell_failure(ring, result, reported);
+	if (ring->queues)
+		ring_look(ring, !ret);
+	return ring_answer(ring, args, ret);
 }
 
-int safedma_ring_give(struct safedma_call *call)
+int safedma_ring_mmap(struct safedma_ring *ring, struct vm_area_struct *vma)
 {
-	struct safedma_ring *ring = ring_lock(call, call->args.slot.channel);
-	int ret;
-
-	if (IS_ERR(ring))
-		return PTR_ERR(ring);
-	ret = ring_give_locked(ring, call);
-	ring_unlock(ring, &call->args.slot);
-	return ret;
+	return ring->queues ? safedma_queues_mmap(ring->queues, vma) : -EINVAL;
 }

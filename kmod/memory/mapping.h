@@ -1,40 +1,63 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A region made reachable for one card. */
+/* A region made reachable for one DMA device. */
 #ifndef SAFEDMA_MAPPING_H
 #define SAFEDMA_MAPPING_H
 
+#include <linux/slab.h>
+
+#include "memory/device.h"
 #include "memory/region.h"
 #include "memory/segment.h"
 
 struct safedma_mapping {
 	struct kref refs;
-	struct safedma_card *card;
+	struct safedma_dma_device *dma;
 	struct safedma_region *region;
 	unsigned int directions;
 	bool bounced;
 	bool needs_sync;
-	/* What the region's user is charged for the bounce pool. */
-	unsigned int bounced_kib;
-	/* A quarantined lease points into it. Under card->ladder_lock. */
+	/* A quarantined lease points into it. Under its card's ladder lock. */
 	bool quarantined;
-
-	/* On card->mappings until it is unmapped. */
+	/* On dma->mappings from map() until unmap(), and otherwise empty. */
 	struct list_head node;
-	struct scatterlist *entries;
-	size_t nr_entries;
-	/* The first entry starts this many bytes early. No span, and so no segment, has them. */
-	unsigned int lead;
-	/* How many entries the DMA API still has. Under card->dma_lock. */
-	size_t nr_mapped;
+	/* What the region's user is charged for its tables. */
+	unsigned long kernel_kib;
 
+	/* They outlast the addresses that they hold. */
 	struct safedma_span *spans;
 	size_t nr_spans;
+
+	/* The rest belongs to the region's kind. */
+	struct scatterlist *entries;
+	/* How many entries the DMA API still has. */
+	size_t nr_mapped;
+	/* The first entry starts this many bytes early. No span, and so no segment, has them. */
+	unsigned int lead;
+	/* What the region's user is charged for the bounce pool. */
+	unsigned int bounced_kib;
 };
 
-struct safedma_mapping *__must_check safedma_mapping_create(struct safedma_card *card,
+/* If it is @patient, it waits for addresses that the IOMMU has yet to give back. */
+struct safedma_mapping *__must_check safedma_mapping_create(struct safedma_dma_device *dma,
 							    struct safedma_region *region,
-							    unsigned int directions,
+							    unsigned int directions, bool patient,
 							    struct safedma_result *result);
+
+/* What a table of that size takes, since kvmalloc() rounds up all but the largest. */
+static inline u64 safedma_table_cost(u64 bytes)
+{
+	return bytes <= KMALLOC_MAX_SIZE ? roundup_pow_of_two(bytes) : bytes;
+}
+
+/* For a kind's map(): makes room for @nr_spans, and charges them and @cost bytes of its own. */
+int __must_check safedma_mapping_reserve(struct safedma_mapping *mapping, size_t nr_spans, u64 cost,
+					 struct safedma_result *result);
+
+/* Whether the card may still touch bounce slots that are the mapping's. */
+static inline bool safedma_mapping_must_leak(const struct safedma_mapping *mapping)
+{
+	return mapping->quarantined && mapping->bounced;
+}
 
 static inline struct safedma_mapping *safedma_mapping_get(struct safedma_mapping *mapping)
 {
@@ -42,10 +65,10 @@ static inline struct safedma_mapping *safedma_mapping_get(struct safedma_mapping
 	return mapping;
 }
 
-/* Any process context. If that was the region's last use too, a work item unpins it. */
+/* Any process context. If that was the region's last use too, a work item releases it. */
 void safedma_mapping_put(struct safedma_mapping *mapping);
 
-/* For the owner, with no lock held: unpins here and now. */
+/* For the owner, with no lock held: releases the region here and now. */
 void safedma_mapping_put_now(struct safedma_mapping *mapping);
 
 /* Tells the operator, so that the slow path is never silent. */
@@ -60,7 +83,7 @@ enum safedma_sync {
 bool safedma_mapping_sync(const struct safedma_mapping *mapping, u64 offset, u32 length,
 			  unsigned int direction, enum safedma_sync side);
 
-/* At unbind: ends the card's every mapping, and refuses new ones. Returns the bytes leaked. */
-u64 safedma_mapping_revoke_all(struct safedma_card *card);
+/* At unbind: ends the device's every mapping, and refuses new ones. Returns the bytes leaked. */
+u64 safedma_mapping_revoke_all(struct safedma_dma_device *dma);
 
 #endif

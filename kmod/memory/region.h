@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A pinned range of user memory. */
+/* Memory that is held in place for cards. Its kind sits behind struct safedma_region_ops. */
 #ifndef SAFEDMA_REGION_H
 #define SAFEDMA_REGION_H
 
@@ -9,53 +9,91 @@
 #include "base/account.h"
 #include "memory/run.h"
 
-enum safedma_region_kind {
-	/* Long-term, and charged by its pages. */
-	SAFEDMA_REGION_REGISTERED,
-	/* One slice of a one-shot transfer. */
-	SAFEDMA_REGION_SLICE,
+#define SAFEDMA_REGION_FLAGS (SAFEDMA_WHOLE_PAGES | SAFEDMA_EXPENDABLE)
+
+struct safedma_region_ops {
+	/*
+	 * Gives the mapping its spans. If it is @patient, it may wait for addresses that are on their
+	 * way back. unmap() follows once, also after a failure. Both run under mapping->dma->lock.
+	 */
+	int (*map)(struct safedma_mapping *mapping, bool patient, struct safedma_result *result);
+	void (*unmap)(struct safedma_mapping *mapping);
+	/* Optional: a copy by the CPU, of a checked range. */
+	void (*copy)(struct safedma_region *region, u64 offset, void *buffer, size_t length,
+		     bool to_region);
+	/* Lets go of the memory. It runs in any task, cannot fail, and allocates nothing. */
+	void (*release)(struct safedma_region *region);
 };
 
 struct safedma_region {
 	struct kref refs;
-	enum safedma_region_kind kind;
+	const struct safedma_region_ops *ops;
 	u64 length;
 	/* Where the first byte lies in the first page. */
 	unsigned int page_offset;
 	unsigned int directions;
-	/* A card was given leave to write, so release must dirty the pages. */
+	/* It is long-term, and it and its mappings are charged. A one-shot's slice is not. */
+	bool registered;
+	/* Its owner does not mind a piece that is parked in it. */
+	bool expendable;
+	/* A card was allowed to write, so release must dirty the pages. */
 	bool written;
+	/* NULL for a driver's own. */
+	struct safedma_account *account;
+	struct work_struct release_work;
 
 	struct safedma_runs runs;
-
-	struct safedma_account *account;
-	/* Who was charged for the pages. A slice has neither; CAP_IPC_LOCK leaves out the user. */
+	/* Who was charged for registered pages. CAP_IPC_LOCK leaves out the user. */
 	struct mm_struct *mm;
 	/* Holds the user, since most 6.1 kernels do not export free_uid(). */
 	const struct cred *cred;
 	unsigned long charged_pages;
-
-	struct work_struct release_work;
 };
 
-/* All that can be checked of a user range without touching it. @flags: SAFEDMA_WHOLE_PAGES. */
-int __must_check safedma_region_check(u64 address, u64 length, u64 flags,
-				      struct safedma_result *result);
-
-/* Pins a checked range of the caller's. */
-struct safedma_region *__must_check safedma_region_pin(u64 address, u64 length,
+/* For each kind's constructor. */
+struct safedma_region *__must_check safedma_region_new(const struct safedma_region_ops *ops,
 						       unsigned int directions,
-						       enum safedma_region_kind kind,
 						       struct safedma_account *account,
 						       struct safedma_result *result);
 
-/* If this is the last reference, the pages are unpinned and credited before it returns. */
+/* If this is the last reference, the memory is released and credited before it returns. */
 void safedma_region_put(struct safedma_region *region);
 
 /* For paths that others wait for: dirtying takes page locks, which a FUSE server can hold. */
 void safedma_region_put_later(struct safedma_region *region);
 
+/* User pages, in pin.c. */
+
+/* All that can be checked of a user range without touching it. It heeds SAFEDMA_WHOLE_PAGES. */
+int __must_check safedma_region_check(u64 address, u64 length, u64 flags,
+				      struct safedma_result *result);
+
+/* Checks and pins a range of the caller's for the long term. @flags: SAFEDMA_REGION_FLAGS. */
+struct safedma_region *__must_check safedma_region_register(u64 address, u64 length,
+							    unsigned int directions, u64 flags,
+							    struct safedma_account *account,
+							    struct safedma_result *result);
+
+/* Pins a checked range of the caller's for the short term. */
+struct safedma_region *__must_check safedma_region_pin_slice(u64 address, u64 length,
+							     unsigned int direction,
+							     struct safedma_account *account,
+							     struct safedma_result *result);
+
 u64 safedma_region_total_count(void);
 u64 safedma_region_total_bytes(void);
+
+/* Pages that the kernel has at hand, in held.c. */
+
+/* A slice of up to @most bytes from the start of a bvec iterator, which is not advanced. */
+struct safedma_region *__must_check safedma_region_borrow(const struct iov_iter *iter, size_t most,
+							  unsigned int direction,
+							  struct safedma_account *account,
+							  struct safedma_result *result);
+
+/* A driver's own contiguous buffer, from the zone that @gfp names. */
+struct safedma_region *__must_check safedma_region_allocate(size_t size, int node, gfp_t gfp,
+							    void **memory,
+							    struct safedma_result *result);
 
 #endif

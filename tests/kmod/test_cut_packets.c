@@ -163,7 +163,8 @@ static void test_kill_in_the_first_slice_stops_the_stream(void **state __maybe_u
 	struct safedma_ioc_oneshot call = {
 		.header.size = sizeof(call),
 		.address = (uintptr_t)sink.memory,
-		.length = 6 * MIB,
+		/* The card is given two slices at a time. */
+		.length = 10 * MIB,
 		.channel = SIM_CHANNEL_SINK,
 		.direction = SAFEDMA_TO_CARD,
 	};

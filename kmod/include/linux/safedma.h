@@ -7,8 +7,9 @@
  * page only when the card has been proven quiet.
  *
  * Engine tier: a channel with a submit(). safedma supplies the node, queues and deadlines, and
- * the driver calls safedma_complete(). Library tier: a channel without one. The driver keeps its
- * own node, and brackets each DMA with safedma_begin() and safedma_end().
+ * the driver calls safedma_complete(). A driver with a node of its own as well can claim such a
+ * channel, as a program does. Library tier: a channel without a submit(), which only the driver's
+ * own node uses, through safedma_oneshot() and safedma_move().
  *
  * Calls may sleep unless they say otherwise. They fail with a negative errno, or with ERR_PTR() in
  * place of a card, a region or a mapping. A call that takes a @result fills it (it may be NULL) and
@@ -26,14 +27,16 @@
 #include <uapi/linux/safedma.h>
 
 /* Rises when a struct grows. Drivers are then rebuilt, from unchanged source. */
-#define SAFEDMA_API_VERSION 1
+#define SAFEDMA_API_VERSION 2
 
 /* The exports are in a namespace. Kernels differ in how it is spelled, and this suits them all. */
 #define SAFEDMA_IMPORT() MODULE_INFO(import_ns, "SAFEDMA")
 
 struct device;
+struct iov_iter;
 struct pci_error_handlers;
 struct safedma_card;
+struct safedma_claim;
 struct safedma_mapping;
 struct safedma_region;
 
@@ -50,9 +53,11 @@ struct safedma_segment {
  * @window: the window's index; 0 on a stream
  * @card_offset: into the window, which the piece lies within; 0 on a stream
  * @length: the sum of the segments' lengths
- * @last: no more of this transfer follows: a stream's end of packet
+ * @last: no more of this transfer follows. To a stream, it is the end of a packet.
  * @nr_segments: at least 1
  * @segments: in order; each obeys the channel's limits
+ * @fixed: every byte goes through @card_offset, as on a fixed channel or with SAFEDMA_IO_FIXED
+ * @hint: that of its struct safedma_io; otherwise 0
  *
  * The piece and its segments are valid throughout the call that hands them out, and after it until
  * the driver completes or ends the piece or the channel's stop() returns.
@@ -67,6 +72,8 @@ struct safedma_piece {
 	bool last;
 	unsigned int nr_segments;
 	const struct safedma_segment *segments;
+	bool fixed;
+	u32 hint;
 };
 
 /**
@@ -98,6 +105,9 @@ struct safedma_limits {
  *	hardware untouched. It may sleep briefly, but must not wait for the piece or touch user
  *	memory. Never runs beside another submit() or a stop() of this channel, or beside reset().
  *	The completion may come before it returns.
+ * @properties: SAFEDMA_CHANNEL_UNCOUNTED for a stream that cannot tell what it loses
+ * @congruence: a power of two up to 4096, modulo which host and card address must be equal. Unlike
+ *	the alignment, it leaves lengths free. With SAFEDMA_IO_FIXED it is an alignment.
  */
 struct safedma_channel_config {
 	const char *name;
@@ -105,6 +115,8 @@ struct safedma_channel_config {
 	unsigned int directions;
 	struct safedma_limits limits;
 	int (*submit)(void *driver_data, const struct safedma_piece *piece);
+	unsigned int properties;
+	u32 congruence;
 };
 
 /**
@@ -134,7 +146,12 @@ struct safedma_window_config {
  * All run in process context and may sleep, but must end by themselves, also when every register
  * reads as all ones. They must not touch user memory, take the device lock, or take a lock that
  * is held around a sleeping call into safedma. Stops of different channels may run at once, and
- * present() beside them; the others run alone. None runs after safedma_card_withdraw() returns.
+ * present() beside them; the others run alone.
+ *
+ * They run when safedma needs them, not only within the driver's calls: after a caller that was
+ * killed has left safedma_oneshot(), and after a probe() that failed has returned. So what they use
+ * must last until safedma_card_withdraw() returns, after which none runs. Either take it with
+ * devm_ before registering, or withdraw the card before freeing it, on probe()'s error paths too.
  */
 struct safedma_card_ops {
 	int (*stop)(void *driver_data, unsigned int channel);
@@ -155,6 +172,8 @@ struct safedma_card_ops {
  * @nr_channels: their number
  * @windows: up to 4096; none are needed if every channel is a stream
  * @nr_windows: their number
+ * @dma_device: optional. The device that does the DMA, if it is not the one that is registered. Its
+ *	own driver has set its masks, and must stay bound until the card is withdrawn.
  */
 struct safedma_card_config {
 	unsigned int api_version;
@@ -166,6 +185,7 @@ struct safedma_card_config {
 	unsigned int nr_channels;
 	const struct safedma_window_config *windows;
 	unsigned int nr_windows;
+	struct device *dma_device;
 };
 
 /*
@@ -208,10 +228,28 @@ void *__must_check safedma_descriptors_alloc(struct safedma_card *card, size_t s
 /*
  * The card has finished with a piece, and touches its memory no more. @error is 0 or a negative
  * errno; @bytes is how many moved. Any context, hard interrupts too. A late or repeated ticket is
- * reported and does no harm. In the library tier it is optional, and safedma_end() still follows;
- * it lets a piece drain after its owner has gone.
+ * reported and does no harm. For a request with a wait(), and after safedma_begin(), it is optional
+ * and safedma_end() still follows; there it lets a piece drain after its owner has gone.
  */
 void safedma_complete(struct safedma_card *card, u64 ticket, int error, size_t bytes);
+
+/*
+ * The same for a stream from the card that knows its packets. @packet is SAFEDMA_PACKET_ENDED,
+ * SAFEDMA_PACKET_CONTINUES or SAFEDMA_PACKET_TRUNCATED. If a packet can go on across a stop(), add
+ * SAFEDMA_PACKET_RESUMED to each piece that begins within one. A transfer goes on only after a full
+ * piece that continues. Without this call, a packet that ends with a piece runs into the next.
+ */
+void safedma_complete_packet(struct safedma_card *card, u64 ticket, int error, size_t bytes,
+			     unsigned int packet);
+
+/*
+ * For the stop() of an engine that cannot abort, and waits without end on one piece. If this gives
+ * true, the piece is parked: stop() may return 0 once the engine will touch nothing but that piece,
+ * and the driver still completes it. No other piece is submitted until then, and what it receives
+ * goes to the channel's next transfer. It gives false unless the memory is SAFEDMA_EXPENDABLE and
+ * only this channel is being stopped; stop() must then fail. Any context.
+ */
+bool __must_check safedma_park(struct safedma_card *card, u64 ticket);
 
 /* A stream had @count packets with no piece to put them in, or none to send. Any context. */
 void safedma_report_lost(struct safedma_card *card, unsigned int channel, unsigned int count);
@@ -222,17 +260,18 @@ extern const struct dev_pm_ops safedma_pm_ops;
 
 /*
  * The same for a driver with handlers of its own, which hold the device lock. Pausing runs the stop
- * ladder. @why is SAFEDMA_CODE_SUSPENDED, SAFEDMA_CODE_BUS_ERROR or SAFEDMA_CODE_CARD_RESET.
+ * ladder; on a PCI device that is frozen, and must not be touched, that is left to the resume.
+ * @why is SAFEDMA_CODE_SUSPENDED, SAFEDMA_CODE_BUS_ERROR or SAFEDMA_CODE_CARD_RESET.
  */
 void safedma_card_pause(struct safedma_card *card, enum safedma_code why);
 int safedma_card_resume(struct safedma_card *card);
 
-/*
- * The library tier. Never call these with mmap_lock held. Sharing a channel is the driver's own
- * business here: safedma enforces neither an owner nor the queue depth.
- */
+/* Memory, and transfers that the driver asks for. Never call these with mmap_lock held. */
 
-/* Registers the calling process's memory, charged to its user. @flags: SAFEDMA_WHOLE_PAGES. */
+/*
+ * Registers the calling process's memory, charged to its user. @flags: SAFEDMA_WHOLE_PAGES,
+ * SAFEDMA_EXPENDABLE.
+ */
 struct safedma_region *__must_check safedma_pin(const void __user *address, u64 length,
 						unsigned int directions, u64 flags,
 						struct safedma_result *result);
@@ -240,6 +279,14 @@ struct safedma_region *__must_check safedma_pin(const void __user *address, u64 
 /* Shares a region that the caller made on the safedma node @fd, such as a shared buffer's. */
 struct safedma_region *__must_check safedma_pin_shared(int fd, u32 id,
 						       struct safedma_result *result);
+
+/*
+ * A region of zeroed, contiguous kernel memory, which the CPU reaches at @memory until
+ * safedma_unpin(). It is SAFEDMA_EXPENDABLE, and charged to nobody. Large ones are hard to come by.
+ */
+struct safedma_region *__must_check safedma_region_alloc(struct safedma_card *card, size_t size,
+							 void **memory,
+							 struct safedma_result *result);
 
 /* From any task. The pages go once their last mapping has gone. Accepts NULL. */
 void safedma_unpin(struct safedma_region *region);
@@ -254,7 +301,7 @@ struct safedma_mapping *__must_check safedma_map(struct safedma_card *card,
 void safedma_unmap(struct safedma_mapping *mapping);
 
 /**
- * struct safedma_request - a DMA that the driver runs itself
+ * struct safedma_request - a transfer in the library tier
  * @channel: one without a submit()
  * @direction: SAFEDMA_TO_CARD or SAFEDMA_FROM_CARD
  * @offset: into the mapping, or from safedma_oneshot()'s address
@@ -263,10 +310,15 @@ void safedma_unmap(struct safedma_mapping *mapping);
  * @card_offset: into the window; 0 on a stream
  * @start: programs the card, under submit()'s rules. It is a callback so that the stop ladder
  *	cannot run between handing out the segments and ringing the doorbell.
- * @wait: safedma_oneshot() only. Waits, killably and for a bounded time, for the piece just
- *	started. Returns the bytes moved if the card has finished with it; otherwise an errno, such
- *	as -ETIMEDOUT or -ERESTARTSYS, and the stop ladder runs.
- * @context: for the two callbacks
+ * @wait: best left NULL. safedma then queues the channel's requests, keeps to its queue depth,
+ *	calls start() from any task, and waits for safedma_complete(). The driver needs no lock
+ *	around the call, so one process's stalled page fault holds up no other.
+ *	With a wait(), and for safedma_begin(), the caller's task starts each piece and nothing is
+ *	queued. wait() then waits for the piece just started: for a bounded time, and in the state
+ *	TASK_KILLABLE | TASK_FREEZABLE, or the system cannot suspend. It returns the bytes moved if
+ *	the card has finished; otherwise an errno, such as -ETIMEDOUT, and the stop ladder runs.
+ * @context: for the two callbacks, neither of which runs after the call has returned
+ * @timeout_ms: without a wait(), for each slice; 0 takes the module's default_timeout_ms
  */
 struct safedma_request {
 	unsigned int channel;
@@ -278,11 +330,13 @@ struct safedma_request {
 	int (*start)(void *context, const struct safedma_piece *piece);
 	long (*wait)(void *context);
 	void *context;
+	u32 timeout_ms;
 };
 
 /*
  * Checks the whole request, and starts its first piece. Returns that piece's length, or an errno.
- * It waits, killably and for a bounded time, for a channel that is being stopped.
+ * It waits, killably and for a bounded time, for a channel that is being stopped. A begin for just
+ * the rest continues the same transfer, and fails if the card has been reset in between.
  */
 long __must_check safedma_begin(struct safedma_mapping *mapping,
 				const struct safedma_request *request, u64 *ticket,
@@ -304,10 +358,95 @@ int safedma_cancel(struct safedma_card *card, u64 ticket, int why, struct safedm
 /*
  * A whole read() or write(): pins, maps, starts, waits and releases, a slice at a time and
  * uncharged. Returns the bytes moved, which are fewer only on a stream, or an errno, also
- * if some had moved.
+ * if some had moved. A caller that is killed returns at once, and stop() may follow.
  */
 ssize_t __must_check safedma_oneshot(struct safedma_card *card, const void __user *address,
 				     const struct safedma_request *request,
 				     struct safedma_result *result);
+
+/* The same on a mapping. */
+ssize_t __must_check safedma_move(struct safedma_mapping *mapping,
+				  const struct safedma_request *request,
+				  struct safedma_result *result);
+
+/*
+ * Becomes the only owner of a channel that has a submit(), as SAFEDMA_IOC_CHANNEL_CLAIM does. Any
+ * signal ends the wait. The claim keeps the card's memory alive, and may outlive unbinding.
+ */
+struct safedma_claim *__must_check safedma_claim(struct safedma_card *card, unsigned int channel,
+						 u32 wait_ms, struct safedma_result *result);
+
+/*
+ * Cancels its transfers, and does not wait for the card: their done() still comes. After both this
+ * and safedma_card_withdraw(), every done() has returned. No other call on the claim may still run,
+ * but for safedma_io_cancel() on a transfer that is not done. Accepts NULL.
+ */
+void safedma_claim_release(struct safedma_claim *claim);
+
+/* On an addressed channel whose engine can do so: every byte goes through the one card offset. */
+#define SAFEDMA_IO_FIXED		BIT(0)
+/* For safedma_run(): any signal cancels the transfer. The call still waits for the card. */
+#define SAFEDMA_IO_INTERRUPTIBLE	BIT(1)
+/* For safedma_submit() on a mapping: do not sleep. Such transfers keep their order among them. */
+#define SAFEDMA_IO_ATOMIC		BIT(2)
+/* No piece is the last. It is then for the driver to fail the packet's rest after a stop(). */
+#define SAFEDMA_IO_MORE			BIT(3)
+
+/**
+ * struct safedma_io - a transfer on a channel that the driver has claimed
+ * @direction: SAFEDMA_TO_CARD or SAFEDMA_FROM_CARD
+ * @flags: SAFEDMA_IO_ flags
+ * @window: the window's index; 0 on a stream
+ * @card_offset: into the window; 0 on a stream
+ * @aperture: on an addressed channel, the card offset wraps after this many bytes; 0 for never
+ * @timeout_ms: 0 takes the module's default_timeout_ms. On a mapping it may be SAFEDMA_FOREVER_MS.
+ *	With @iter it holds for each slice, and is cut to SAFEDMA_MAX_ONESHOT_MS.
+ * @hint: comes back in each piece; safedma does not read it
+ * @iter: the memory of a read_iter() or write_iter(), which is pinned a slice at a time and
+ *	uncharged. Its segments follow each other on the card. It is not advanced.
+ * @mapping: the memory, if @iter is NULL
+ * @offset: into @mapping
+ * @length: bytes of @mapping
+ * @done: for safedma_submit(). It runs once, in any task, and must not sleep. Of safedma's calls it
+ *	may make only those that are legal in any context.
+ * @result: out: all zero on success
+ * @bytes: out: how many bytes, from the first on, are known to have moved; also on failure
+ * @time_ns: out: as in struct safedma_completion
+ * @packet: out: SAFEDMA_PACKET_ flags
+ * @pending: safedma's own
+ */
+struct safedma_io {
+	unsigned int direction;
+	unsigned int flags;
+	unsigned int window;
+	u64 card_offset;
+	u32 aperture;
+	u32 timeout_ms;
+	u32 hint;
+	const struct iov_iter *iter;
+	struct safedma_mapping *mapping;
+	u64 offset;
+	u64 length;
+	void (*done)(struct safedma_io *io);
+
+	struct safedma_result result;
+	u64 bytes;
+	u64 time_ns;
+	unsigned int packet;
+
+	void *pending;
+};
+
+/* Runs a transfer to its end, and returns 0 or its errno. Only a kill returns before the card. */
+int __must_check safedma_run(struct safedma_claim *claim, struct safedma_io *io);
+
+/*
+ * Queues a transfer. If this returns 0, done() follows, perhaps before the return; after an errno
+ * it does not. As with O_DIRECT, a long @iter keeps the caller until its last slice is pinned.
+ */
+int __must_check safedma_submit(struct safedma_claim *claim, struct safedma_io *io);
+
+/* Asks for an early end of a submitted transfer, unless it has ended. Any context; it only asks. */
+void safedma_io_cancel(struct safedma_claim *claim, struct safedma_io *io);
 
 #endif

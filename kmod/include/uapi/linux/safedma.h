@@ -75,12 +75,14 @@ enum safedma_code {
 	SAFEDMA_CODE_BAD_DIRECTION = 30,	/* EINVAL; direction */
 	SAFEDMA_CODE_DIRECTION_DENIED = 31,	/* EACCES; directions; allowed directions */
 	SAFEDMA_CODE_TIMEOUT_TOO_LONG = 32,	/* ERANGE; milliseconds; most milliseconds */
+	SAFEDMA_CODE_INCONGRUENT = 33,		/* EINVAL; host less card address, modulo; modulus */
 
 	/* Pinning: all EFAULT; the range's length; offset of the first byte that cannot be pinned */
 	SAFEDMA_CODE_HOLE = 40,			/* not mapped, or with nothing behind it */
 	SAFEDMA_CODE_PROTECTED = 41,		/* read-only for a card to write, or unreadable */
 	SAFEDMA_CODE_FILE_BACKED = 42,		/* a shared disk file, registered for writing */
 	SAFEDMA_CODE_UNPINNABLE = 43,		/* I/O or secret memory */
+	SAFEDMA_CODE_PINNED_TOO_OFTEN = 44,	/* the page's reference count would overflow */
 
 	/* Limits for each user: all EDQUOT; the total that was needed; the limit */
 	SAFEDMA_CODE_MEMLOCK = 50,		/* bytes; RLIMIT_MEMLOCK */
@@ -90,6 +92,7 @@ enum safedma_code {
 	SAFEDMA_CODE_MAX_TRANSFERS = 54,
 	SAFEDMA_CODE_MAX_ONESHOTS = 55,
 	SAFEDMA_CODE_MAX_BOUNCED = 56,		/* KiB; max_bounced_kib */
+	SAFEDMA_CODE_MAX_KERNEL_MEMORY = 57,	/* KiB; max_kernel_kib and 1/16 of what is pinned */
 
 	/* Mapping */
 	SAFEDMA_CODE_NARROW_MASK = 60,		/* ENOSPC; bits that RAM needs; the card's bits */
@@ -174,6 +177,19 @@ enum safedma_channel_kind {
 	SAFEDMA_CHANNEL_STREAM = 2,
 };
 
+/*
+ * What the card said of the packet in a transfer or slot from it. A stream without packets, and
+ * every other kind of channel, gives none of these. At most one of the first three is set.
+ */
+/* The last byte is the last of a packet. */
+#define SAFEDMA_PACKET_ENDED		(1U << 0)
+/* The packet goes on in the next transfer or slot. */
+#define SAFEDMA_PACKET_CONTINUES	(1U << 1)
+/* The packet was longer, and the card has dropped the rest. */
+#define SAFEDMA_PACKET_TRUNCATED	(1U << 2)
+/* The first byte is not the first of a packet. */
+#define SAFEDMA_PACKET_RESUMED		(1U << 3)
+
 enum safedma_card_state {
 	SAFEDMA_CARD_READY = 0,
 	/* Being reset, suspended or recovering from a bus error. New transfers wait. */
@@ -190,10 +206,16 @@ enum safedma_region_type {
 
 /* Refuse a range that does not fill its pages: an IOMMU cannot guard the rest of a page. */
 #define SAFEDMA_WHOLE_PAGES	(1ULL << 0)
+/*
+ * The caller will not use the memory again once a transfer or ring on it has ended early. A piece
+ * that an engine cannot abort is then parked, where the card would otherwise be reset: the region
+ * stays pinned and charged, and the card may still touch it, until it completes or is reset.
+ */
+#define SAFEDMA_EXPENDABLE	(1ULL << 1)
 
 /**
  * struct safedma_ioc_region - SAFEDMA_IOC_REGION_CREATE: pin memory until it is released
- * @header: flags: SAFEDMA_WHOLE_PAGES
+ * @header: flags: SAFEDMA_WHOLE_PAGES, SAFEDMA_EXPENDABLE
  * @address: the first byte
  * @length: bytes
  * @type: enum safedma_region_type
@@ -293,6 +315,8 @@ struct safedma_ioc_card_info {
 #define SAFEDMA_CHANNEL_ENGINE	(1U << 0)
 /* It has an owner, or is draining. */
 #define SAFEDMA_CHANNEL_BUSY	(1U << 1)
+/* The card counts no losses, so data may have been lost whenever it was left with no slot. */
+#define SAFEDMA_CHANNEL_UNCOUNTED (1U << 2)
 
 /**
  * struct safedma_ioc_channel_info - SAFEDMA_IOC_CHANNEL_INFO; all fields but @channel are out
@@ -300,7 +324,7 @@ struct safedma_ioc_card_info {
  * @channel: its index
  * @kind: enum safedma_channel_kind
  * @directions: those that it can transfer in
- * @properties: SAFEDMA_CHANNEL_ENGINE, SAFEDMA_CHANNEL_BUSY
+ * @properties: SAFEDMA_CHANNEL_ENGINE, SAFEDMA_CHANNEL_BUSY, SAFEDMA_CHANNEL_UNCOUNTED
  * @alignment: host address, card offset and length must be multiples of this
  * @queue_depth: pieces that the card holds at once
  * @max_piece_bytes: a transfer is split into pieces of at most this many bytes
@@ -309,6 +333,9 @@ struct safedma_ioc_card_info {
  * @reserved: zero
  * @boundary: and none crossing a multiple of this; 0 if there is none
  * @name: the driver's name for the channel
+ * @congruence: host address and card offset must be equal modulo this
+ * @from_card_alignment: from the card, host address and length must be multiples of this. It is
+ *	@alignment, or a cache line if that is more and the card's DMA is not cache-coherent.
  */
 struct safedma_ioc_channel_info {
 	struct safedma_header header;
@@ -324,6 +351,8 @@ struct safedma_ioc_channel_info {
 	__u32 reserved;
 	__aligned_u64 boundary;
 	char name[SAFEDMA_NAME_SIZE];
+	__u32 congruence;
+	__u32 from_card_alignment;
 };
 
 /**
@@ -428,8 +457,13 @@ struct safedma_ioc_submit {
  * @result: all zero on success
  * @channel: where it ran
  * @reserved: zero
+ * @time_ns: by CLOCK_MONOTONIC, when the card completed its last piece; 0 if it completed none
+ * @lost: the overruns or underruns that the card had counted by then, since the channel's claim
+ * @packet: SAFEDMA_PACKET_ flags
+ * @reserved2: zero
  *
- * The card no longer touches the transfer's memory, unless the code is SAFEDMA_CODE_QUARANTINED.
+ * The card no longer touches the transfer's memory, unless the code is SAFEDMA_CODE_QUARANTINED or
+ * the region is SAFEDMA_EXPENDABLE.
  */
 struct safedma_completion {
 	__aligned_u64 user_data;
@@ -437,6 +471,10 @@ struct safedma_completion {
 	struct safedma_result result;
 	__u32 channel;
 	__u32 reserved;
+	__aligned_u64 time_ns;
+	__aligned_u64 lost;
+	__u32 packet;
+	__u32 reserved2;
 };
 
 /**
@@ -463,7 +501,7 @@ struct safedma_ioc_reap {
 
 /**
  * struct safedma_ioc_cancel - SAFEDMA_IOC_CANCEL: end submitted transfers early, without waiting
- * @header: flags: SAFEDMA_CANCEL_ALL ignores @user_data
+ * @header: flags: SAFEDMA_CANCEL_ALL ignores @user_data, and ends one-shots and a ring too
  * @user_data: which transfers
  * @channel: a claimed channel
  * @cancelled: out: how many
@@ -492,6 +530,10 @@ struct safedma_ioc_cancel {
  * @bytes: out: how many bytes, from the first on, are known to have moved; also on failure
  * @properties: out: SAFEDMA_BOUNCED
  * @reserved: zero
+ * @time_ns: out: as in struct safedma_completion
+ * @lost: out: the same
+ * @packet: out: SAFEDMA_PACKET_ flags
+ * @reserved2: zero
  *
  * Pins a slice of a few MiB at a time, uncharged, and returns when the card is quiet. As with
  * O_DIRECT, only a fatal signal interrupts it.
@@ -508,13 +550,23 @@ struct safedma_ioc_oneshot {
 	__aligned_u64 bytes;
 	__u32 properties;
 	__u32 reserved;
+	__aligned_u64 time_ns;
+	__aligned_u64 lost;
+	__u32 packet;
+	__u32 reserved2;
 };
 
 #define SAFEDMA_MAX_SLOTS	4096
 
+/* Slots are taken and given through a struct safedma_ring_shared. */
+#define SAFEDMA_RING_SHARED	(1ULL << 0)
+
+/* A slot takes several pieces, so the card waits for the host within each slot. */
+#define SAFEDMA_RING_STEPWISE	(1U << 0)
+
 /**
  * struct safedma_ioc_ring - SAFEDMA_IOC_RING_CREATE: a cyclic transfer on a stream or FIFO
- * @header: no flags
+ * @header: flags: SAFEDMA_RING_SHARED
  * @offset: of slot 0 in the mapping's region
  * @slot_bytes: the size of a slot
  * @slot_stride: from one slot to the next; 0 means @slot_bytes
@@ -525,6 +577,11 @@ struct safedma_ioc_oneshot {
  * @direction: SAFEDMA_TO_CARD or SAFEDMA_FROM_CARD
  * @slots: 1 to SAFEDMA_MAX_SLOTS
  * @reserved: zero
+ * @mappings: optional: address of an array of @slots ids, which gives each slot a mapping of its
+ *	own. Each slot then lies at @offset in its region, and @mapping and @slot_stride are zero.
+ * @mmap_offset: out: for SAFEDMA_RING_SHARED, where mmap() of this file finds the shared struct
+ * @mmap_bytes: out: its length
+ * @properties: out: SAFEDMA_RING_STEPWISE
  *
  * A slot belongs either to the card or to the caller. The caller takes a slot, reads or fills it,
  * and gives it back. From the card, all slots start on the card, and POLLIN says that one is full.
@@ -542,6 +599,10 @@ struct safedma_ioc_ring {
 	__u32 direction;
 	__u32 slots;
 	__u32 reserved;
+	__aligned_u64 mappings;
+	__aligned_u64 mmap_offset;
+	__u32 mmap_bytes;
+	__u32 properties;
 };
 
 /**
@@ -553,6 +614,9 @@ struct safedma_ioc_ring {
  * @sequence: take: out, the slot's place in the stream from 0. What the card lost leaves a gap.
  * @lost: out: overruns (from the card) or underruns (to it) so far, as the card counts them
  * @starved: out: how often the card has been left with no slot, as safedma counts it
+ * @time_ns: take: out, when the card completed the slot, by CLOCK_MONOTONIC
+ * @packet: take: out, SAFEDMA_PACKET_ flags
+ * @reserved: zero
  *
  * Slots are taken in the order in which they were given, and may be given in any order. Taking
  * never waits: it gives EAGAIN. After a failure, the good slots can be taken and then the failure.
@@ -565,6 +629,59 @@ struct safedma_ioc_slot {
 	__aligned_u64 sequence;
 	__aligned_u64 lost;
 	__aligned_u64 starved;
+	__aligned_u64 time_ns;
+	__u32 packet;
+	__u32 reserved;
+};
+
+/* A slot in one of a shared ring's queues. The fields are those of struct safedma_ioc_slot. */
+struct safedma_ring_entry {
+	__u32 slot;
+	__u32 packet;
+	__aligned_u64 length;
+	__aligned_u64 sequence;
+	__aligned_u64 time_ns;
+};
+
+/* When the module will next look at a shared ring's given slots by itself. */
+enum safedma_ring_attention {
+	/* The card has slots to spare, and the module looks whenever one completes. */
+	SAFEDMA_RING_FED = 0,
+	/* The card is short of slots, and the module looks within a timer tick. */
+	SAFEDMA_RING_HUNGRY = 1,
+	/* It will not look, or the ring has failed: the caller must make a call. */
+	SAFEDMA_RING_ASLEEP = 2,
+};
+
+/**
+ * struct safedma_ring_shared - two queues, through which a busy ring needs no system call
+ * @ready: by the module: how many entries it has put into the ready queue
+ * @attention: by the module: enum safedma_ring_attention
+ * @lost: by the module: as in struct safedma_ioc_slot, when the latest slot became ready
+ * @starved: the same
+ * @mask: a queue's entries less one. Entry number N lies at N & @mask.
+ * @reserved: zero
+ * @taken: by the caller: how many entries it has read from the ready queue
+ * @given: by the caller: how many it has put into the given queue, each with its slot and length
+ * @reserved2: zero
+ * @entries: the ready queue, and then the given queue
+ *
+ * Write an entry before its count, and read it afterwards. After raising @given, issue a full
+ * barrier and read @attention. SAFEDMA_IOC_RING_TAKE makes the module look at once; it takes no slot
+ * itself, but succeeds if one is ready and otherwise fails as usual. SAFEDMA_IOC_RING_GIVE looks
+ * too, before it gives its slot. A given entry that it would refuse ends the ring.
+ */
+struct safedma_ring_shared {
+	__u32 ready;
+	__u32 attention;
+	__aligned_u64 lost;
+	__aligned_u64 starved;
+	__u32 mask;
+	__u32 reserved[9];
+	__u32 taken;
+	__u32 given;
+	__u32 reserved2[14];
+	struct safedma_ring_entry entries[];
 };
 
 #define SAFEDMA_IOC_TYPE		0xDA

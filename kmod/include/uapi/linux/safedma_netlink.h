@@ -54,6 +54,8 @@ enum safedma_event_type {
 	SAFEDMA_EVENT_TYPE_RING_LOST,
 	/* A flood was cut short. asked: the events dropped since the last such event. */
 	SAFEDMA_EVENT_TYPE_DROPPED,
+	/* An engine that cannot abort keeps one piece. asked: the bytes that stay pinned for it. */
+	SAFEDMA_EVENT_TYPE_PARKED,
 };
 
 enum {
@@ -85,12 +87,13 @@ enum {
 	SAFEDMA_A_CARD_CHANNELS,	/* u32 */
 	SAFEDMA_A_CARD_QUARANTINED_BYTES, /* u64 */
 	SAFEDMA_A_CARD_COUNTERS,	/* nest of SAFEDMA_A_COUNTER_* */
+	SAFEDMA_A_CARD_PARKED_BYTES,	/* u64 */
 };
 
 /* All u64, since the card was registered; also in /sys/class/safedma/cardN/counters. */
 enum {
 	SAFEDMA_A_COUNTER_PAD = 1,
-	SAFEDMA_A_COUNTER_TRANSFERS,	/* ended, well or not; in the library tier, pieces */
+	SAFEDMA_A_COUNTER_TRANSFERS,	/* ended, well or not */
 	SAFEDMA_A_COUNTER_FAILURES,
 	SAFEDMA_A_COUNTER_PIECES,	/* handed to the driver */
 	SAFEDMA_A_COUNTER_BYTES_TO_CARD,
