@@ -6,44 +6,101 @@
 #include "common/deadline.h"
 #include "common/error.h"
 #include "common/sized.h"
+#include "lib/card/code.h"
+#include "lib/card/queues.h"
 
 struct safedma_ring {
 	struct safedma_channel *channel;
-	char *region_data;
+	/* NULL if the module shares none. */
+	struct queues *queues;
+	int watch_fd;
+	uint32_t properties;
 	uint64_t offset;
 	uint64_t stride;
-	int watch_fd;
+	/* The start of each slot's region. */
+	char *region_data[];
 };
+
+/* Notes where each slot lies, and gives the mappings' ids. */
+static __must_check int ring_lay_out(struct safedma_ring *ring, struct safedma_card *card,
+				     const struct safedma_ring_options *options, uint32_t *ids)
+{
+	for (uint32_t i = 0; i < options->slots; i++) {
+		const struct safedma_mapping *mapping =
+			options->mappings ? options->mappings[i] : options->mapping;
+		int ret = mapping_check(mapping, card);
+
+		if (ret)
+			return ret;
+		ids[i] = mapping->id;
+		ring->region_data[i] = mapping->data;
+	}
+	ring->offset = options->offset;
+	ring->stride = options->mappings ? 0 : options->slot_stride ?: options->slot_bytes;
+	return 0;
+}
+
+static void ring_end(const struct safedma_channel *channel)
+{
+	struct safedma_ioc_channel call = { .channel = channel->index };
+
+	node_tell(&channel->card->node, SAFEDMA_IOC_RING_RELEASE, &call);
+}
+
+/* An older module shares no queues, and a user may have no room for them. */
+static __must_check int ring_create(struct safedma_ring *ring, struct safedma_channel *channel,
+				    struct safedma_ioc_ring *call)
+{
+	struct safedma_channel_info info = { .size = sizeof(info) };
+	const struct node *node = &channel->card->node;
+	int ret = safedma_card_get_channel(channel->card, channel->index, &info) ?:
+			  node_call(node, SAFEDMA_IOC_RING_CREATE, call);
+
+	if (call->header.result.code == SAFEDMA_CODE_UNKNOWN_FLAGS ||
+	    call->header.result.code == SAFEDMA_CODE_MAX_KERNEL_MEMORY) {
+		call->header.flags = 0;
+		return node_call(node, SAFEDMA_IOC_RING_CREATE, call);
+	}
+	if (ret)
+		return ret;
+	ret = queues_open(node, call, info.alignment, &ring->queues);
+	if (ret)
+		ring_end(channel);
+	return ret;
+}
 
 static __must_check int ring_start(struct safedma_ring *ring, struct safedma_channel *channel,
 				   const struct safedma_ring_options *options)
 {
+	uint32_t ids[SAFEDMA_MAX_SLOTS];
 	struct safedma_ioc_ring call = {
+		.header.flags = SAFEDMA_RING_SHARED,
 		.offset = options->offset,
 		.slot_bytes = options->slot_bytes,
 		.slot_stride = options->slot_stride,
 		.card_offset = options->card_offset,
 		.window = options->window,
-		.mapping = options->mapping->id,
+		.mapping = options->mapping ? options->mapping->id : 0,
 		.channel = channel->index,
 		.direction = options->direction,
 		.slots = options->slots,
+		.mappings = options->mappings ? (uintptr_t)ids : 0,
 	};
-	const struct node *node = &channel->card->node;
-	int ret;
+	int ret = ring_lay_out(ring, channel->card, options, ids);
 
-	ring->watch_fd = node_watch(node, call.direction == SAFEDMA_TO_CARD ? EPOLLOUT : EPOLLIN);
+	if (ret)
+		return ret;
+	ring->watch_fd = node_watch(&channel->card->node,
+				    call.direction == SAFEDMA_TO_CARD ? EPOLLOUT : EPOLLIN);
 	if (ring->watch_fd < 0)
 		return ring->watch_fd;
-	ret = node_call(node, SAFEDMA_IOC_RING_CREATE, &call);
+	ret = ring_create(ring, channel, &call);
 	if (ret) {
 		close(ring->watch_fd);
 		return ret;
 	}
 	ring->channel = channel_hold(channel);
-	ring->region_data = options->mapping->data;
-	ring->offset = options->offset;
-	ring->stride = options->slot_stride ?: options->slot_bytes;
+	ring->properties = call.properties;
 	return 0;
 }
 
@@ -55,10 +112,11 @@ int safedma_ring_new(struct safedma_channel *channel, const struct safedma_ring_
 	int ret = sized_import(&ours, sizeof(ours), options, "safedma_ring_options");
 
 	*made = NULL;
-	ret = ret ?: mapping_check(ours.mapping, channel->card);
 	if (ret)
 		return ret;
-	ring = malloc(sizeof(*ring));
+	if (!ours.slots || ours.slots > SAFEDMA_MAX_SLOTS)
+		return code_refuse(SAFEDMA_CODE_BAD_COUNT, ERANGE, ours.slots, SAFEDMA_MAX_SLOTS);
+	ring = calloc(1, sizeof(*ring) + ours.slots * sizeof(*ring->region_data));
 	if (!ring)
 		return error_no_memory();
 	ret = ring_start(ring, channel, &ours);
@@ -71,12 +129,10 @@ int safedma_ring_new(struct safedma_channel *channel, const struct safedma_ring_
 
 void safedma_ring_free(struct safedma_ring *ring)
 {
-	struct safedma_ioc_channel call = { 0 };
-
 	if (!ring)
 		return;
-	call.channel = ring->channel->index;
-	node_tell(&ring->channel->card->node, SAFEDMA_IOC_RING_RELEASE, &call);
+	ring_end(ring->channel);
+	queues_close(ring->queues);
 	close(ring->watch_fd);
 	channel_drop(ring->channel);
 	free(ring);
@@ -94,24 +150,30 @@ static bool ring_await(const struct safedma_ring *ring, uint64_t deadline)
 int safedma_ring_take(struct safedma_ring *ring, uint64_t timeout_ns, struct safedma_slot *slot)
 {
 	struct safedma_ioc_slot call = { .channel = ring->channel->index };
-	uint64_t deadline = deadline_after(timeout_ns);
+	const struct node *node = &ring->channel->card->node;
+	uint64_t deadline = 0;
 	struct safedma_slot ours = { 0 };
 	int ret = sized_check(slot, "safedma_slot");
 
 	if (ret)
 		return ret;
 	do {
-		ret = node_call(&ring->channel->card->node, SAFEDMA_IOC_RING_TAKE, &call);
+		ret = ring->queues ? queues_take(ring->queues, node, &call) :
+				     node_call(node, SAFEDMA_IOC_RING_TAKE, &call);
+		if (ret == -EAGAIN && !deadline)
+			deadline = deadline_after(timeout_ns);
 	} while (ret == -EAGAIN && ring_await(ring, deadline));
 	if (ret)
 		return ret;
 	ours.index = call.slot;
 	ours.offset = ring->offset + call.slot * ring->stride;
-	ours.data = ring->region_data + ours.offset;
+	ours.data = ring->region_data[call.slot] + ours.offset;
 	ours.bytes = call.length;
 	ours.sequence = call.sequence;
 	ours.lost = call.lost;
 	ours.starved = call.starved;
+	ours.time_ns = call.time_ns;
+	ours.packet = call.packet;
 	return sized_export(slot, &ours, sizeof(ours), "safedma_slot");
 }
 
@@ -122,8 +184,15 @@ int safedma_ring_give(struct safedma_ring *ring, uint32_t index, uint64_t bytes)
 		.slot = index,
 		.length = bytes,
 	};
+	const struct node *node = &ring->channel->card->node;
 
-	return node_call(&ring->channel->card->node, SAFEDMA_IOC_RING_GIVE, &call);
+	return ring->queues ? queues_give(ring->queues, node, &call) :
+			      node_call(node, SAFEDMA_IOC_RING_GIVE, &call);
+}
+
+uint32_t safedma_ring_properties(const struct safedma_ring *ring)
+{
+	return ring->properties;
 }
 
 int safedma_ring_fd(const struct safedma_ring *ring)

@@ -27,6 +27,11 @@ struct safedma_ring_options {
 	uint32_t window;
 	/* 1 to SAFEDMA_MAX_SLOTS. */
 	uint32_t slots;
+	/*
+	 * Optional: a mapping for each slot, which then lies at @offset of that mapping's region.
+	 * Leave @mapping and @slot_stride 0.
+	 */
+	struct safedma_mapping *const *mappings;
 };
 
 struct safedma_slot {
@@ -42,6 +47,10 @@ struct safedma_slot {
 	/* So far: overruns or underruns as the card counts them, and how often it had no slot. */
 	uint64_t lost;
 	uint64_t starved;
+	/* When the card completed it, by CLOCK_MONOTONIC. */
+	uint64_t time_ns;
+	uint32_t packet; /* SAFEDMA_PACKET_ flags */
+	uint32_t reserved;
 };
 
 /* Starts a ring on an idle channel, which then takes no other transfers. */
@@ -61,6 +70,9 @@ SAFEDMA_MUST_CHECK int safedma_ring_take(struct safedma_ring *ring, uint64_t tim
 
 /* Gives a slot back, in any order. @bytes is how much to send to the card; from the card, 0. */
 SAFEDMA_MUST_CHECK int safedma_ring_give(struct safedma_ring *ring, uint32_t index, uint64_t bytes);
+
+/* SAFEDMA_RING_STEPWISE, if the card has to wait for the host within each slot. */
+uint32_t safedma_ring_properties(const struct safedma_ring *ring);
 
 /* For poll(), in either direction. When it is readable, take slots until that fails. */
 int safedma_ring_fd(const struct safedma_ring *ring);
