@@ -58,18 +58,19 @@ test_the_library_keeps_what_a_program_prints_out_of_its_sockets_and_buffers() {
 	expect_status 0 ./client
 }
 
-test_a_streams_sink_does_not_take_the_place_of_a_closed_descriptor() {
+test_a_streams_files_do_not_take_the_place_of_a_closed_descriptor() {
 	echo data >in
 	build_client <<-'END'
 		struct safedma_stream_options options = { .size = sizeof(options), .source = "./in",
 							  .sink = "./out", .slot_bytes = 4096 };
 		struct safedma_stream *stream;
 
+		close(0);
 		close(1);
 		close(2);
 		if (safedma_stream_new(&options, &stream))
 			return 1;
-		return write(1, "x", 1) > 0 || write(2, "x", 1) > 0 ? 2 : 0;
+		return write(2, "x", 1) > 0 || read(2, &options, 1) > 0 ? 2 : 0;
 	END
 	expect_status 0 ./client
 }

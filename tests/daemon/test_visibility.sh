@@ -60,6 +60,13 @@ test_a_hidden_gpu_is_hidden_under_opencl_too() {
 	expect_json report '[.devices[].same_as] == ["opencl:0", "cuda:0"]'
 }
 
+test_a_cuda_program_is_not_told_to_mend_an_opencl_driver() {
+	standin_use cuda
+	echo libmissing.so.1 >standin/vendors/missing.icd
+	CUDA_VISIBLE_DEVICES='' standin_scale 1 "$STANDIN_PTX"
+	expect_text stderr 'no CUDA device is visible'
+}
+
 test_amd_gpus_follow_their_own_variable() {
 	standin_use opencl
 	export STANDIN_CARDS=A:amd,B:amd

@@ -16,18 +16,24 @@ static bool device_rests(const struct device *device, uint64_t period_ns)
 	return device->broken_ns && monotonic_ns() - device->broken_ns < period_ns;
 }
 
-static bool request_excludes(const struct request *request, const struct device *device)
+static bool request_excludes_type(const struct request *request, enum backend_type type)
 {
-	return request->open.flags &
-	       (device->info.type == BACKEND_CUDA ? OPEN_NO_CUDA : OPEN_NO_OPENCL);
+	return request->open.flags & (type == BACKEND_CUDA ? OPEN_NO_CUDA : OPEN_NO_OPENCL);
 }
 
+static bool request_excludes(const struct request *request, const struct device *device)
+{
+	return request_excludes_type(request, device->info.type);
+}
+
+/* Only one that could have run the program is worth the user's attention. */
 static const struct driver *broken_driver(const struct request *request)
 {
 	const struct driver *driver;
 
 	for (size_t i = 0; (driver = view_driver_at(request->view, i)); i++) {
-		if (driver->health == SAFEDMA_HEALTH_BROKEN)
+		if (driver->health == SAFEDMA_HEALTH_BROKEN &&
+		    !request_excludes_type(request, driver->spec.type))
 			break;
 	}
 	return driver;
@@ -42,7 +48,8 @@ static int explain_missing_gpu(const struct request *request)
 	if (request->failed)
 		return error_restore(&request->failure);
 	for (size_t i = 0; (device = device_at(i)); i++) {
-		if (view_name(request->view, device) && device_health(device) != SAFEDMA_HEALTH_OK)
+		if (view_name(request->view, device) && !request_excludes(request, device) &&
+		    device_health(device) != SAFEDMA_HEALTH_OK)
 			return error_restore(&device->problem);
 	}
 	if (driver)
