@@ -207,7 +207,9 @@ void safedma_channel_rest(struct safedma_channel *channel)
 void safedma_channel_restart_lost(struct safedma_channel *channel)
 {
 	spin_lock_irq(&channel->lock);
-	channel->lost_is_stale = true;
+	channel->lost_is_stale = !channel->unparked;
+	channel->lost -= channel->lost_at_unparking;
+	channel->lost_at_unparking = 0;
 	spin_unlock_irq(&channel->lock);
 }
 
@@ -221,13 +223,14 @@ u64 safedma_channel_lost(struct safedma_channel *channel)
 	return lost;
 }
 
-void safedma_channel_lose_packet(struct safedma_channel *channel)
+u64 safedma_channel_lost_at_unparking(struct safedma_channel *channel)
 {
-	safedma_card_count(channel->card, SAFEDMA_A_COUNTER_LOST, 1);
+	u64 lost;
+
 	spin_lock_irq(&channel->lock);
-	channel->lost = channel->lost_is_stale ? 1 : channel->lost + 1;
-	channel->lost_is_stale = false;
+	lost = channel->lost_at_unparking;
 	spin_unlock_irq(&channel->lock);
+	return lost;
 }
 
 void safedma_report_lost(struct safedma_card *card, unsigned int index, unsigned int count)

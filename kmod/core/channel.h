@@ -80,6 +80,8 @@ struct safedma_channel {
 	/* A piece has started since the last stop(); a stop() is wanted even if it is idle. */
 	bool used;
 	bool wants_stop;
+	/* A stream has a distrusted lease, and so nothing that follows it can be believed either. */
+	bool derailed;
 	/* Within a stop() of this channel alone. The parked piece's holder is told after it. */
 	bool may_park;
 	struct safedma_holder *parked_holder;
@@ -89,6 +91,9 @@ struct safedma_channel {
 	/* What the card has lost since the count began, with a piece that may be yet to come. */
 	u64 lost;
 	bool lost_is_stale;
+	/* A parked piece has completed, at that count, and no piece has started since. */
+	bool unparked;
+	u64 lost_at_unparking;
 
 	/* Under card->ladder_lock. */
 	enum safedma_silence silence;
@@ -148,11 +153,14 @@ void safedma_channel_halt(struct safedma_channel *channel, enum safedma_code why
 /* Has a stream stopped even if it is idle: its owner has left, or a packet is half done. */
 void safedma_channel_rest(struct safedma_channel *channel);
 
-/* Counts losses anew from the next piece on, and reads that count. */
+/*
+ * Counts losses anew from the next piece on. What a parked piece has received goes to the next
+ * transfer, so then the count begins with that piece.
+ */
 void safedma_channel_restart_lost(struct safedma_channel *channel);
-u64 safedma_channel_lost(struct safedma_channel *channel);
 
-/* Counts a packet that safedma itself dropped, also if the count has yet to begin anew. */
-void safedma_channel_lose_packet(struct safedma_channel *channel);
+/* The count now, and as it was when a parked piece completed. */
+u64 safedma_channel_lost(struct safedma_channel *channel);
+u64 safedma_channel_lost_at_unparking(struct safedma_channel *channel);
 
 #endif

@@ -176,6 +176,16 @@ bool safedma_lease_must_wait(const struct safedma_channel *channel)
 	       safedma_card_rule(channel->card)->shown == SAFEDMA_CARD_PAUSED;
 }
 
+/* The card has a piece for its owner, so a count that was to begin anew does. */
+static void losses_begin(struct safedma_channel *channel, bool unparked)
+{
+	if (channel->lost_is_stale)
+		channel->lost = 0;
+	channel->lost_is_stale = false;
+	channel->unparked = unparked;
+	channel->lost_at_unparking = unparked ? channel->lost : 0;
+}
+
 static int lease_activate(struct lease *lease, struct safedma_result *result)
 {
 	struct safedma_channel *channel = lease->channel;
@@ -194,9 +204,7 @@ static int lease_activate(struct lease *lease, struct safedma_result *result)
 		list_add_tail(&lease->node, &channel->leases);
 		WRITE_ONCE(channel->active, channel->active + 1);
 		channel->used = true;
-		if (channel->lost_is_stale)
-			channel->lost = 0;
-		channel->lost_is_stale = false;
+		losses_begin(channel, false);
 	}
 	spin_unlock_irq(&channel->lock);
 	return ret;
@@ -364,14 +372,18 @@ static bool lease_accept(struct lease *lease, int error, size_t bytes, unsigned 
 	const struct safedma_piece *piece = &lease->piece;
 	struct safedma_channel *channel = lease->channel;
 
-	if (lease->distrusted || (lease->state != LEASE_ACTIVE && lease->state != LEASE_PARKED))
+	if (lease->distrusted || channel->derailed ||
+	    (lease->state != LEASE_ACTIVE && lease->state != LEASE_PARKED))
 		return false;
 	if (bytes > piece->length) {
 		lease->distrusted = true;
+		channel->derailed = channel->kind == SAFEDMA_CHANNEL_STREAM;
 		safedma_fail_with(&outcome->result, SAFEDMA_CODE_OVERLONG, piece->length, bytes);
 		lease_doom(lease, SAFEDMA_CODE_OVERLONG);
 		return false;
 	}
+	if (lease->state == LEASE_PARKED)
+		losses_begin(channel, piece->direction == SAFEDMA_FROM_CARD);
 	*outcome = (struct safedma_outcome){
 		.bytes = bytes,
 		.time_ns = ktime_get_ns(),
@@ -464,7 +476,7 @@ void safedma_lease_end(struct safedma_channel *channel, u64 ticket, size_t bytes
 
 	spin_lock_irq(&channel->lock);
 	lease = lease_find(channel, ticket);
-	if (lease && !lease_accept(lease, 0, bytes, 0) && lease->state != LEASE_UNCOLLECTED)
+	if (lease && !lease_accept(lease, 0, bytes, 0) && lease->end.outcome.result.code)
 		*taken = lease->end.outcome.result;
 	lease_collect(channel, lease);
 }
@@ -513,6 +525,8 @@ bool safedma_lease_seize_all(struct safedma_channel *channel, enum safedma_code 
 	WRITE_ONCE(channel->active, 0);
 	WRITE_ONCE(channel->doomed, 0);
 	channel->used = false;
+	channel->derailed = false;
+	channel->unparked = false;
 	channel->wants_stop = false;
 	spin_unlock_irq(&channel->lock);
 	mutex_unlock(&channel->start_lock);

@@ -102,7 +102,7 @@ long safedma_engine_start_piece(struct safedma_transfer *transfer, u64 *ticket)
 static void leftover_drop(struct safedma_engine *engine, bool lost)
 {
 	if (lost)
-		safedma_channel_lose_packet(engine->channel);
+		safedma_report_lost(engine->channel->card, engine->channel->index, 1);
 	kvfree(engine->leftover.data);
 	engine->leftover = (struct safedma_leftover){};
 }
@@ -126,7 +126,7 @@ static void leftover_deliver(struct safedma_transfer *transfer, struct safedma_s
 	region->ops->copy(region, slice->offset + (end.position - slice->start),
 			  leftover->data + leftover->taken, end.length, true);
 	end.outcome.bytes = end.length;
-	end.outcome.lost = 0;
+	end.outcome.lost = safedma_channel_lost_at_unparking(transfer->engine->channel);
 	leftover->taken += end.length;
 	if (end.length == left)
 		leftover_drop(transfer->engine, false);

@@ -441,13 +441,14 @@ static void transfer_note_packet(struct safedma_transfer *transfer,
 	engine->in_packet = packet & SAFEDMA_PACKET_CONTINUES;
 }
 
-/* The card failed the piece, and may have taken other bytes of the same packet. */
+/* The card failed the piece, and its packet may have other bytes. From the card, nobody can tell. */
 static bool piece_spoilt(const struct safedma_transfer *transfer, const struct safedma_piece_end *end)
 {
 	const enum safedma_code code = end->outcome.result.code;
 
 	return (code == SAFEDMA_CODE_CARD_ERROR || code == SAFEDMA_CODE_SHORT) &&
-	       (end->outcome.bytes || end->length < transfer->range.length || transfer->more);
+	       (end->outcome.bytes || end->length < transfer->range.length || transfer->more ||
+		transfer->range.direction == SAFEDMA_FROM_CARD);
 }
 
 void safedma_transfer_piece_ended(struct safedma_transfer *transfer,
