@@ -98,7 +98,7 @@ void safedma_ring_put(struct safedma_ring *ring)
 }
 
 /* The next slot to take, if it is done and good. */
-static struct slot *ring_head(const struct safedma_ring *ring)
+static struct slot *ring_head(struct safedma_ring *ring)
 {
 	struct slot *slot = list_first_entry_or_null(&ring->given, struct slot, node);
 
