@@ -7,7 +7,7 @@
 . "$ROOT/tests/lib/commands.sh"
 
 rows_run() {
-	local rows=(buffer-ready download download-malloc duplex empty-job first-result small-jobs upload
+	local rows=(buffer-ready download download-malloc duplex empty-job first-result small-jobs small-launches upload
 		upload-malloc vadd vadd-plain)
 	# The peer compiles its kernels, as on a new machine, whatever earlier runs have cached.
 	export POCL_CACHE_DIR=$PWD/pocl

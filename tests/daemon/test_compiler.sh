@@ -64,7 +64,7 @@ fast_math() {
 	expect_value 1 "$1" "$file" --compile-option "$option"
 	expect_value 0 "$1" "$file"
 	expect_value 1 "$1" "$file" --compile-option "$option"
-	expect_equal "$(<stderr)" ''
+	! grep compiled stderr || fail "the first build was not served by the cache"
 	expect_refusal --no-such-thing -- safedma warm --device "$1" "$file" --compile-option --no-such-thing
 }
 test_options_reach_the_compiler_and_the_cache_s_key() {

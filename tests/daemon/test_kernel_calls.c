@@ -155,6 +155,7 @@ static size_t pocl_binary_make(const char *source, char *binary, size_t room)
 	int fd;
 
 	setenv("SAFEDMA_CACHE_DIR", "cache", 1);
+	unsetenv("OCL_ICD_FILENAMES");
 	setenv("OCL_ICD_VENDORS", "libpocl.so.2", 1);
 	device = device_open("opencl:0");
 	assert_succeeds(safedma_program_compile(program, device, NULL, NULL));

@@ -5,6 +5,8 @@
 #define EMPTY_JOBS 4096
 #define SMALL_JOBS 16384
 #define BATCH 256
+#define SWEEP_LAUNCHES 1500
+#define SWEEP_FLOATS 4096
 
 struct series {
 	struct engine *engine;
@@ -86,6 +88,85 @@ static int small_run(struct bench *bench)
 	return series_compare(bench, &model, bench_scale(bench, SMALL_JOBS));
 }
 
+/* As an iterative solver launches them: many, each with a few groups, and one wait. */
+struct sweep {
+	struct engine *engine;
+	struct memory host;
+	/* The sum is added to again and again. */
+	struct memory sum, term;
+	uint32_t launches;
+};
+
+static int sweep_prepare(void *context, bool checked __maybe_unused)
+{
+	struct sweep *sweep = context;
+
+	memory_fill(&sweep->host, 0);
+	return memory_move(&sweep->host, &sweep->sum, true) ?: engine_run_empty(sweep->engine);
+}
+
+static int sweep_work(void *context)
+{
+	struct sweep *sweep = context;
+	const struct engine_launch launch = { .kernel = ENGINE_VADD,
+					      .memories = { &sweep->sum, &sweep->term,
+							    &sweep->sum },
+					      .floats = SWEEP_FLOATS };
+	int ret = 0;
+
+	for (uint32_t i = 0; !ret && i < sweep->launches; i++)
+		ret = sweep->engine->ops->launch(sweep->engine, 0, &launch);
+	return ret ?: sweep->engine->ops->wait(sweep->engine, 0);
+}
+
+static int sweep_finish(void *context, bool checked __maybe_unused)
+{
+	struct sweep *sweep = context;
+
+	return memory_move(&sweep->host, &sweep->sum, false) ?:
+		       memory_verify(&sweep->host, sweep->launches);
+}
+
+static int sweep_new(struct sweep *sweep)
+{
+	const uint64_t bytes = SWEEP_FLOATS * sizeof(float);
+	int ret = memory_new(sweep->engine, &sweep->host, MEMORY_PINNED, bytes)	       ?:
+			  memory_new(sweep->engine, &sweep->sum, MEMORY_DEVICE, bytes) ?:
+			  memory_new(sweep->engine, &sweep->term, MEMORY_DEVICE, bytes);
+
+	if (ret)
+		return ret;
+	memory_fill(&sweep->host, 1);
+	return memory_move(&sweep->host, &sweep->term, true);
+}
+
+static int sweep_run(struct bench *bench)
+{
+	struct sweep sweeps[ENGINE_SIDES] = {};
+	struct bench_side sides[ENGINE_SIDES];
+	struct engine *engines[ENGINE_SIDES];
+	int ret = engines_get(bench, engines);
+
+	for (size_t i = 0; !ret && i < ENGINE_SIDES; i++) {
+		sweeps[i] = (struct sweep){ .engine = engines[i],
+					    .launches = bench_scale(bench, SWEEP_LAUNCHES) };
+		sides[i] = (struct bench_side){ .name = engines[i]->ops->launch_name,
+						.context = &sweeps[i],
+						.prepare = sweep_prepare,
+						.work = sweep_work,
+						.finish = sweep_finish };
+		ret = sweep_new(&sweeps[i]);
+	}
+	if (!ret)
+		ret = bench_compare(bench, sides, ENGINE_SIDES, 1);
+	for (size_t i = 0; i < ENGINE_SIDES; i++) {
+		memory_free(&sweeps[i].term);
+		memory_free(&sweeps[i].sum);
+		memory_free(&sweeps[i].host);
+	}
+	return ret;
+}
+
 static const struct bench_row empty_row = {
 	.name = "empty-job",
 	.summary = "an empty job, submitted and awaited",
@@ -106,3 +187,14 @@ static const struct bench_row small_row = {
 	.run = small_run,
 };
 BENCH_REGISTER(small_row);
+
+static const struct bench_row sweep_row = {
+	.name = "small-launches",
+	.summary = "1,500 launches on 4,096 floats, and one wait",
+	.unit = BENCH_MS,
+	.target = 1.2,
+	.needs_device = true,
+	.samples = 27,
+	.run = sweep_run,
+};
+BENCH_REGISTER(sweep_row);

@@ -48,7 +48,8 @@ static int driver_platforms(const struct backend_driver *driver, cl_platform_id 
 	if (!list)
 		return driver_refuse(driver, ELIBBAD, "it lacks clIcdGetPlatformIDsKHR");
 	status = list(MAX_PLATFORMS, platforms, &count);
-	if (status == CL_PLATFORM_NOT_FOUND_KHR)
+	/* NVIDIA gives the second where all its cards are hidden. */
+	if (status == CL_PLATFORM_NOT_FOUND_KHR || status == CL_DEVICE_NOT_FOUND)
 		return 0;
 	if (opencl_check(status, "list its platforms")) {
 		error_context("OpenCL driver %s", driver->library);
