@@ -28,6 +28,8 @@ struct bench_row {
 	enum bench_unit unit;
 	/* For ours / peer: the most for a time, the least for a rate; 0 for none. */
 	double target;
+	/* The target is set for a CPU device, where the others are for a GPU. */
+	bool target_is_for_cpu;
 	/* For a noisy row or a slow one: its own count, unless the user gives one. */
 	unsigned int samples;
 	/* Where there is no GPU, such a row runs only on request. */

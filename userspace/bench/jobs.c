@@ -193,6 +193,7 @@ static const struct bench_row sweep_row = {
 	.summary = "1,500 launches on 4,096 floats, and one wait",
 	.unit = BENCH_MS,
 	.target = 1.2,
+	.target_is_for_cpu = true,
 	.needs_device = true,
 	.samples = 27,
 	.run = sweep_run,

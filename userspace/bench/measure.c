@@ -103,9 +103,10 @@ static json_t *result_json(const struct bench *bench, struct summary ours, struc
 	double peer_figure = figure(row->unit, peer.median_ns, amount);
 	double ratio = our_figure / peer_figure;
 	bool rate = units[row->unit].rate;
-	/* The targets are set for a GPU, and for the full sizes. */
-	bool judged = row->target && !bench->quick &&
-		      (!row->needs_device || bench->device.type == SAFEDMA_DEVICE_GPU);
+	uint32_t type = row->target_is_for_cpu ? SAFEDMA_DEVICE_CPU : SAFEDMA_DEVICE_GPU;
+	/* The targets are set for one type of device, and for the full sizes. */
+	bool judged =
+		row->target && !bench->quick && (!row->needs_device || bench->device.type == type);
 
 	/* clang-format off */
 	return json_pack("{ss sf sf ss sf sf sf so ss so so si so so si}",

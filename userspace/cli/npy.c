@@ -179,7 +179,8 @@ size_t npy_format(const struct npy *npy, uint8_t header[NPY_MAX_HEADER_BYTES])
 				       npy_shape_text(npy).text);
 	size_t size = roundup(used + 1, DATA_ALIGNMENT);
 
-	memcpy(header, NPY_MAGIC "\1\0", LENGTH_AT);
+	/* Version 1.0: the NUL is its second number. */
+	memcpy(header, NPY_MAGIC "\1", sizeof(NPY_MAGIC "\1"));
 	header[LENGTH_AT] = (size - start) & UINT8_MAX;
 	header[LENGTH_AT + 1] = (size - start) >> 8;
 	memset(header + used, ' ', size - used);

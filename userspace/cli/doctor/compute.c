@@ -93,8 +93,12 @@ static void device_check(struct doctor *doctor, struct safedma_session *session,
 		doctor_find_error(doctor, busy ? FINDING_WARNING : FINDING_FAILURE, "device");
 		return;
 	}
-	doctor_find(doctor, FINDING_OK, "device", "%s (%s) passes its self-test", info->name,
-		    info->model);
+	/* An FPGA is tested only once it has a binary. */
+	doctor_find(doctor, FINDING_OK, "device", "%s (%s) %s", info->name, info->model,
+		    info->type == SAFEDMA_DEVICE_ACCELERATOR &&
+				    !(info->flags & SAFEDMA_DEVICE_COMPILER) ?
+			    "opens" :
+			    "passes its self-test");
 	compiler_check(doctor, device, info);
 	safedma_device_close(device);
 }

@@ -83,7 +83,12 @@ static int program_build(struct backend_program *program, const struct backend_b
 	if (program->info.origin != BACKEND_ORIGIN_SOURCE && tailored.build.option_count)
 		backend_program_note(program, "the compiler options do not apply to %s",
 				     program->info.image);
-	return atomic_exchange(&device->blank, false) ? backend_device_self_test(device) : 0;
+	if (atomic_exchange(&device->blank, false))
+		ret = backend_device_self_test(device);
+	/* Or a second try would go untested. */
+	if (ret)
+		device->blank = true;
+	return ret;
 }
 
 int backend_program_build(struct backend_device *device, const struct backend_build *build,

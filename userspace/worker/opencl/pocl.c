@@ -32,17 +32,22 @@ static bool folder_use(const char *parent, const char *name)
 	return usable && !setenv("POCL_CACHE_DIR", path, 1);
 }
 
-/* Address space is free, unless a limit or strict overcommitting puts a price on it. */
-static bool address_space_is_free(void)
+static bool is_limited(int resource)
+{
+	struct rlimit limit;
+
+	return getrlimit(resource, &limit) || limit.rlim_cur != RLIM_INFINITY;
+}
+
+/* Writable memory that is never touched is free, unless a limit or strict overcommitting counts it. */
+static bool untouched_memory_is_free(void)
 {
 	FILE *file = fopen("/proc/sys/vm/overcommit_memory", "re");
 	bool strict = file && fgetc(file) == '2';
-	struct rlimit space, data;
 
 	if (file)
 		fclose(file);
-	return !strict && !getrlimit(RLIMIT_AS, &space) && space.rlim_cur == RLIM_INFINITY &&
-	       !getrlimit(RLIMIT_DATA, &data) && data.rlim_cur == RLIM_INFINITY;
+	return !strict && !is_limited(RLIMIT_DATA);
 }
 
 /*
@@ -55,10 +60,11 @@ static void stacks_enlarge(void)
 		wanted = MIN(STACK_BYTES, (uint64_t)sysconf(_SC_PHYS_PAGES) / 4 * getpagesize());
 	pthread_attr_t attributes;
 
-	if (!address_space_is_free() || pthread_getattr_default_np(&attributes))
+	if (is_limited(RLIMIT_AS) || pthread_getattr_default_np(&attributes))
 		return;
 	pthread_attr_getstacksize(&attributes, &size);
-	pthread_attr_setstacksize(&attributes, MAX(size, wanted));
+	if (untouched_memory_is_free())
+		pthread_attr_setstacksize(&attributes, MAX(size, wanted));
 	pthread_attr_setguardsize(&attributes, wanted);
 	pthread_setattr_default_np(&attributes);
 	pthread_attr_destroy(&attributes);
