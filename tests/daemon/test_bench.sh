@@ -18,6 +18,11 @@ rows_run() {
 }
 test_each_compute_row_runs_on_request() { on_each_device rows_run; }
 
+test_the_stream_rows_check_their_results() {
+	expect_status 0 safedma bench --json --quick --samples 1 stream-3 stream-4m stream-reserved
+	expect_json stdout 'length == 3 and all(.ours > 0 and .peer > 0)'
+}
+
 test_the_ntt_rows_check_their_results() {
 	expect_status 0 safedma bench --json --quick --samples 1 ntt-12-device ntt-20 ntt-20-batch
 	expect_json stdout 'length == 3 and all(.ours > 0 and .peer > 0)'

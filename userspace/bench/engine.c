@@ -7,13 +7,13 @@
 #include "common/error.h"
 #include "lib/builtin/vadd.h"
 
-#define VADD_GROUP_SIZE 256
 /* A prime number of floats, so that a misplaced page or chunk does not match. */
 #define PERIOD_BYTES (65521 * sizeof(float))
 
 const char *const engine_kernel_names[ENGINE_KERNELS] = {
 	[ENGINE_EMPTY] = "empty",
 	[ENGINE_TALLY] = "tally",
+	[ENGINE_ADVANCE] = "advance",
 	[ENGINE_VADD] = "vadd",
 };
 
@@ -27,7 +27,11 @@ struct engine_shape engine_launch_shape(const struct engine_launch *launch)
 	uint64_t items = howmany(launch->floats, VADD_FLOATS_PER_ITEM);
 
 	if (launch->kernel == ENGINE_VADD)
-		return (struct engine_shape){ 3, howmany(items, VADD_GROUP_SIZE), VADD_GROUP_SIZE };
+		return (struct engine_shape){ 3, howmany(items, ENGINE_GROUP_SIZE),
+					      ENGINE_GROUP_SIZE };
+	if (launch->kernel == ENGINE_ADVANCE)
+		return (struct engine_shape){ 2, launch->floats / ENGINE_GROUP_SIZE,
+					      ENGINE_GROUP_SIZE };
 	return (struct engine_shape){ launch->kernel == ENGINE_TALLY, 1, 1 };
 }
 

@@ -10,6 +10,7 @@
 #include "lib/builtin/load.h"
 
 #define ENGINE_QUEUES 3
+#define ENGINE_GROUP_SIZE 256
 
 extern const struct builtin_program builtin_program_bench;
 
@@ -45,9 +46,10 @@ struct engine_copy {
 };
 
 enum engine_kernel {
-	/* Their memories: none; a counter; two terms and their sum. */
+	/* Their memories: none; a counter; words and the same plus 1; two terms and their sum. */
 	ENGINE_EMPTY,
 	ENGINE_TALLY,
+	ENGINE_ADVANCE,
 	ENGINE_VADD,
 	ENGINE_KERNELS,
 };
@@ -55,7 +57,7 @@ enum engine_kernel {
 struct engine_launch {
 	enum engine_kernel kernel;
 	struct memory *memories[3];
-	/* Of ENGINE_VADD. */
+	/* Of ENGINE_VADD, or the words of ENGINE_ADVANCE in whole groups. */
 	uint64_t floats;
 };
 
@@ -96,6 +98,20 @@ __must_check int engine_safedma_open(struct safedma_session *session,
 __must_check int engine_cuda_open(const char *bus_address, struct engine **engine);
 __must_check int engine_opencl_open(const char *model, struct engine **engine);
 void engine_close(struct engine *engine);
+
+/*
+ * For the CUDA peer: launches in a graph behind a kernel that waits for a word of host memory. It is
+ * the fastest way known, but what has been queued will run whether or not its data comes.
+ */
+struct engine_ahead;
+
+/* It is to be freed on failure too. */
+__must_check int engine_ahead_new(struct engine *engine, const struct engine_launch *launches,
+				  unsigned int count, struct engine_ahead **ahead);
+void engine_ahead_free(struct engine_ahead *ahead);
+__must_check int engine_ahead_queue(struct engine_ahead *ahead);
+/* Lets what was queued run, and waits for it. */
+__must_check int engine_ahead_release(struct engine_ahead *ahead);
 
 /* Where a peer's function goes in its table of them. */
 struct engine_symbol {

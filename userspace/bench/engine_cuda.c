@@ -1,10 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* The CUDA peer: the driver API in this process, with nothing of safedma's in the way. */
+#include <stdatomic.h>
+
 #include "bench/engine.h"
 #include "common/error.h"
 
 #define CU_STREAM_NON_BLOCKING 1
 #define CU_MEMHOSTALLOC_DEVICEMAP 2
+#define CU_STREAM_CAPTURE_MODE_RELAXED 2
+
+/* As in kernels/bench.cl. */
+#define GATE_ANSWER_WORD 32
+#define GATE_WAIT_NS (5 * NS_PER_S)
 
 #define CUDA_CALLS(CALL)                                                                     \
 	CALL(cuInit, unsigned int)                                                           \
@@ -26,6 +33,12 @@
 	CALL(cuMemFreeHost, void *)                                                          \
 	CALL(cuMemcpyHtoDAsync_v2, uint64_t, const void *, size_t, void *)                   \
 	CALL(cuMemcpyDtoHAsync_v2, void *, uint64_t, size_t, void *)                         \
+	CALL(cuStreamBeginCapture_v2, void *, int)                                           \
+	CALL(cuStreamEndCapture, void *, void **)                                            \
+	CALL(cuGraphInstantiate_v2, void **, void *, void **, char *, size_t)                \
+	CALL(cuGraphLaunch, void *, void *)                                                  \
+	CALL(cuGraphExecDestroy, void *)                                                     \
+	CALL(cuGraphDestroy, void *)                                                         \
 	CALL(cuLaunchKernel, void *, unsigned int, unsigned int, unsigned int, unsigned int, \
 	     unsigned int, unsigned int, unsigned int, void *, void **, void **)
 
@@ -148,6 +161,100 @@ static int cuda_wait(struct engine *engine, unsigned int queue)
 	void *stream = peer_of(engine)->streams[queue];
 
 	return stream ? CUDA_TRY(cuStreamSynchronize, stream) : 0;
+}
+
+struct engine_ahead {
+	struct cuda_peer *peer;
+	struct memory words;
+	struct memory count;
+	void *graph;
+	void *executable;
+	uint32_t released;
+};
+
+static int gate_launch(struct engine_ahead *ahead, void *function)
+{
+	void *parameters[] = { &ahead->words.address, &ahead->count.address };
+
+	return CUDA_TRY(cuLaunchKernel, function, 1, 1, 1, 1, 1, 1, 0, ahead->peer->streams[0],
+			parameters, NULL);
+}
+
+static int ahead_record(struct engine_ahead *ahead, const struct engine_launch *launches,
+			unsigned int count)
+{
+	struct cuda_peer *peer = ahead->peer;
+	void *await, *answer;
+	int ret = function_ready(peer, launches->kernel);
+
+	ret = ret ?: CUDA_TRY(cuModuleGetFunction, &await, peer->modules[0], "gate_await");
+	ret = ret ?: CUDA_TRY(cuModuleGetFunction, &answer, peer->modules[0], "gate_answer");
+	ret = ret   ?:
+		      CUDA_TRY(cuStreamBeginCapture_v2, peer->streams[0],
+			       CU_STREAM_CAPTURE_MODE_RELAXED);
+	if (ret)
+		return ret;
+	ret = gate_launch(ahead, await);
+	for (unsigned int i = 0; !ret && i < count; i++)
+		ret = cuda_launch(&peer->engine, 0, &launches[i]);
+	ret = ret ?: gate_launch(ahead, answer);
+	return CUDA_TRY(cuStreamEndCapture, peer->streams[0], &ahead->graph) ?: ret;
+}
+
+int engine_ahead_new(struct engine *engine, const struct engine_launch *launches,
+		     unsigned int count, struct engine_ahead **made)
+{
+	struct engine_ahead *ahead = calloc(1, sizeof(*ahead));
+	int ret;
+
+	*made = ahead;
+	if (!ahead)
+		return error_no_memory();
+	ahead->peer = peer_of(engine);
+	ret = memory_new(engine, &ahead->words, MEMORY_PINNED,
+			 (GATE_ANSWER_WORD + 1) * sizeof(uint32_t));
+	ret = ret ?: memory_new(engine, &ahead->count, MEMORY_DEVICE, sizeof(uint32_t));
+	if (ret)
+		return ret;
+	memory_fill(&ahead->words, 0);
+	ret = memory_move(&ahead->words, &ahead->count, true) ?:
+								ahead_record(ahead, launches, count);
+	return ret   ?:
+		       CUDA_TRY(cuGraphInstantiate_v2, &ahead->executable, ahead->graph, NULL, NULL,
+				0);
+}
+
+void engine_ahead_free(struct engine_ahead *ahead)
+{
+	if (!ahead)
+		return;
+	if (ahead->executable)
+		cuda.cuGraphExecDestroy(ahead->executable);
+	if (ahead->graph)
+		cuda.cuGraphDestroy(ahead->graph);
+	memory_free(&ahead->words);
+	memory_free(&ahead->count);
+	free(ahead);
+}
+
+int engine_ahead_queue(struct engine_ahead *ahead)
+{
+	return CUDA_TRY(cuGraphLaunch, ahead->executable, ahead->peer->streams[0]);
+}
+
+int engine_ahead_release(struct engine_ahead *ahead)
+{
+	_Atomic uint32_t *words = ahead->words.data;
+	uint64_t deadline;
+
+	words[0] = ++ahead->released;
+	deadline = monotonic_ns() + GATE_WAIT_NS;
+	while (words[GATE_ANSWER_WORD] != ahead->released) {
+		if (monotonic_ns() > deadline)
+			return error_set(ETIMEDOUT,
+					 "the work that was queued ahead did not answer");
+	}
+	return 0;
 }
 
 static void cuda_close(struct engine *engine)
