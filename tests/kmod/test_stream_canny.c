@@ -135,6 +135,8 @@ static int sim_prepare(void **state __maybe_unused)
 {
 	sim_set("frame_rate", RATE);
 	sim_set("frame_count", "0");
+	sim_set("frame_width", "320");
+	sim_set("frame_height", "240");
 	return 0;
 }
 
@@ -217,6 +219,15 @@ static void test_frames_of_another_size_are_refused(void **state __maybe_unused)
 	assert_int_not_equal(access(VIDEO, F_OK), 0);
 }
 
+static void test_slots_of_25000_bytes_are_laid_out_to_fit(void **state __maybe_unused)
+{
+	sim_set("frame_rate", "0");
+	sim_set("frame_width", "250");
+	sim_set("frame_height", "100");
+	assert_int_equal(stream_end(stream_start("--size 250x100 --frames 5 -o /dev/null")), 0);
+	expect_summary(5, 0);
+}
+
 static void test_example_takes_frames_from_card_to_file(void **state __maybe_unused)
 {
 	sim_set("frame_rate", "0");
@@ -235,6 +246,7 @@ int main(void)
 		cmocka_unit_test_setup(test_interrupt_keeps_the_output, sim_prepare),
 		cmocka_unit_test_setup(test_frames_of_another_size_are_refused, sim_prepare),
 		cmocka_unit_test_setup(test_example_takes_frames_from_card_to_file, sim_prepare),
+		cmocka_unit_test_setup(test_slots_of_25000_bytes_are_laid_out_to_fit, sim_prepare),
 	};
 
 	return cmocka_run_group_tests(tests, build_enter, NULL);

@@ -45,14 +45,19 @@ _safedma_operand() {
 		_safedma_offer "" "$4" < <(ls /sys/bus/pci/devices 2>/dev/null)
 		;;
 	card\ */0/*) _safedma_offer "" "$4" < <(_safedma_cards) ;;
-	"stream canny"/0/*)
+	stream\ */0/*)
 		_safedma_offer "" "$4" < <(_safedma_cards)
 		_safedma_offer_files "" "$4"
 		;;
-	launch/0/* | "card read"/1/* | "card write"/1/* | run\ * | inspect/0/* | warm/0/*)
+	launch/0/* | "card read"/1/* | "card write"/1/* | "card record"/1/* | "card play"/1/* | \
+		"stream launch"/1/* | run\ * | inspect/0/* | warm/0/*)
 		_safedma_offer_files "" "$4"
 		;;
 	launch/*/in:* | launch/*/out:* | launch/*/inout:*) _safedma_offer_files "${4%%:*}:" "${4#*:}" ;;
+	"stream launch"/*/in:*) _safedma_offer_files in: "${4#*:}" ;;
+	"stream launch"/*/s* | "stream launch"/*/t*)
+		_safedma_offer "" "$4" < <(printf '%s\n' slot:{in,out,bytes,sequence} temp: state:)
+		;;
 	launch/*)
 		compopt -o nospace 2>/dev/null
 		_safedma_offer "" "$4" < <(printf '%s:\n' in out inout local {u,i}{8,16,32,64} f32 f64)

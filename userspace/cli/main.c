@@ -54,7 +54,7 @@ static void commands_list(FILE *stream, const char *group)
 	for (const struct command *each = command_after(""); each;
 	     each = command_after(each->name)) {
 		if (!group || command_starts_with(each, group))
-			fprintf(stream, "  %-14s%s\n", each->name, each->summary);
+			fprintf(stream, "  %-15s%s\n", each->name, each->summary);
 	}
 }
 

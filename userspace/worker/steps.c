@@ -71,23 +71,29 @@ static void launch_bind(const struct steps *steps, const struct chain_step *step
 	}
 }
 
+static void step_bind(struct steps *steps, const struct chain_step *step)
+{
+	struct command *command = &steps->bound;
+
+	memcpy(command, &step->command, step->command.size);
+	if (command->type == COMMAND_LAUNCH) {
+		launch_bind(steps, step, command);
+	} else if (command->type == COMMAND_COPY) {
+		place_bind(steps, &command->copy.to.buffer, &command->copy.to.offset);
+		place_bind(steps, &command->copy.from.buffer, &command->copy.from.offset);
+	} else {
+		place_bind(steps, &command->fill.buffer, &command->fill.offset);
+	}
+}
+
 static int steps_issue_each(void *context)
 {
 	struct steps *steps = context;
-	struct command *command = &steps->bound;
 	int ret = 0;
 
 	for (uint32_t i = 0; !ret && i < steps->plan->step_count; i++) {
-		memcpy(command, &steps->steps[i].command, steps->steps[i].command.size);
-		if (command->type == COMMAND_LAUNCH) {
-			launch_bind(steps, &steps->steps[i], command);
-		} else if (command->type == COMMAND_COPY) {
-			place_bind(steps, &command->copy.to.buffer, &command->copy.to.offset);
-			place_bind(steps, &command->copy.from.buffer, &command->copy.from.offset);
-		} else {
-			place_bind(steps, &command->fill.buffer, &command->fill.offset);
-		}
-		ret = issue_command(steps->worker, steps->queue, command);
+		step_bind(steps, &steps->steps[i]);
+		ret = issue_command(steps->worker, steps->queue, &steps->bound);
 	}
 	return ret;
 }
@@ -153,6 +159,28 @@ static void steps_record_graphs(struct steps *steps)
 	}
 }
 
+/*
+ * A CPU's driver may compile a kernel at its first launch, and a card would not wait for that. A
+ * launch of no work-items has it compiled and runs nothing. A driver that refuses one loses nothing.
+ */
+static __must_check int steps_prime(struct steps *steps)
+{
+	struct backend_marker *marker = NULL;
+	int ret = backend_marker_create(steps->worker->device, 0, &marker);
+
+	for (uint32_t i = 0; !ret && i < steps->plan->step_count; i++) {
+		if (steps->steps[i].command.type != COMMAND_LAUNCH)
+			continue;
+		step_bind(steps, &steps->steps[i]);
+		steps->bound.launch.global[0] = 0;
+		if (issue_command(steps->worker, steps->queue, &steps->bound))
+			break;
+	}
+	ret = ret ?: backend_queue_mark(steps->queue, marker) ?: backend_marker_wait(marker);
+	backend_marker_free(marker);
+	return ret;
+}
+
 static __must_check int step_import(struct chain_step *step, const struct chain_step *given)
 {
 	int ret = command_parse(&step->command, &given->command);
@@ -185,6 +213,8 @@ int steps_new(const struct worker *worker, struct backend_queue *queue,
 		steps->use_bytes |= steps->steps[i].bytes_arguments != 0;
 		steps->use_sequence |= steps->steps[i].sequence_arguments != 0;
 	}
+	if (backend_device_info(worker->device)->kind == BACKEND_DEVICE_CPU)
+		return steps_prime(steps);
 	steps_record_graphs(steps);
 	return 0;
 }

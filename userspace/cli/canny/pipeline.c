@@ -7,90 +7,79 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/stream/watch.h"
 #include "common/error.h"
 
-#define LANES SOURCE_MAX_TAKEN
 #define RATE_FORMAT "%" PRIu64 " frames, %.1f frames a second, %" PRIu64 " dropped"
-
-/* The way of one frame. Each lane has a queue of its own, so their stages overlap. */
-struct lane {
-	struct safedma_queue *queue;
-	struct safedma_canny *canny;
-	struct safedma_buffer *edges;
-	struct source_frame frame;
-};
+/* A frame each on its way in, in the kernels and on its way out. */
+#define VIDEO_SLOTS 3
 
 struct pipeline {
 	const struct canny_options *options;
-	struct source *source;
+	struct video *video;
 	struct output output;
 	FILE *file;
 	struct safedma_program *program;
 	struct safedma_device *device;
-	struct lane lanes[LANES];
-	uint64_t started;
+	struct safedma_canny *canny;
+	struct safedma_stream *stream;
+	/* As of the last frame that was written. */
 	uint64_t finished;
-	uint64_t start_ns;
+	uint64_t dropped;
 	double rate;
 };
 
-static __must_check int lane_submit(const struct pipeline *pipeline, const struct lane *lane)
+static __must_check int pipeline_record(struct pipeline *pipeline)
 {
-	const struct safedma_canny_frame frame = {
-		.size = sizeof(frame),
-		.in = lane->frame.buffer,
-		.in_offset = lane->frame.offset,
-		.out = lane->edges,
-		.low = pipeline->options->low,
-		.high = pipeline->options->high,
-	};
+	const struct y4m *format = &pipeline->video->format;
+	struct safedma_canny_frame frame = { .size = sizeof(frame),
+					     .low = pipeline->options->low,
+					     .high = pipeline->options->high };
+	struct safedma_queue *queue;
+	int ret = safedma_canny_new(pipeline->device, pipeline->program, format->width,
+				    format->height, &pipeline->canny);
 
-	return safedma_queue_canny(lane->queue, lane->canny, &frame, NULL);
+	ret = ret ?: safedma_stream_record(pipeline->stream, &queue, &frame.in, &frame.out);
+	return ret ?: safedma_queue_canny(queue, pipeline->canny, &frame, NULL);
 }
 
-static __must_check int lane_init(const struct pipeline *pipeline, struct lane *lane)
+static __must_check int pipeline_open(struct pipeline *pipeline,
+				      struct safedma_stream_options stream)
 {
-	const struct source *source = pipeline->source;
-	int ret = safedma_queue_new(pipeline->device, 0, &lane->queue);
-
-	if (ret)
-		return ret;
-	safedma_queue_set_timeout(lane->queue, pipeline->options->job.timeout_ns);
-	ret = safedma_canny_new(pipeline->device, pipeline->program, source->video.width,
-				source->video.height, &lane->canny);
-	ret = ret   ?:
-		      job_buffer_new_shared(pipeline->device, source_frame_bytes(source),
-					    &lane->edges);
-	if (ret || !source->live)
-		return ret;
-
-	/* Drivers finish compiling at the first launch. A blank frame spares the card that wait. */
-	lane->frame.buffer = lane->edges;
-	return lane_submit(pipeline, lane) ?: safedma_queue_wait(lane->queue, SAFEDMA_FOREVER);
-}
-
-static __must_check int pipeline_open(struct pipeline *pipeline)
-{
-	struct source *source = pipeline->source;
+	const struct y4m *format = &pipeline->video->format;
 	int ret = output_open(&pipeline->output, pipeline->options->output);
 
 	ret = ret ?: canny_file_open(pipeline->output.fd, "w", &pipeline->file);
 	ret = ret ?: canny_device_open(pipeline->options, &pipeline->program, &pipeline->device);
+	if (ret)
+		return ret;
 	progress_start(0, "readying the device");
-	/* The source comes first: a ring must be pinned, and other buffers need not be. */
-	ret = ret ?: source->ops->attach(source, pipeline->device);
-	for (size_t i = 0; !ret && i < LANES; i++)
-		ret = lane_init(pipeline, &pipeline->lanes[i]);
-	if (!ret && y4m_write_header(pipeline->file, &source->video))
+	stream.size = sizeof(stream);
+	/* Its kernels read each pixel several times, which is cheap only in the device's memory. */
+	stream.flags = SAFEDMA_STREAM_ALLOW_LOSS | SAFEDMA_STREAM_COPY;
+	stream.slot_bytes = (uint64_t)format->width * format->height;
+	stream.device = pipeline->device;
+	stream.timeout_ns = pipeline->options->job.timeout_ns;
+	if (!stream.source)
+		stream.slots = VIDEO_SLOTS;
+	ret = safedma_stream_new(&stream, &pipeline->stream) ?: pipeline_record(pipeline);
+	if (!ret && stream.source &&
+	    !(stream_look(pipeline->stream).flags & SAFEDMA_STREAM_IS_LIVE)) {
+		error_set(EOPNOTSUPP,
+			  "the channel of %s is an addressed one, which sends no frames",
+			  stream.source);
+		return error_remedy("name a stream or fixed channel with --channel, if it has one");
+	}
+	if (!ret && y4m_write_header(pipeline->file, format))
 		ret = error_context("'%s'", pipeline->output.name);
 	return ret;
 }
 
 static void pipeline_close(struct pipeline *pipeline)
 {
-	pipeline->source->ops->close(pipeline->source);
-	for (size_t i = 0; i < LANES; i++)
-		safedma_canny_free(pipeline->lanes[i].canny);
+	stream_stop_at_signals(NULL);
+	safedma_stream_free(pipeline->stream);
+	safedma_canny_free(pipeline->canny);
 	safedma_device_close(pipeline->device);
 	safedma_program_free(pipeline->program);
 	if (pipeline->file)
@@ -98,71 +87,114 @@ static void pipeline_close(struct pipeline *pipeline)
 	output_close(&pipeline->output);
 }
 
-static __must_check int pipeline_finish_frame(struct pipeline *pipeline)
+static __must_check int frame_check(const struct y4m *format,
+				    const struct safedma_stream_slot *slot,
+				    const struct safedma_stream_info *info)
 {
-	struct lane *lane = &pipeline->lanes[pipeline->finished % LANES];
-	struct source *source = pipeline->source;
-	int ret = safedma_queue_wait(lane->queue, SAFEDMA_FOREVER);
+	if (slot->flags & (SAFEDMA_STREAM_SLOT_CONTINUES | SAFEDMA_STREAM_SLOT_TRUNCATED))
+		error_set(
+			EMSGSIZE,
+			"%s sent a frame that is longer than its slot: %u x %u pixels are only %" PRIu64
+			" bytes",
+			info->source, format->width, format->height, info->slot_bytes);
+	else if (slot->bytes != info->slot_bytes)
+		error_set(EBADMSG,
+			  "%s sent a frame of %" PRIu64 " bytes, but %u x %u pixels are %" PRIu64,
+			  info->source, slot->bytes, format->width, format->height,
+			  info->slot_bytes);
+	else
+		return 0;
+	return error_remedy("give the size of the card's frames with --size");
+}
 
-	if (!ret && source->ops->give)
-		ret = source->ops->give(source, &lane->frame);
+/* Returns as safedma_stream_take() does. */
+static __must_check int pipeline_write_frame(struct pipeline *pipeline)
+{
+	struct safedma_stream_slot slot = { .size = sizeof(slot) };
+	const struct y4m *format = &pipeline->video->format;
+	struct safedma_stream_info info;
+	int ret;
+
+	do
+		ret = safedma_stream_take(pipeline->stream, SAFEDMA_FOREVER, &slot);
+	while (ret == -EINTR);
 	if (ret)
 		return ret;
-	if (y4m_write_frame(pipeline->file, &source->video, safedma_buffer_data(lane->edges)))
-		return error_context("'%s'", pipeline->output.name);
-	pipeline->finished++;
-	pipeline->rate = (double)pipeline->finished * NS_PER_S /
-			 (double)(monotonic_ns() - pipeline->start_ns);
-	progress_detail(RATE_FORMAT, pipeline->finished, pipeline->rate, source->dropped);
+	info = stream_look(pipeline->stream);
+	ret = frame_check(format, &slot, &info);
+	if (!ret && y4m_write_frame(pipeline->file, format, slot.data))
+		ret = error_context("'%s'", pipeline->output.name);
+	pipeline->dropped = slot.lost;
+	safedma_stream_give(&slot);
+	if (ret)
+		return ret;
+	pipeline->rate = (double)++pipeline->finished * NS_PER_S / (double)info.elapsed_ns;
+	progress_detail(RATE_FORMAT, pipeline->finished, pipeline->rate, pipeline->dropped);
 	return 0;
 }
 
-/* Finishes the frames that were taken before the source ended with @outcome, and returns that. */
-static __must_check int pipeline_drain(struct pipeline *pipeline, int outcome)
+static __must_check int pipeline_drain(struct pipeline *pipeline)
+{
+	int ret;
+
+	while (!(ret = pipeline_write_frame(pipeline)))
+		;
+	return MIN(ret, 0);
+}
+
+/* Returns SAFEDMA_STREAM_END once the video, or the stream's limit, has been reached. */
+static __must_check int pipeline_read_frame(struct pipeline *pipeline)
+{
+	struct safedma_stream_slot slot = { .size = sizeof(slot) };
+	int ret = safedma_stream_acquire(pipeline->stream, SAFEDMA_FOREVER, &slot);
+
+	if (ret)
+		return ret;
+	ret = video_read(pipeline->video, slot.data);
+	ret = ret > 0 ? safedma_stream_send(pipeline->stream, &slot) : ret ?: SAFEDMA_STREAM_END;
+	safedma_stream_give(&slot);
+	return ret;
+}
+
+/* Never waits for the video while it holds a frame, so a slow source sees no added delay. */
+static __must_check int pipeline_feed(struct pipeline *pipeline)
 {
 	struct error_record cause;
-	int ret = 0;
+	uint64_t sent = 0;
+	int outcome = 0, ret = 0;
 
-	error_save(&cause);
-	while (!ret && pipeline->finished < pipeline->started)
-		ret = pipeline_finish_frame(pipeline);
-	return outcome ? error_restore(&cause) : ret;
-}
+	while (!outcome && !ret) {
+		uint64_t held = sent - pipeline->finished;
 
-/* Never waits for the source while it holds a frame, so a slow source sees no added delay. */
-static __must_check int pipeline_flow(struct pipeline *pipeline, uint64_t frame_limit)
-{
-	struct source *source = pipeline->source;
-
-	progress_start(0, "streaming");
-	pipeline->start_ns = monotonic_ns();
-	while (pipeline->started < frame_limit) {
-		struct lane *lane = &pipeline->lanes[pipeline->started % LANES];
-		uint64_t held = pipeline->started - pipeline->finished;
-		int ret = held == LANES ? -EAGAIN : source->ops->take(source, !held, &lane->frame);
-
-		if (ret == -EAGAIN && held) {
-			ret = pipeline_finish_frame(pipeline);
-		} else if (ret > 0) {
-			ret = lane_submit(pipeline, lane);
-			pipeline->started++;
+		if (held && (held == VIDEO_SLOTS || !video_is_ready(pipeline->video))) {
+			ret = pipeline_write_frame(pipeline);
 		} else {
-			return pipeline_drain(pipeline, ret);
+			outcome = pipeline_read_frame(pipeline);
+			sent++;
 		}
-		if (ret)
-			return ret;
 	}
-	return pipeline_drain(pipeline, 0);
+	error_save(&cause);
+	safedma_stream_stop(pipeline->stream);
+	ret = ret ?: pipeline_drain(pipeline);
+	return outcome < 0 ? error_restore(&cause) : MIN(ret, 0);
 }
 
-int pipeline_run(const struct canny_options *options, struct source *source, uint64_t frame_limit)
+int pipeline_run(const struct canny_options *options, const struct safedma_stream_options *model,
+		 struct video *video)
 {
-	struct pipeline pipeline = { .options = options, .source = source };
-	int ret = pipeline_open(&pipeline) ?: pipeline_flow(&pipeline, frame_limit);
+	struct pipeline pipeline = { .options = options, .video = video };
+	int ret = pipeline_open(&pipeline, *model);
 
+	/* A card's stream has no end of its own, so a first signal ends it in good order. */
+	if (!ret && model->source)
+		stream_stop_at_signals(pipeline.stream);
+	ret = ret ?: safedma_stream_start(pipeline.stream);
+	progress_start(0, "streaming");
+	if (!ret)
+		ret = model->source ? pipeline_drain(&pipeline) : pipeline_feed(&pipeline);
 	progress_stop();
 	if (!ret || pipeline.finished)
-		command_note(RATE_FORMAT, pipeline.finished, pipeline.rate, source->dropped);
+		command_note(RATE_FORMAT, pipeline.finished, pipeline.rate, pipeline.dropped);
 	ret = ret ?: output_commit(&pipeline.output);
 	pipeline_close(&pipeline);
 	return ret;

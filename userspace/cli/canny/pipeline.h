@@ -1,13 +1,18 @@
 /* SPDX-License-Identifier: MIT */
-/* Takes a source's frames through Canny to Y4M, several at a time and in order. */
+/* Takes frames through a stream whose chain is Canny, and writes the edges as Y4M. */
 #ifndef CLI_CANNY_PIPELINE_H
 #define CLI_CANNY_PIPELINE_H
 
-#include "cli/canny/options.h"
-#include "cli/canny/source.h"
+#include <safedma/stream.h>
 
-/* Stops after @frame_limit frames. Closes @source, and says on stderr how it went. */
-__must_check int pipeline_run(const struct canny_options *options, struct source *source,
-			      uint64_t frame_limit);
+#include "cli/canny/options.h"
+#include "cli/canny/video.h"
+
+/*
+ * The frames come from the card that @model names as its source, or else from @video. Either way
+ * @video has their format. It says on stderr how it went.
+ */
+__must_check int pipeline_run(const struct canny_options *options,
+			      const struct safedma_stream_options *model, struct video *video);
 
 #endif

@@ -6,10 +6,10 @@
 #include "cli/canny/pipeline.h"
 #include "cli/card/channel.h"
 #include "cli/command.h"
+#include "cli/stream/watch.h"
 #include "common/number.h"
 #include "common/error.h"
 #include "lib/builtin/canny_size.h"
-#include "lib/card/node.h"
 #include "picture/format.h"
 
 #define DEFAULT_RATE 30
@@ -17,15 +17,15 @@
 
 struct stream_options {
 	struct canny_options canny;
-	uint64_t frame_limit;
-	struct source_card_options card;
-	struct y4m_ratio rate;
+	struct safedma_stream_options stream;
+	/* Of a card's frames. */
+	struct y4m format;
 	bool has_card_option;
 };
 
 static __must_check int size_take(const struct option_row *row, char *text)
 {
-	struct source_card_options *card = row->target;
+	struct y4m *format = row->target;
 	char *cross = strpbrk(text, "xX");
 	uint64_t width = 0, height = 0;
 	int ret;
@@ -37,8 +37,8 @@ static __must_check int size_take(const struct option_row *row, char *text)
 	ret = ret   ?:
 		      number_parse_unsigned(cross + 1, "the height in --size", 1, UINT32_MAX,
 					    &height);
-	card->width = (uint32_t)width;
-	card->height = (uint32_t)height;
+	format->width = (uint32_t)width;
+	format->height = (uint32_t)height;
 	return ret ?: canny_size_check(width, height);
 }
 
@@ -56,67 +56,41 @@ static __must_check int rate_take(const struct option_row *row, char *text)
 	return 0;
 }
 
-static bool is_a_bus_device(const char *name)
+static __must_check int canny_stream_run(struct stream_options *options)
 {
-	struct safedma_card_list *list;
-	size_t place;
-	bool found;
-
-	if (safedma_card_list_get(&list))
-		return false;
-	found = !safedma_card_list_find(list, name, &place);
-	safedma_card_list_free(list);
-	return found;
-}
-
-/* A file with a card's name is ./cardN. */
-static bool names_a_card(const char *name)
-{
-	int end = 0;
-
-	if (strchr(name, '/'))
-		return !strncmp(name, NODE_FOLDER "/", strlen(NODE_FOLDER "/"));
-	sscanf(name, "card%*[0-9]%n", &end);
-	return (end && !name[end]) || is_a_bus_device(name);
-}
-
-static __must_check int stream_run(struct stream_options *options)
-{
-	const char *name = options->canny.input;
-	struct source *source = NULL;
+	struct video video = { .format = options->format };
+	char card[STREAM_CARD_NAME_SIZE];
 	int ret;
 
-	options->card.timeout_ns = options->canny.job.timeout_ns;
-	ret = names_a_card(name) ? source_card_open(name, &options->card, &source) :
-				   source_video_open(name, &source);
-	if (ret) {
-		if (source)
-			source->ops->close(source);
-		return ret;
+	if (safedma_stream_names_card(options->canny.input)) {
+		ret = stream_card_name(options->canny.input, card);
+		options->stream.source = card;
+		options->canny.job.device = options->canny.job.device ?: card;
+	} else {
+		ret = video_open(&video, options->canny.input);
 	}
-	if (source->live)
-		source->video.rate = options->rate;
-	if (source->card[0] && !options->canny.job.device)
-		options->canny.job.device = source->card;
-	return pipeline_run(&options->canny, source, options->frame_limit);
+	ret = ret ?: pipeline_run(&options->canny, &options->stream, &video);
+	video_close(&video);
+	return ret;
 }
 
 static int stream_canny(int argc, char **argv)
 {
 	struct stream_options options = {
 		.canny = CANNY_OPTIONS_DEFAULT,
-		.frame_limit = UINT64_MAX,
-		.card = { .width = 320, .height = 240 },
-		.rate = { DEFAULT_RATE, 1 },
+		.format = { .width = 320,
+			    .height = 240,
+			    .rate = { DEFAULT_RATE, 1 },
+			    .interlacing = 'p' },
 	};
 	bool *for_card = &options.has_card_option;
 	uint64_t slots = 0;
 	const struct option_row rows[] = {
-		OPTION_NUMBER("--frames", &options.frame_limit, 1, UINT64_MAX),
-		OPTION_CALL("--size", size_take, &options.card, .given = for_card),
-		OPTION_CALL("--rate", rate_take, &options.rate, .given = for_card),
+		OPTION_NUMBER("--frames", &options.stream.limit, 1, UINT64_MAX),
+		OPTION_CALL("--size", size_take, &options.format, .given = for_card),
+		OPTION_CALL("--rate", rate_take, &options.format.rate, .given = for_card),
 		OPTION_NUMBER("--slots", &slots, 1, SAFEDMA_MAX_SLOTS, .given = for_card),
-		OPTION_CHANNEL(&options.card.channel, .given = for_card),
+		OPTION_CHANNEL(&options.stream.source_channel, .given = for_card),
 		CANNY_OPTIONS(&options.canny),
 		{},
 	};
@@ -127,10 +101,10 @@ static int stream_canny(int argc, char **argv)
 		return command_usage(
 			"cannot write the format of '%s': end the name in .y4m, or pipe '-o -' into 'ffmpeg -i - FILE'",
 			options.canny.output);
-	options.card.slots = (uint32_t)slots;
-	if (options.has_card_option && !names_a_card(options.canny.input))
+	options.stream.slots = (uint32_t)slots;
+	if (options.has_card_option && !safedma_stream_names_card(options.canny.input))
 		return command_usage("--size, --rate, --slots and --channel are for a card only");
-	return command_finish(stream_run(&options));
+	return command_finish(canny_stream_run(&options));
 }
 
 static const struct command command = {

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/job.h"
 #include "cli/launch/binding.h"
+#include "cli/launch/geometry.h"
 #include "cli/launch/mover.h"
 #include "cli/program_file.h"
 #include "cli/progress.h"
@@ -18,7 +19,7 @@ struct launch {
 	struct safedma_program *program;
 	const char *program_path;
 	const char *kernel_name;
-	struct safedma_launch request;
+	struct geometry geometry;
 	/* The variables, and then the arguments. */
 	struct binding bindings[MAX_BINDINGS];
 	struct output outputs[MAX_BINDINGS];
@@ -29,31 +30,6 @@ struct launch {
 	struct safedma_kernel *kernel;
 	struct mover mover;
 };
-
-static int global_take(const struct option_row *row, char *text)
-{
-	struct safedma_launch *request = row->target;
-
-	return argument_parse_sizes(text, row->name, UINT64_MAX, request->global);
-}
-
-static int local_take(const struct option_row *row, char *text)
-{
-	struct safedma_launch *request = row->target;
-	uint64_t sizes[LAUNCH_DIMENSIONS];
-	int ret = argument_parse_sizes(text, row->name, UINT32_MAX, sizes);
-
-	for (size_t i = 0; !ret && i < LAUNCH_DIMENSIONS; i++)
-		request->local[i] = sizes[i];
-	return ret;
-}
-
-static int offset_take(const struct option_row *row, char *text)
-{
-	struct safedma_launch *request = row->target;
-
-	return argument_parse_offsets(text, row->name, request->global_offset);
-}
 
 static int binding_add(struct launch *launch, const char *variable, const char *word)
 {
@@ -87,13 +63,8 @@ static int variable_take(const struct option_row *row, char *text)
 
 static int words_parse(struct launch *launch, int argc, char **argv)
 {
-	bool pad = false, cooperative = false;
 	const struct option_row rows[] = {
-		OPTION_CALL("--global", global_take, &launch->request),
-		OPTION_CALL("--local", local_take, &launch->request),
-		OPTION_CALL("--offset", offset_take, &launch->request),
-		OPTION_FLAG("--pad", &pad),
-		OPTION_FLAG("--cooperative", &cooperative),
+		GEOMETRY_OPTIONS(&launch->geometry),
 		OPTION_CALL("--variable", variable_take, launch),
 		PROGRAM_FILE_OPTIONS(launch->program),
 		JOB_OPTIONS(&launch->options),
@@ -104,23 +75,15 @@ static int words_parse(struct launch *launch, int argc, char **argv)
 
 	if (status)
 		return status;
-	if (pad)
-		launch->request.flags |= SAFEDMA_LAUNCH_PAD;
-	if (cooperative)
-		launch->request.flags |= SAFEDMA_LAUNCH_COOPERATIVE;
 	if (operands.count < 2)
 		return command_usage("name the program's file and the kernel");
-	if (!launch->request.global[0])
-		return command_usage("give the number of work-items with --global");
 	launch->program_path = operands.words[0];
 	launch->kernel_name = operands.words[1];
-	if (operands.count - 2 > SAFEDMA_MAX_ARGS)
-		return command_usage("a kernel takes at most %d arguments, not %d",
-				     SAFEDMA_MAX_ARGS, operands.count - 2);
+	if (geometry_finish(&launch->geometry, launch->args, operands.count - 2))
+		return EXIT_USAGE;
 	for (int i = 0; i < operands.count - 2; i++) {
 		if (binding_add(launch, NULL, operands.words[2 + i]))
 			return command_bad_value();
-		launch->request.arg_count++;
 	}
 	return EXIT_DONE;
 }
@@ -229,7 +192,7 @@ static int each_binding(struct launch *launch,
 
 static void arguments_describe(struct launch *launch)
 {
-	for (size_t i = 0; i < launch->request.arg_count; i++) {
+	for (size_t i = 0; i < launch->geometry.launch.arg_count; i++) {
 		const struct binding *binding = &launch->bindings[launch->variable_count + i];
 
 		launch->args[i] = argument_describe(&binding->argument);
@@ -240,7 +203,7 @@ static void arguments_describe(struct launch *launch)
 static int arguments_check(struct launch *launch)
 {
 	arguments_describe(launch);
-	return safedma_kernel_check_launch(launch->kernel, &launch->request);
+	return safedma_kernel_check_launch(launch->kernel, &launch->geometry.launch);
 }
 
 static int launch_check(struct launch *launch)
@@ -287,7 +250,7 @@ static int launch_execute(struct launch *launch)
 	progress_start(0, "running %s on %s", launch->kernel_name,
 		       safedma_device_name(launch->device));
 	arguments_describe(launch);
-	ret = safedma_queue_launch(queue, launch->kernel, &launch->request, NULL);
+	ret = safedma_queue_launch(queue, launch->kernel, &launch->geometry.launch, NULL);
 	if (!ret)
 		ret = safedma_queue_wait(queue, SAFEDMA_FOREVER);
 	if (!ret)
@@ -297,8 +260,7 @@ static int launch_execute(struct launch *launch)
 
 static int launch_run(int argc, char **argv)
 {
-	struct launch launch = { .request = { .size = sizeof(launch.request),
-					      .args = launch.args } };
+	struct launch launch = {};
 	int status = command_finish(safedma_program_new(&launch.program));
 
 	if (status == EXIT_DONE)
@@ -317,12 +279,7 @@ static const struct command launch_command = {
 	.synopsis = "FILE KERNEL --global X[,Y[,Z]] [--local X[,Y[,Z]]] [--pad] [OPTION...] ARG...",
 	.summary = "Run a kernel of your own on files",
 	.help = "FILE is CUDA or OpenCL source, PTX, a cubin, a fatbin or an OpenCL binary.\n"
-		"KERNEL may be an instance of a CUDA template, such as 'scale<float>'.\n\n"
-		"  --global X,Y,Z     work-items in all, on both back ends; 1M is 1048576\n"
-		"  --local X,Y,Z      work-items in a group; by default what the kernel requires, or a fit\n"
-		"  --offset X,Y,Z     the first work-item's global id (OpenCL)\n"
-		"  --pad              round the global size up to whole groups\n"
-		"  --cooperative      run all groups at once, so that they can wait for each other (CUDA)\n"
+		"KERNEL may be an instance of a CUDA template, such as 'scale<float>'.\n\n" GEOMETRY_HELP
 		"  --variable NAME=ARG  set or save a __constant__ or __device__ variable (CUDA)\n" PROGRAM_FILE_HELP
 			JOB_HELP "\nEach ARG is one of the kernel's arguments:\n\n"
 		"  in:FILE            a buffer with the file's bytes, or with the data of a .npy file\n"

@@ -3,6 +3,7 @@
 
 #define CARD "card", "bus_device"
 #define DEVICE "device=name"
+#define STREAM "pid", "stream=id"
 
 /* clang-format off */
 static const struct family summary[] = {
@@ -125,6 +126,32 @@ static const struct family device_families[] = {
 	{},
 };
 
+static const struct family stream_families[] = {
+	{ "safedma_stream_info", "The stream's two ends.",
+	  .labels = { STREAM, "source", "sink" } },
+	{ "safedma_stream_slots_total", "Slots that the sink has taken.",
+	  .labels = { STREAM }, .series = { { .member = "slots" } } },
+	{ "safedma_stream_bytes_total", "The data in those slots.",
+	  .labels = { STREAM }, .series = { { .member = "bytes" } } },
+	{ "safedma_stream_losses_total", "Slots that the source lost or cut, or may have lost.",
+	  .labels = { STREAM }, .series = {
+		{ .member = "lost", .label = "kind=\"lost\"" },
+		{ .member = "truncated", .label = "kind=\"truncated\"" },
+		{ .member = "maybe_lost", .label = "kind=\"maybe_lost\"" },
+	  } },
+	{ "safedma_stream_underruns_total", "How often a card as the sink had no slot to send.",
+	  .labels = { STREAM }, .series = { { .member = "underruns" } } },
+	{ "safedma_stream_latency_seconds", "The time from a slot's arrival until the sink has it.",
+	  .labels = { STREAM }, .series = {
+		{ .member = "latency_median_ns", .label = "statistic=\"median\"" },
+		{ .member = "latency_p99_ns", .label = "statistic=\"p99\"" },
+		{ .member = "latency_max_ns", .label = "statistic=\"max\"" },
+	  } },
+	{ "safedma_stream_neighbours", "Other workers on the stream's device.",
+	  .labels = { STREAM, "device" }, .series = { { .member = "neighbours" } } },
+	{},
+};
+
 const struct part catalogue[] = {
 	{ NULL, summary },
 	{ "module", module_families },
@@ -132,6 +159,7 @@ const struct part catalogue[] = {
 	{ "pairings", pairing_families },
 	{ "daemon", daemon_families },
 	{ "devices", device_families },
+	{ "streams", stream_families },
 	{},
 };
 /* clang-format on */

@@ -33,12 +33,14 @@ static bool series_value(const struct series *series, const json_t *subject, jso
 static int label_print(FILE *stream, const char *label, const json_t *subject)
 {
 	const char *equals = strchr(label, '=');
-	const char *value = report_text(subject, equals ? equals + 1 : label);
+	const char *member = equals ? equals + 1 : label, *value = report_text(subject, member);
 	char *text = escape_text(value, strlen(value), ESCAPE_CONTROLS);
 
 	if (!text)
 		return error_no_memory();
 	fprintf(stream, "%.*s=\"", (int)strcspn(label, "="), label);
+	if (json_is_integer(json_object_get(subject, member)))
+		fprintf(stream, "%llu", report_number(subject, member));
 	for (const char *each = text; *each; each++) {
 		if (*each == '\\' || *each == '"')
 			fputc('\\', stream);
@@ -64,7 +66,11 @@ static int sample_print(FILE *stream, const struct family *family, const struct 
 	}
 	if (series->label)
 		fprintf(stream, "%c%s", count++ ? ',' : '{', series->label);
-	fprintf(stream, "%s %" JSON_INTEGER_FORMAT "\n", count ? "}" : "", value);
+	fputs(count ? "} " : " ", stream);
+	if (series->member && !fnmatch("*_ns", series->member, 0))
+		fprintf(stream, "%.9f\n", (double)value / NS_PER_S);
+	else
+		fprintf(stream, "%" JSON_INTEGER_FORMAT "\n", value);
 	return ret;
 }
 

@@ -11,7 +11,10 @@
 #define FAMILY_MAX_SERIES 5
 
 struct series {
-	/* A number or a flag, as "regions" or "counters.stops". With none, the value is 1. */
+	/*
+	 * A number or a flag, as "regions" or "counters.stops". One that ends in _ns is printed in
+	 * seconds. With none, the value is 1.
+	 */
 	const char *member;
 	/* If set, the member is text, and the value is whether it equals this. */
 	const char *equals;

@@ -5,6 +5,7 @@
 #include "cli/report.h"
 #include "cli/status/gather.h"
 #include "cli/status/snapshot.h"
+#include "cli/stream/watch.h"
 #include "cli/text.h"
 
 static json_t *limit_json(uint64_t limit)
@@ -145,6 +146,14 @@ static int buffer_add(json_t *buffers, const struct safedma_status *status, size
 	/* clang-format on */
 }
 
+static int stream_add(json_t *streams, const struct safedma_status *status, size_t index)
+{
+	struct safedma_stream_info stream = { .size = sizeof(stream) };
+
+	return safedma_status_get_stream(status, index, &stream) ?:
+		       report_append(streams, stream_json(&stream));
+}
+
 static int
 entries_add(json_t *report, const char *key, const struct safedma_status *status, size_t count,
 	    int (*add)(json_t *entries, const struct safedma_status *status, size_t index))
@@ -177,6 +186,9 @@ int status_gather_daemon(json_t *report)
 		ret = entries_add(report, "workers", status, daemon.worker_count, worker_add);
 	if (!ret)
 		ret = entries_add(report, "buffers", status, daemon.buffer_count, buffer_add);
+	if (!ret)
+		ret = entries_add(report, "streams", status,
+				  status ? safedma_status_stream_count(status) : 0, stream_add);
 	safedma_status_free(status);
 	return ret;
 }

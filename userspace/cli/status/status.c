@@ -6,6 +6,7 @@
 #include "common/number.h"
 #include "cli/report.h"
 #include "cli/status/gather.h"
+#include "cli/stream/watch.h"
 #include "cli/table.h"
 #include "cli/text.h"
 
@@ -175,6 +176,38 @@ static int buffers_print(const json_t *buffers)
 	return table_print(&table, "  ");
 }
 
+static int streams_print(const json_t *streams)
+{
+	struct table table = { .headings = { "PID", "SOURCE", "SINK", "DEVICE", "SHARED", "SLOTS",
+					     "RATE", "LATENCY", "P99", "LOST" } };
+	const json_t *stream;
+	size_t i;
+
+	json_array_foreach(streams, i, stream) {
+		uint64_t rate = (uint64_t)report_real(stream, "bytes_per_second");
+
+		table_add(&table, "%llu", report_number(stream, "pid"));
+		table_add(&table, "%s", report_text(stream, "source"));
+		table_add(&table, "%s", report_text(stream, "sink"));
+		table_add(&table, "%s", report_text_or_dash(stream, "device"));
+		if (report_number(stream, "neighbours"))
+			table_add(&table, "with %llu", report_number(stream, "neighbours"));
+		else
+			table_add(&table, "%s",
+				  report_flag(stream, "reserved") ? "reserved" : "no");
+		table_add(&table, "%llu", report_number(stream, "slots"));
+		table_add(&table, "%s/s", number_format_size(rate).text);
+		table_add(&table, "%s",
+			  stream_time_text(report_number(stream, "latency_median_ns")).text);
+		table_add(&table, "%s",
+			  stream_time_text(report_number(stream, "latency_p99_ns")).text);
+		table_add(&table, "%llu", report_number(stream, "lost"));
+	}
+	if (table.count)
+		puts("streams:");
+	return table_print(&table, "  ");
+}
+
 static int print_text(const json_t *report)
 {
 	int ret;
@@ -187,6 +220,7 @@ static int print_text(const json_t *report)
 	ret = devices_print(json_object_get(report, "devices"));
 	ret = ret ?: pairings_print(json_object_get(report, "pairings"));
 	ret = ret ?: workers_print(report);
+	ret = ret ?: streams_print(json_object_get(report, "streams"));
 	return ret ?: buffers_print(json_object_get(report, "buffers"));
 }
 
@@ -213,7 +247,8 @@ static int status_run(int argc, char **argv)
 static const struct command status_command = {
 	.name = "status",
 	.synopsis = "[--json]",
-	.summary = "Show the module, its cards, the daemon, its devices, workers and buffers",
+	.summary =
+		"Show the module, its cards, the daemon, its devices, workers, streams and buffers",
 	.help = REPORT_HELP,
 	.run = status_run,
 };

@@ -6,7 +6,7 @@
 #include <safedma/job.h>
 #include <stdbool.h>
 
-/* Whether another queue of the same open device has jobs that have not ended. */
+/* Whether another queue of the same open device has jobs that have not ended, or may have then. */
 bool activity_beside(const struct safedma_queue *queue);
 
 #endif

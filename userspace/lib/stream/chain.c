@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
+#include "lib/compute/output.h"
 #include "lib/compute/tether.h"
 
 /* Up to here a kernel reads a slot across the link sooner than a copy could be started. */
@@ -385,6 +386,12 @@ void chain_after_sleep(struct chain *chain, const struct pollfd watches[CHAIN_WA
 	if (watches[0].revents)
 		eventfd_read(watches[0].fd, &count);
 	chain->supervisor_spoke |= watches[1].revents;
+}
+
+void chain_forward_output(const struct chain *chain)
+{
+	if (chain_has_worker(chain))
+		output_forward(chain->device);
 }
 
 void chain_describe(const struct chain *chain, struct safedma_stream_info *info)

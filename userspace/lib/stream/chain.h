@@ -91,6 +91,9 @@ bool chain_before_sleep(struct chain *chain, struct pollfd watches[CHAIN_WATCHES
 			uint64_t *deadline);
 void chain_after_sleep(struct chain *chain, const struct pollfd watches[CHAIN_WATCHES]);
 
+/* Passes on what the device's driver has printed. */
+void chain_forward_output(const struct chain *chain);
+
 void chain_describe(const struct chain *chain, struct safedma_stream_info *info);
 
 #endif

@@ -33,6 +33,8 @@ void stream_report(struct safedma_stream *stream)
 	struct message message = { .type = MESSAGE_FIGURES };
 
 	stream->report_ns = 0;
+	if (stream->chain)
+		chain_forward_output(stream->chain);
 	if (!stream->session || !session_speaks(stream->session, 2))
 		return;
 	stream_describe(stream, &message.figures);

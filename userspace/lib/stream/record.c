@@ -134,10 +134,12 @@ static __must_check int argument_translate(struct chain *chain, struct safedma_a
 
 	if (arg->kind == SAFEDMA_ARG_KIND_SLOT_BYTES) {
 		marks->bytes_arguments |= UINT64_C(1) << index;
-		*arg = (struct safedma_arg)SAFEDMA_ARG_VALUE(no_bytes);
+		*arg = (struct safedma_arg)SAFEDMA_ARG_TYPED(SAFEDMA_TYPE_U32, &no_bytes,
+							     sizeof(no_bytes));
 	} else if (arg->kind == SAFEDMA_ARG_KIND_SLOT_SEQUENCE) {
 		marks->sequence_arguments |= UINT64_C(1) << index;
-		*arg = (struct safedma_arg)SAFEDMA_ARG_VALUE(no_sequence);
+		*arg = (struct safedma_arg)SAFEDMA_ARG_TYPED(SAFEDMA_TYPE_U64, &no_sequence,
+							     sizeof(no_sequence));
 	} else if (is_in || arg->kind == SAFEDMA_ARG_KIND_SLOT_OUT) {
 		arg->kind = SAFEDMA_ARG_KIND_BUFFER;
 		return stand_in_get(chain, is_in ? CHAIN_IN : CHAIN_OUT, &arg->buffer);

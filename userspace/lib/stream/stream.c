@@ -14,7 +14,7 @@
 #define MIN_SLOTS 4
 /* A card's slots are all that tide it over a stall. They take half the usual memlock limit. */
 #define PINNED_BYTES (4 * MIB)
-#define MAX_PINNED_SLOTS 256
+#define MAX_PINNED_SLOTS 64
 /* Any other source can wait. */
 #define PLAIN_BYTES (32 * MIB)
 #define MAX_PLAIN_SLOTS 16
@@ -197,36 +197,60 @@ static __must_check int end_start(struct end *end)
 	return end && end->ops->start ? end->ops->start(end) : 0;
 }
 
+static int stream_fail_to_start(struct safedma_stream *stream)
+{
+	stream->state = STREAM_ENDED;
+	stream_fail(stream);
+	return error_restore(&stream->failure);
+}
+
+static __must_check int stream_prepare(struct safedma_stream *stream)
+{
+	if (stream->state != STREAM_NEW)
+		return stream->start_ns || !stream->failure.errnum ?
+			       0 :
+			       error_restore(&stream->failure);
+	if ((stream->chain && chain_start(stream->chain)) ||
+	    end_attach(stream, stream->sink, stream->out.slots ? &stream->out : &stream->in))
+		return stream_fail_to_start(stream);
+	stream->state = STREAM_PREPARED;
+	return 0;
+}
+
 /* The source comes last: a card that has started does not wait. */
 int stream_start(struct safedma_stream *stream)
 {
-	int ret;
+	int ret = stream_prepare(stream);
 
-	if (stream->state != STREAM_NEW)
-		return 0;
-	ret = stream->chain ? chain_start(stream->chain) : 0;
-	ret = ret   ?:
-		      end_attach(stream, stream->sink,
-				 stream->out.slots ? &stream->out : &stream->in);
-	ret = ret ?: end_start(stream->sink);
+	if (ret || stream->state != STREAM_PREPARED)
+		return ret;
+	if (end_start(stream->sink) || end_start(stream->source))
+		return stream_fail_to_start(stream);
 	stream->start_ns = monotonic_ns();
-	ret = ret ?: end_start(stream->source);
-	stream->state = ret ? STREAM_ENDED : STREAM_FLOWING;
-	if (ret)
-		stream_fail(stream);
-	else
-		stream_report(stream);
-	return ret;
+	stream->state = STREAM_FLOWING;
+	stream_report(stream);
+	return 0;
 }
 
-int safedma_stream_start(struct safedma_stream *stream)
+static int stream_call_locked(struct safedma_stream *stream,
+			      int (*call)(struct safedma_stream *stream))
 {
 	int ret;
 
 	pthread_mutex_lock(&stream->lock);
-	ret = stream_start(stream);
+	ret = call(stream);
 	pthread_mutex_unlock(&stream->lock);
 	return ret;
+}
+
+int safedma_stream_prepare(struct safedma_stream *stream)
+{
+	return stream_call_locked(stream, stream_prepare);
+}
+
+int safedma_stream_start(struct safedma_stream *stream)
+{
+	return stream_call_locked(stream, stream_start);
 }
 
 void stream_close_end(struct end **end)

@@ -35,6 +35,7 @@ struct waiter {
 
 enum stream_state {
 	STREAM_NEW,
+	STREAM_PREPARED,
 	STREAM_FLOWING,
 	/* The source has ended. */
 	STREAM_DRAINING,
@@ -110,7 +111,7 @@ void stream_wake(struct safedma_stream *stream);
 
 /* figures.c */
 void stream_describe(const struct safedma_stream *stream, struct safedma_stream_info *info);
-/* Tells the daemon the figures, without waiting for it. */
+/* Tells the daemon the figures, without waiting for it, and passes on what the driver printed. */
 void stream_report(struct safedma_stream *stream);
 
 #endif

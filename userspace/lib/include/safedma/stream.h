@@ -114,7 +114,11 @@ SAFEDMA_MUST_CHECK int safedma_stream_record(struct safedma_stream *stream,
  * returned once the slots before it have been delivered, and again by every later wait.
  */
 
-/* Optional, since the first wait does it. A card starts to send here. */
+/*
+ * Both are optional, since the first wait does them. The first does all that is slow or likely to be
+ * refused. At the second a card starts to send, and a file that is the sink is emptied.
+ */
+SAFEDMA_MUST_CHECK int safedma_stream_prepare(struct safedma_stream *stream);
 SAFEDMA_MUST_CHECK int safedma_stream_start(struct safedma_stream *stream);
 
 /* Waits until the stream has ended, and returns 0 if it ended well. Not for the caller's sink. */
