@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 
 #include "common/sized.h"
+#include "common/standard_fds.h"
 #include "lib/compute/objects.h"
 
 #define KNOWN_FLAGS (2 * SAFEDMA_STREAM_SINK_FD - 1)
@@ -143,6 +144,7 @@ static __must_check int stream_init(struct safedma_stream *stream,
 	struct pool_layout layout = { .slot_bytes = options->slot_bytes };
 	int ret;
 
+	standard_fds_hold();
 	for (size_t i = 0; i < WAITER_SIDES; i++) {
 		stream->waiters[i].fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 		if (stream->waiters[i].fd < 0)
