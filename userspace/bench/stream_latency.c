@@ -186,13 +186,21 @@ static int rivalry_compare(struct bench *bench, uint32_t flags)
 	return ret;
 }
 
-#define LATENCY_ROW(id, row_name, row_summary, row_target, row_samples, call)                      \
-	static int id##_run(struct bench *bench)                                                   \
-	{                                                                                          \
-		return call;                                                                       \
-	}                                                                                          \
-	static const struct bench_row id = { row_name,	  row_summary, BENCH_US,       row_target, \
-					     row_samples, true,	       measured_clock, id##_run }; \
+#define LATENCY_ROW(id, row_name, row_summary, row_target, row_samples, call) \
+	static int id##_run(struct bench *bench)                              \
+	{                                                                     \
+		return call;                                                  \
+	}                                                                     \
+	static const struct bench_row id = {                                  \
+		.name = (row_name),                                           \
+		.summary = (row_summary),                                     \
+		.unit = BENCH_US,                                             \
+		.target = (row_target),                                       \
+		.samples = (row_samples),                                     \
+		.needs_device = true,                                         \
+		.clock = measured_clock,                                      \
+		.run = id##_run,                                              \
+	};                                                                    \
 	BENCH_REGISTER(id)
 
 LATENCY_ROW(one, "stream-1", "a 4 KiB slot through one kernel, from arrival to result", 0.85, 0,

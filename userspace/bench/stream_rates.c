@@ -122,13 +122,19 @@ static int floods_compare(struct bench *bench, uint64_t bytes, uint32_t count, e
 	return ret;
 }
 
-#define RATE_ROW(id, row_name, row_summary, row_target, ...)                                      \
-	static int id##_run(struct bench *bench)                                                  \
-	{                                                                                         \
-		return floods_compare(bench, __VA_ARGS__);                                        \
-	}                                                                                         \
-	static const struct bench_row id = { row_name,	 row_summary,	       BENCH_GB_PER_S,    \
-					     row_target, .needs_device = true, .run = id##_run }; \
+#define RATE_ROW(id, row_name, row_summary, row_target, ...) \
+	static int id##_run(struct bench *bench)             \
+	{                                                    \
+		return floods_compare(bench, __VA_ARGS__);   \
+	}                                                    \
+	static const struct bench_row id = {                 \
+		.name = (row_name),                          \
+		.summary = (row_summary),                    \
+		.unit = BENCH_GB_PER_S,                      \
+		.target = (row_target),                      \
+		.needs_device = true,                        \
+		.run = id##_run,                             \
+	};                                                   \
 	BENCH_REGISTER(id)
 
 RATE_ROW(large, "stream-4m", "4 MiB slots through a kernel and back, each way", 0.95, 4 * MIB,
