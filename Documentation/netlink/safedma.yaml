@@ -48,6 +48,8 @@ definitions:
         doc: asked is the ring's overruns or underruns so far.
       - name: dropped
         doc: asked is the events dropped since the last such event.
+      - name: parked
+        doc: An engine that cannot abort keeps one piece. asked is the bytes that stay pinned.
   - name: card-state
     type: enum
     header: linux/safedma.h
@@ -127,6 +129,8 @@ attribute-sets:
       - name: counters
         type: nest
         nested-attributes: counter
+      - name: parked-bytes
+        type: u64
   - name: counter
     attributes:
       - name: pad
@@ -186,6 +190,7 @@ operations:
             - channels
             - quarantined-bytes
             - counters
+            - parked-bytes
     - name: card-reset
       doc: |
         Resets a card, which ends a quarantine. It needs CAP_SYS_ADMIN. ENOENT means no such card;

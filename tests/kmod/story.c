@@ -3,30 +3,29 @@
 
 #include <fcntl.h>
 
-#define STEP(request, type)                                                 \
-	{                                                                   \
-		SAFEDMA_IOC_##request, sizeof(struct safedma_ioc_##type), 0 \
-	}
-#define STEP_RESERVED(request, type)                                      \
-	{                                                                 \
-		SAFEDMA_IOC_##request, sizeof(struct safedma_ioc_##type), \
-			offsetof(struct safedma_ioc_##type, reserved)     \
-	}
+#define SIZE(type) sizeof(struct safedma_ioc_##type)
+#define AT(type, field) offsetof(struct safedma_ioc_##type, field)
+
+/* clang-format off */
+#define STEP(request, type) { SAFEDMA_IOC_##request, SIZE(type), SIZE(type), { 0 } }
+#define STEP_RESERVED(request, type) { SAFEDMA_IOC_##request, SIZE(type), SIZE(type), { AT(type, reserved) } }
+#define STEP_GROWN(request, type, first_new, ...) { SAFEDMA_IOC_##request, SIZE(type), AT(type, first_new), { __VA_ARGS__ } }
+/* clang-format on */
 
 const struct step steps[] = {
 	STEP(CARD_INFO, card_info),
-	STEP_RESERVED(CHANNEL_INFO, channel_info),
+	STEP_GROWN(CHANNEL_INFO, channel_info, congruence, AT(channel_info, reserved)),
 	STEP(WINDOW_INFO, window_info),
 	STEP_RESERVED(REGION_CREATE, region),
 	STEP_RESERVED(MAPPING_CREATE, mapping),
 	STEP(CHANNEL_CLAIM, claim),
-	STEP_RESERVED(ONESHOT, oneshot),
+	STEP_GROWN(ONESHOT, oneshot, time_ns, AT(oneshot, reserved), AT(oneshot, reserved2)),
 	STEP(SUBMIT, submit),
 	STEP(CANCEL, cancel),
 	STEP(REAP, reap),
-	STEP_RESERVED(RING_CREATE, ring),
-	STEP(RING_TAKE, slot),
-	STEP(RING_GIVE, slot),
+	STEP_GROWN(RING_CREATE, ring, mappings, AT(ring, reserved)),
+	STEP_GROWN(RING_TAKE, slot, time_ns, AT(slot, reserved)),
+	STEP_GROWN(RING_GIVE, slot, time_ns, AT(slot, reserved)),
 	STEP_RESERVED(RING_RELEASE, channel),
 	STEP_RESERVED(CHANNEL_RELEASE, channel),
 	STEP_RESERVED(MAPPING_RELEASE, release),

@@ -37,8 +37,10 @@ struct story {
 struct step {
 	unsigned long request;
 	uint32_t size;
-	/* Of a reserved field after the header, or 0. */
-	size_t reserved;
+	/* What the first release had. */
+	uint32_t shortest;
+	/* Of the reserved fields after the header, or 0. */
+	size_t reserved[2];
 };
 
 extern const struct step steps[STEPS];

@@ -8,6 +8,7 @@
 #include "story.h"
 
 #define GROWTH 64
+#define SHORTEST_COMPLETION offsetof(struct safedma_completion, time_ns)
 #define UNKNOWN_FLAG (1ULL << 63)
 
 static void call_expect(const struct story *story, const struct step *step, union call *call,
@@ -68,11 +69,11 @@ static const struct step *story_reach(struct story *story, unsigned long request
 
 static void shorten(const struct story *story, const struct step *step, union call *call)
 {
-	for (uint32_t size = sizeof(call->header); size < step->size; size++) {
+	for (uint32_t size = sizeof(call->header); size < step->shortest; size++) {
 		call->header.size = size;
 		call_expect(story, step, call, EINVAL, SAFEDMA_CODE_STRUCT_SIZE);
 		assert_int_equal(call->header.result.asked, size);
-		assert_int_equal(call->header.result.allowed, step->size);
+		assert_int_equal(call->header.result.allowed, step->shortest);
 	}
 
 	/* With no room for a result, nothing may be written. */
@@ -85,6 +86,25 @@ static void shorten(const struct story *story, const struct step *step, union ca
 static void a_struct_that_is_too_short_is_refused(void)
 {
 	each_call(shorten);
+}
+
+static void the_first_releases_structs_work_and_nothing_is_written_past_them(void)
+{
+	struct story story = story_new();
+
+	for (const struct step *step = steps; step < steps + STEPS; step++) {
+		union call call, before;
+
+		call_fill(&call, step, &story);
+		call.header.size = step->shortest;
+		memset(call.bytes + step->shortest, 0xaa, sizeof(call) - step->shortest);
+		before = call;
+		call_expect(&story, step, &call, 0, SAFEDMA_CODE_OK);
+		assert_int_equal(call.header.size, step->shortest);
+		assert_memory_equal(call.bytes + step->shortest, before.bytes + step->shortest,
+				    sizeof(call) - step->shortest);
+		story_note(&story, step, &call);
+	}
 }
 
 static void lengthen(const struct story *story, const struct step *step, union call *call)
@@ -107,10 +127,12 @@ static void set_reserved(const struct story *story, const struct step *step, uni
 	call->header.reserved = 1;
 	call_expect(story, step, call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_VALUE);
 	call->header.reserved = 0;
-	for (size_t byte = 0; step->reserved && byte < sizeof(uint32_t); byte++) {
-		call->bytes[step->reserved + byte] = 1;
-		call_expect(story, step, call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_VALUE);
-		call->bytes[step->reserved + byte] = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(step->reserved) && step->reserved[i]; i++) {
+		for (size_t byte = 0; byte < sizeof(uint32_t); byte++) {
+			call->bytes[step->reserved[i] + byte] = 1;
+			call_expect(story, step, call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_VALUE);
+			call->bytes[step->reserved[i] + byte] = 0;
+		}
 	}
 }
 
@@ -122,9 +144,12 @@ static void reserved_fields_must_be_zero(void)
 static uint64_t known_flags(const struct step *step)
 {
 	switch (step->request) {
-	case SAFEDMA_IOC_REGION_CREATE: /* NOLINT(bugprone-branch-clone): each call's flags start at 1. */
-	case SAFEDMA_IOC_ONESHOT:
+	case SAFEDMA_IOC_REGION_CREATE:
+		return SAFEDMA_WHOLE_PAGES | SAFEDMA_EXPENDABLE;
+	case SAFEDMA_IOC_ONESHOT: /* NOLINT(bugprone-branch-clone): each call's flags start at 1. */
 		return SAFEDMA_WHOLE_PAGES;
+	case SAFEDMA_IOC_RING_CREATE:
+		return SAFEDMA_RING_SHARED;
 	case SAFEDMA_IOC_REGION_RELEASE:
 	case SAFEDMA_IOC_MAPPING_RELEASE:
 		return SAFEDMA_RELEASE_DEFER;
@@ -246,7 +271,7 @@ static void a_completion_may_be_longer_but_not_shorter(void)
 		uint64_t newer;
 	} element;
 
-	call.reap.stride--;
+	call.reap.stride = SHORTEST_COMPLETION - 1;
 	call_expect(&story, step, &call, EINVAL, SAFEDMA_CODE_STRUCT_SIZE);
 	call.reap.stride = UINT32_MAX;
 	call_expect(&story, step, &call, E2BIG, SAFEDMA_CODE_UNKNOWN_FIELD);
@@ -255,7 +280,21 @@ static void a_completion_may_be_longer_but_not_shorter(void)
 	call_expect(&story, step, &call, 0, SAFEDMA_CODE_OK);
 	assert_int_equal(element.completion.channel, SIM_CHANNEL_FIXED);
 	assert_int_equal(element.completion.reserved, 0);
+	assert_int_equal(element.completion.reserved2, 0);
 	assert_int_equal(element.newer, 0);
+}
+
+static void the_first_releases_completion_works_and_nothing_is_written_past_it(void)
+{
+	struct story story = story_new();
+	union call call;
+	const struct step *step = story_reach(&story, SAFEDMA_IOC_REAP, &call);
+
+	story.completion.time_ns = UINT64_MAX;
+	call.reap.stride = SHORTEST_COMPLETION;
+	call_expect(&story, step, &call, 0, SAFEDMA_CODE_OK);
+	assert_int_equal(story.completion.channel, SIM_CHANNEL_FIXED);
+	assert_int_equal(story.completion.time_ns, UINT64_MAX);
 }
 
 static void objects_belong_to_their_open_file(void)
@@ -445,6 +484,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		child_test(a_struct_that_is_too_short_is_refused),
+		child_test(the_first_releases_structs_work_and_nothing_is_written_past_them),
 		child_test(a_longer_struct_must_end_in_zeroes),
 		child_test(reserved_fields_must_be_zero),
 		child_test(unknown_flags_are_refused),
@@ -453,6 +493,7 @@ int main(void)
 		child_test(a_completion_that_cannot_be_written_is_kept),
 		child_test(an_arrays_elements_keep_the_same_rules),
 		child_test(a_completion_may_be_longer_but_not_shorter),
+		child_test(the_first_releases_completion_works_and_nothing_is_written_past_it),
 		child_test(objects_belong_to_their_open_file),
 		child_test(a_channel_must_exist_and_be_claimed),
 		child_test(what_a_call_names_must_exist),

@@ -18,7 +18,7 @@ static void assert_finished(const char *text, size_t size)
 
 static void the_largest_figures_fit_every_message(void **state __maybe_unused)
 {
-	for (uint32_t type = 0; type <= SAFEDMA_EVENT_TYPE_DROPPED + 1; type++) {
+	for (uint32_t type = 0; type <= SAFEDMA_EVENT_TYPE_PARKED + 1; type++) {
 		for (uint32_t code = 0; code <= HIGHEST_CODE; code++) {
 			struct safedma_event event = { .type = type,
 						       .code = code,
@@ -31,7 +31,7 @@ static void the_largest_figures_fit_every_message(void **state __maybe_unused)
 			assert_finished(event.remedy, sizeof(event.remedy));
 		}
 		assert_int_equal(!strcmp(safedma_event_name(type), "unknown"),
-				 type > SAFEDMA_EVENT_TYPE_DROPPED);
+				 type > SAFEDMA_EVENT_TYPE_PARKED);
 	}
 }
 

@@ -7,7 +7,7 @@
 
 #include "common/util.h"
 
-#define TABLE_MAX_COLUMNS 10
+#define TABLE_MAX_COLUMNS 11
 
 /* Give it its headings, and leave the rest zero. */
 struct table {

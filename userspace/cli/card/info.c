@@ -16,7 +16,7 @@ static __must_check int channel_add(json_t *channels, struct safedma_card *card,
 	int ret = safedma_card_get_channel(card, index, &info);
 
 	/* clang-format off */
-	return ret ?: report_append(channels, json_pack("{si so ss sb sb ss sb sI sI sI sI sI so}",
+	return ret ?: report_append(channels, json_pack("{si so ss sb sb ss sb sb sI sI sI sI sI sI sI so}",
 		"index", index,
 		"name", report_text_or_null(info.name),
 		"kind", safedma_channel_kind_name(info.kind),
@@ -24,7 +24,10 @@ static __must_check int channel_add(json_t *channels, struct safedma_card *card,
 		"from_card", !!(info.directions & SAFEDMA_FROM_CARD),
 		"tier", info.properties & SAFEDMA_CHANNEL_ENGINE ? "engine" : "library",
 		"busy", !!(info.properties & SAFEDMA_CHANNEL_BUSY),
+		"uncounted", !!(info.properties & SAFEDMA_CHANNEL_UNCOUNTED),
 		"alignment_bytes", (json_int_t)info.alignment,
+		"from_card_alignment_bytes", (json_int_t)info.from_card_alignment,
+		"congruence_bytes", (json_int_t)info.congruence,
 		"queue_depth", (json_int_t)info.queue_depth,
 		"max_piece_bytes", (json_int_t)info.max_piece_bytes,
 		"max_segments", (json_int_t)info.max_segments,
@@ -111,6 +114,30 @@ static __must_check int channels_print(const json_t *channels)
 	return table_print(&table, "  ");
 }
 
+/* Few channels have these, so they get a line and not a column. */
+static void peculiarities_print(const json_t *channels)
+{
+	const json_t *channel;
+	size_t i;
+
+	json_array_foreach(channels, i, channel) {
+		const unsigned long long alignment = report_number(channel, "alignment_bytes");
+		const unsigned long long reads =
+			report_number(channel, "from_card_alignment_bytes");
+		const unsigned long long congruence = report_number(channel, "congruence_bytes");
+
+		if (reads > alignment && report_flag(channel, "from_card"))
+			printf("  channel %zu: to read, address and length must be multiples of %llu\n",
+			       i, reads);
+		if (congruence > alignment)
+			printf("  channel %zu: address and card offset must be equal modulo %llu\n",
+			       i, congruence);
+		if (report_flag(channel, "uncounted"))
+			printf("  channel %zu: the card does not count the data that it loses\n",
+			       i);
+	}
+}
+
 static __must_check int windows_print(const json_t *windows)
 {
 	struct table table = { .headings = { "WINDOW", "NAME", "WAYS", "BYTES" } };
@@ -128,7 +155,9 @@ static __must_check int windows_print(const json_t *windows)
 
 static __must_check int info_print(const json_t *card)
 {
+	const json_t *channels = json_object_get(card, "channels");
 	char line[256];
+	int ret;
 
 	snprintf(line, sizeof(line), "%s: %s at %s, %s; %llu-bit addresses, %s; drains for %g s",
 		 report_text(card, "card"), report_text(card, "name"),
@@ -136,8 +165,11 @@ static __must_check int info_print(const json_t *card)
 		 report_number(card, "dma_bits"), card_reach_text(card),
 		 report_real(card, "drain_seconds"));
 	text_print_line(stdout, "", line);
-	return channels_print(json_object_get(card, "channels")) ?:
-		       windows_print(json_object_get(card, "windows"));
+	ret = channels_print(channels);
+	if (ret)
+		return ret;
+	peculiarities_print(channels);
+	return windows_print(json_object_get(card, "windows"));
 }
 
 static int card_info_run(int argc, char **argv)

@@ -100,7 +100,8 @@ static bool channels_are_alike(struct safedma_channel_info a, struct safedma_cha
 {
 	a.properties &= SAFEDMA_CHANNEL_ENGINE;
 	b.properties &= SAFEDMA_CHANNEL_ENGINE;
-	return !memcmp(&a, &b, offsetof(struct safedma_channel_info, name));
+	memcpy(a.name, b.name, sizeof(a.name));
+	return !memcmp(&a, &b, sizeof(a));
 }
 
 static __must_check int run_channel(struct run *run, struct safedma_channel_info *channels,

@@ -22,16 +22,25 @@ static const uint8_t *model_at(const struct trial *trial, uint64_t card_offset)
 	return trial->has_memory ? trial->model + card_offset : NULL;
 }
 
+/* A place in host memory that suits @card_offset, about @into_page bytes into a page. */
+static uint64_t host_place(const struct trial *trial, uint64_t into_page, uint64_t card_offset)
+{
+	const uint64_t wanted = aligned_down(trial, into_page % TRIAL_GUARD);
+
+	return HOST_START + wanted - wanted % trial->congruence + card_offset % trial->congruence;
+}
+
 /* A range of the span goes to the card and comes back. Without memory, it is only read. */
 static __must_check int range_try(struct trial *trial, uint64_t into_page, uint64_t card_offset,
 				  uint64_t bytes)
 {
-	const uint64_t host_offset = HOST_START + aligned_down(trial, into_page % TRIAL_GUARD);
+	uint64_t host_offset;
 	int ret = 0;
 
 	if (trial->limits.kind != SAFEDMA_CHANNEL_ADDRESSED)
 		card_offset = 0;
 	card_offset = aligned_down(trial, MIN(card_offset, trial->span - bytes));
+	host_offset = host_place(trial, into_page, card_offset);
 	if (trial->has_memory)
 		ret = trial_write(trial, host_offset, card_offset, bytes);
 	return ret   ?:
@@ -128,14 +137,15 @@ int check_limits(struct trial *trial)
 /* Beyond the span there is no model, so the bytes just written are kept aside. */
 static __must_check int far_range_try(struct trial *trial, uint64_t card_offset, uint64_t bytes)
 {
+	const uint64_t host_offset = host_place(trial, 0, card_offset);
 	uint8_t *written = malloc(bytes);
 	int ret;
 
 	if (!written)
 		return error_no_memory();
-	ret = trial_write(trial, HOST_START, card_offset, bytes);
-	memcpy(written, trial->before + HOST_START, bytes);
-	ret = ret ?: trial_read(trial, HOST_START, card_offset, bytes, written);
+	ret = trial_write(trial, host_offset, card_offset, bytes);
+	memcpy(written, trial->before + host_offset, bytes);
+	ret = ret ?: trial_read(trial, host_offset, card_offset, bytes, written);
 	free(written);
 	return ret;
 }

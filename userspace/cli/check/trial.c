@@ -94,7 +94,13 @@ static __must_check int channel_take(struct trial *trial, uint32_t index, uint32
 		trial->reader = channel;
 	if (directions & SAFEDMA_TO_CARD)
 		trial->writer = channel;
-	trial->alignment = MAX(trial->alignment, info.alignment);
+	trial->alignment =
+		MAX(trial->alignment,
+		    directions & SAFEDMA_FROM_CARD ? info.from_card_alignment : info.alignment);
+	trial->congruence = MAX(trial->congruence, info.congruence);
+	/* Where the card offset stands still, only aligned pieces stay congruent with it. */
+	if (info.kind != SAFEDMA_CHANNEL_ADDRESSED)
+		trial->alignment = MAX(trial->alignment, info.congruence);
 	return 0;
 }
 
@@ -110,6 +116,7 @@ int trial_begin(struct trial *trial, uint32_t index)
 	trial->window = 0;
 	trial->window_bytes = 0;
 	trial->alignment = 1;
+	trial->congruence = 1;
 	ret = safedma_card_get_channel(trial->card, index, &trial->limits);
 	ret = ret ?: channel_take(trial, index, limits->directions);
 	if (ret)

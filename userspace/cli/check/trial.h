@@ -42,6 +42,7 @@ struct trial {
 	uint32_t window;
 	uint64_t window_bytes;
 	uint64_t alignment;
+	uint64_t congruence;
 	uint64_t span;
 
 	/* What the running check has to say of a pass or a skip. */

@@ -34,7 +34,7 @@ static int card_add(json_t *cards, const struct safedma_card_list *list, size_t 
 	if (!ret)
 		ret = safedma_card_list_counters(list, place, &counters);
 	/* clang-format off */
-	return ret ?: report_append(cards, json_pack("{so so so ss sb sb si si sI so}",
+	return ret ?: report_append(cards, json_pack("{so so so ss sb sb si si sI sI so}",
 		"card", card.index == SAFEDMA_NO_INDEX ? json_null() : json_sprintf("card%u", card.index),
 		"name", report_text_or_null(card.name),
 		"bus_device", text_json(card.device),
@@ -44,6 +44,7 @@ static int card_add(json_t *cards, const struct safedma_card_list *list, size_t 
 		"dma_bits", card.dma_bits,
 		"channel_count", card.channel_count,
 		"quarantined_bytes", (json_int_t)card.quarantined_bytes,
+		"parked_bytes", (json_int_t)card.parked_bytes,
 		"counters", counters_json(&counters)));
 	/* clang-format on */
 }

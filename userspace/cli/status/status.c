@@ -29,7 +29,7 @@ static int cards_print(const json_t *cards)
 {
 	struct table table = {
 		.headings = { "CARD", "NAME", "BUS DEVICE", "STATE", "IOMMU", "TRANSFERS", "FAILED",
-			      "MOVED", "BOUNCED", "QUARANTINED" },
+			      "MOVED", "BOUNCED", "QUARANTINED", "PARKED" },
 	};
 	const json_t *card;
 	size_t i;
@@ -49,6 +49,7 @@ static int cards_print(const json_t *cards)
 		table_add(&table, "%s", number_format_size(moved).text);
 		table_add(&table, "%s", size_of(counters, "bounced_bytes").text);
 		table_add(&table, "%s", size_of(card, "quarantined_bytes").text);
+		table_add(&table, "%s", size_of(card, "parked_bytes").text);
 	}
 	return table_print(&table, "  ");
 }

@@ -137,6 +137,9 @@ int safedma_card_get_channel(struct safedma_card *card, uint32_t index,
 		.max_segments = call.max_segments,
 		.max_segment_bytes = call.max_segment_bytes,
 		.boundary = call.boundary,
+		/* An older module leaves these two zero. */
+		.congruence = call.congruence ?: 1,
+		.from_card_alignment = call.from_card_alignment ?: call.alignment,
 	};
 
 	memcpy(ours.name, call.name, sizeof(ours.name) - 1);

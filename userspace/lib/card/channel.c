@@ -77,11 +77,15 @@ int safedma_channel_oneshot(struct safedma_channel *channel, struct safedma_ones
 		.timeout_ms = node_ms(ours.timeout_ns),
 	};
 
+	ret = ret ?: sized_check_reserved(ours.reserved, "safedma_oneshot");
 	if (ret)
 		return ret;
 	ret = node_call(&channel->card->node, SAFEDMA_IOC_ONESHOT, &call);
 	ours.properties = call.properties;
 	ours.moved = call.bytes;
+	ours.time_ns = call.time_ns;
+	ours.lost = call.lost;
+	ours.packet = call.packet;
 	return sized_export(oneshot, &ours, sizeof(ours), "safedma_oneshot") ?: ret;
 }
 

@@ -76,6 +76,7 @@ static int list_take(void *context, const struct family_attributes *attributes)
 		.dma_bits = family_number(attributes, SAFEDMA_A_CARD_DMA_BITS),
 		.channel_count = family_number(attributes, SAFEDMA_A_CARD_CHANNELS),
 		.quarantined_bytes = family_number(attributes, SAFEDMA_A_CARD_QUARANTINED_BYTES),
+		.parked_bytes = family_number(attributes, SAFEDMA_A_CARD_PARKED_BYTES),
 	};
 
 	if (!entries)

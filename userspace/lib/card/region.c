@@ -81,6 +81,18 @@ static void control_drop(struct control *control)
 	}
 }
 
+/* SAFEDMA_EXPENDABLE only permits something, so a module that lacks it can do without. */
+static __must_check int region_create(const struct node *node, struct safedma_ioc_region *call)
+{
+	int ret = node_call(node, SAFEDMA_IOC_REGION_CREATE, call);
+
+	if (call->header.result.code != SAFEDMA_CODE_UNKNOWN_FLAGS ||
+	    (call->header.flags & ~call->header.result.allowed) != SAFEDMA_EXPENDABLE)
+		return ret;
+	call->header.flags &= ~SAFEDMA_EXPENDABLE;
+	return node_call(node, SAFEDMA_IOC_REGION_CREATE, call);
+}
+
 int safedma_region_new(void *data, uint64_t bytes, uint32_t directions, uint64_t flags,
 		       struct safedma_region **made)
 {
@@ -98,8 +110,7 @@ int safedma_region_new(void *data, uint64_t bytes, uint32_t directions, uint64_t
 	if (!control)
 		return ret;
 	region = malloc(sizeof(*region));
-	ret = region ? node_call(&control->node, SAFEDMA_IOC_REGION_CREATE, &call) :
-		       error_no_memory();
+	ret = region ? region_create(&control->node, &call) : error_no_memory();
 	if (ret || !region) {
 		free(region);
 		control_drop(control);

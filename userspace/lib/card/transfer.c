@@ -28,7 +28,7 @@ struct safedma_transfer {
 	bool owed;
 	TAILQ_ENTRY(safedma_transfer) link;
 	struct safedma_result result;
-	uint64_t moved;
+	struct safedma_transfer_info info;
 };
 
 static void transfer_complete(const struct safedma_completion *completion)
@@ -38,7 +38,12 @@ static void transfer_complete(const struct safedma_completion *completion)
 	struct safedma_card *card = transfer->card;
 
 	transfer->result = completion->result;
-	transfer->moved = completion->bytes;
+	transfer->info = (struct safedma_transfer_info){
+		.packet = completion->packet,
+		.moved = completion->bytes,
+		.time_ns = completion->time_ns,
+		.lost = completion->lost,
+	};
 	transfer->channel->running--;
 	transfer->channel = NULL;
 	if (transfer->owed) {
@@ -363,17 +368,32 @@ void transfers_end(struct safedma_channel *channel)
 		channel_hold(channel);
 }
 
-uint64_t safedma_transfer_moved(const struct safedma_transfer *transfer)
+static struct safedma_transfer_info transfer_info(const struct safedma_transfer *transfer)
 {
 	struct safedma_card *card = transfer->card;
-	uint64_t moved;
+	struct safedma_transfer_info info;
 
-	if (node_is_inherited(&card->node))
-		return 0;
 	pthread_mutex_lock(&card->lock);
-	moved = transfer->moved;
+	info = transfer->info;
 	pthread_mutex_unlock(&card->lock);
-	return moved;
+	return info;
+}
+
+uint64_t safedma_transfer_moved(const struct safedma_transfer *transfer)
+{
+	return node_is_inherited(&transfer->card->node) ? 0 : transfer_info(transfer).moved;
+}
+
+int safedma_transfer_get_info(const struct safedma_transfer *transfer,
+			      struct safedma_transfer_info *info)
+{
+	struct safedma_transfer_info ours;
+	int ret = node_check(&transfer->card->node);
+
+	if (ret)
+		return ret;
+	ours = transfer_info(transfer);
+	return sized_export(info, &ours, sizeof(ours), "safedma_transfer_info");
 }
 
 void *safedma_transfer_context(const struct safedma_transfer *transfer)

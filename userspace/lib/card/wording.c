@@ -92,6 +92,9 @@ static const struct wording codes[] = {
 	[SAFEDMA_CODE_TIMEOUT_TOO_LONG] = { "timeout-too-long",
 		"a timeout of {asked} ms is over the {allowed} ms that a one-shot transfer may have",
 		"give a shorter timeout, or register the memory as a region" },
+	[SAFEDMA_CODE_INCONGRUENT] = { "incongruent",
+		"the address and the card offset must be equal modulo {allowed}, and they differ by {asked}",
+		"start the memory as far past a multiple of {allowed} as the card offset is" },
 
 	[SAFEDMA_CODE_HOLE] = { "hole",
 		"nothing is mapped at offset {allowed} of the {asked} bytes to pin",
@@ -105,6 +108,9 @@ static const struct wording codes[] = {
 	[SAFEDMA_CODE_UNPINNABLE] = { "unpinnable",
 		"offset {allowed} of the {asked} bytes to pin is I/O or secret memory",
 		"use ordinary memory" },
+	[SAFEDMA_CODE_PINNED_TOO_OFTEN] = { "pinned-too-often",
+		"the page at offset {allowed} of the {asked} bytes to pin is already pinned as often as the kernel can count",
+		"free the regions that hold it, or use memory that does not repeat one page" },
 
 	[SAFEDMA_CODE_MEMLOCK] = { "memlock",
 		"this user would have {asked} bytes pinned, over the memlock limit of {allowed}",
@@ -127,6 +133,9 @@ static const struct wording codes[] = {
 	[SAFEDMA_CODE_MAX_BOUNCED] = { "max-bounced",
 		"this user would hold at least {asked} KiB of bounce buffers, over the limit of {allowed}",
 		"turn the IOMMU on, map less at a time, " RAISE("max_bounced_kib") },
+	[SAFEDMA_CODE_MAX_KERNEL_MEMORY] = { "max-kernel-memory",
+		"this user would hold {asked} KiB of the kernel's memory, over the limit of {allowed}",
+		"map each region once and free the mappings that are not in use, " RAISE("max_kernel_kib") },
 
 	[SAFEDMA_CODE_NARROW_MASK] = { "narrow-mask",
 		"the card has {allowed}-bit addresses, and this machine's memory needs {asked} bits",
@@ -273,6 +282,9 @@ static const struct wording events[] = {
 	[SAFEDMA_EVENT_TYPE_DROPPED] = { "dropped",
 		"{asked} events of a flood were dropped",
 		"look at the events before this one for its source" },
+	[SAFEDMA_EVENT_TYPE_PARKED] = { "parked",
+		"the channel cannot abort a piece, so {asked} bytes stay pinned until the card completes it",
+		"to get them back sooner, run 'safedma card reset' on the card as root" },
 };
 
 static const struct wording unknown = { "unknown",

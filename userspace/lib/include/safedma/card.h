@@ -43,7 +43,8 @@ struct safedma_channel_info {
 	uint32_t size;
 	uint32_t kind; /* enum safedma_channel_kind */
 	uint32_t directions;
-	uint32_t properties; /* SAFEDMA_CHANNEL_ENGINE, SAFEDMA_CHANNEL_BUSY */
+	/* SAFEDMA_CHANNEL_ENGINE, SAFEDMA_CHANNEL_BUSY, SAFEDMA_CHANNEL_UNCOUNTED */
+	uint32_t properties;
 	/* Host address, card offset and length must be multiples of this. */
 	uint32_t alignment;
 	/* The module cuts transfers into pieces that fit the rest. A boundary of 0 is none. */
@@ -53,6 +54,10 @@ struct safedma_channel_info {
 	uint64_t max_segment_bytes;
 	uint64_t boundary;
 	char name[SAFEDMA_NAME_SIZE];
+	/* Host address and card offset must be equal modulo this. */
+	uint32_t congruence;
+	/* From the card, host address and length must be multiples of this too. */
+	uint32_t from_card_alignment;
 };
 
 struct safedma_window_info {

@@ -39,6 +39,8 @@ struct safedma_card_status {
 	uint64_t quarantined_bytes;
 	char name[SAFEDMA_NAME_SIZE];
 	char device[SAFEDMA_DEVICE_SIZE];
+	/* Pinned for pieces that an engine could not abort, until they complete or the card is reset. */
+	uint64_t parked_bytes;
 };
 
 /* Since the card was registered. */

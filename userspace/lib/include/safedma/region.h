@@ -26,8 +26,8 @@ struct safedma_region_info {
 };
 
 /*
- * Pins the pages that are at @data now, for @directions. @flags: SAFEDMA_WHOLE_PAGES. For a buffer
- * that jobs use too, see safedma_buffer_region().
+ * Pins the pages that are at @data now, for @directions. @flags: SAFEDMA_WHOLE_PAGES,
+ * SAFEDMA_EXPENDABLE. For a buffer that jobs use too, see safedma_buffer_region().
  */
 SAFEDMA_MUST_CHECK int safedma_region_new(void *data, uint64_t bytes, uint32_t directions,
 					  uint64_t flags, struct safedma_region **region);

@@ -31,6 +31,11 @@ struct safedma_oneshot {
 	/* Out, also on failure: SAFEDMA_BOUNCED, and how many bytes from the first on have moved. */
 	uint32_t properties;
 	uint64_t moved;
+	/* Out: as in struct safedma_transfer_info. */
+	uint64_t time_ns;
+	uint64_t lost;
+	uint32_t packet;
+	uint32_t reserved;
 };
 
 /* Moves any memory, pinning a slice at a time and uncharged. Returns when the card is quiet. */
@@ -70,7 +75,8 @@ SAFEDMA_MUST_CHECK int safedma_channel_submit_batch(struct safedma_channel *chan
 
 /*
  * Returns the transfer's outcome, as often as it is asked, or -EAGAIN if it is still running after
- * @timeout_ns. With any outcome but -ENOTRECOVERABLE the card has finished with the memory.
+ * @timeout_ns. The card has then finished with the memory, unless the outcome is -ENOTRECOVERABLE
+ * or the transfer failed on a region that is SAFEDMA_EXPENDABLE.
  */
 SAFEDMA_MUST_CHECK int safedma_transfer_wait(struct safedma_transfer *transfer,
 					     uint64_t timeout_ns);
@@ -90,7 +96,8 @@ SAFEDMA_MUST_CHECK int safedma_card_fd(struct safedma_card *card);
 
 /*
  * Both ask for an early end, and do not wait; a transfer may still succeed. If the channel has to
- * be stopped, the other transfers that the card holds end with -ECONNRESET.
+ * be stopped, the other transfers that the card holds end with -ECONNRESET. Cancelling a channel
+ * also ends its ring, and other threads' one-shot transfers on it.
  */
 SAFEDMA_MUST_CHECK int safedma_transfer_cancel(struct safedma_transfer *transfer);
 SAFEDMA_MUST_CHECK int safedma_channel_cancel(struct safedma_channel *channel);
@@ -98,6 +105,21 @@ SAFEDMA_MUST_CHECK int safedma_channel_cancel(struct safedma_channel *channel);
 /* How many bytes, from the first on, have moved; 0 until a wait has seen the end. */
 uint64_t safedma_transfer_moved(const struct safedma_transfer *transfer);
 void *safedma_transfer_context(const struct safedma_transfer *transfer);
+
+struct safedma_transfer_info {
+	uint32_t size;
+	/* SAFEDMA_PACKET_ flags, from a stream that knows its packets. */
+	uint32_t packet;
+	uint64_t moved;
+	/* By CLOCK_MONOTONIC, when the card completed its last piece; 0 if it completed none. */
+	uint64_t time_ns;
+	/* The overruns or underruns that the card had counted by then, since the channel's claim. */
+	uint64_t lost;
+};
+
+/* What the transfer's end told, whether it succeeded or not; zeroes until a wait has seen the end. */
+SAFEDMA_MUST_CHECK int safedma_transfer_get_info(const struct safedma_transfer *transfer,
+						 struct safedma_transfer_info *info);
 
 /* Frees the handle. The transfer still runs. */
 void safedma_transfer_free(struct safedma_transfer *transfer);
