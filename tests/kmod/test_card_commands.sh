@@ -32,6 +32,65 @@ test_pipes_odd_offsets_windows_and_streams() {
 	expect_equal "$(od -An -tu4 -j76800 -N4 frames | xargs)" 1
 }
 
+# frames_set WIDTH HEIGHT RATE: until the case ends.
+frames_set() {
+	local parameters=/sys/module/safedma_sim/parameters
+	# shellcheck disable=SC2064 # The local will be gone by then.
+	trap "cd $parameters; echo 320 >frame_width; echo 240 >frame_height; echo 30 >frame_rate" EXIT
+	echo "$1" >$parameters/frame_width
+	echo "$2" >$parameters/frame_height
+	echo "$3" >$parameters/frame_rate
+}
+
+# frame_numbers FILE FRAME_BYTES
+frame_numbers() {
+	od -An -v -tu4 -w"$2" "$1" | awk '{ print $1 }' | xargs
+}
+
+test_a_stream_is_read_into_slots_that_are_kept_queued() {
+	frames_set 64 16 500
+	expect_status 0 safedma card read $SIM frames --channel source --length 8K
+	expect_equal "$(frame_numbers frames 1024)" "$(seq 0 7 | xargs)"
+	expect_status 0 safedma card read $SIM frames --channel source --length 60K --slot 1K
+	expect_equal "$(frame_numbers frames 1024) $(<stderr)" "$(seq 0 59 | xargs) "
+	frames_set 64 16 0
+	expect_status 0 safedma card read $SIM frames --channel source --length 200K
+	expect_equal "$(frame_numbers frames 1024) $(<stderr)" "$(seq 0 199 | xargs) "
+	expect_status 1 safedma card read $SIM frames --length 1K --slot 1K
+	expect_text stderr "not a stream"
+}
+
+# read_slowly: 200 frames of 4 KiB, into a pipe that stands still until the card has lost some.
+read_slowly() {
+	local counter=/sys/devices/platform/$SIM/source_lost lost last
+	lost=$(<$counter)
+	frames_set 64 64 500
+	{ vm-user safedma card read $SIM - --channel source --length 800K 2>stderr || echo $? >status; } | {
+		while (($(<$counter) == lost)) && [[ ! -e status ]]; do sleep 0.1; done
+		cat >frames
+	}
+	last=$(frame_numbers frames 4096)
+	expect_equal "$(<status) $(stat -c %s frames)" "1 819200"
+	expect_text stderr "lost $((${last##* } - 199)) packets" "are kept"
+}
+
+test_what_a_stream_loses_is_counted_and_the_rest_is_kept() {
+	chmod a+rw /dev/safedma/c*
+	read_slowly
+	rm status
+	ulimit -l 0
+	read_slowly
+	expect_text stderr "no slot can be kept queued" memlock
+}
+
+test_packets_that_are_cut_are_counted_unless_the_length_ends_there() {
+	frames_set 250 100 0
+	expect_status 1 safedma card read $SIM frames --channel source --length 30000 --slot 10000
+	expect_text stderr "cut 2 packets short" "longer than the slot's 10000 bytes"
+	expect_equal "$(frame_numbers frames 10000)" "0 1 2"
+	expect_status 0 safedma card read $SIM frames --channel source --length 100
+}
+
 test_a_card_goes_by_its_number_and_a_channel_by_its_name() {
 	expect_equal "$(safedma card info 0 --json | jq -r .card)" card0
 	expect_status 1 safedma card reset 9

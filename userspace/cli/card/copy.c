@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "cli/card/channel.h"
+#include "cli/card/intake.h"
 #include "cli/card/wording.h"
 #include "cli/command.h"
 #include "cli/input.h"
@@ -27,11 +28,15 @@ struct copy {
 	const char *channel_name;
 	uint64_t window;
 	uint64_t deadline;
+	uint64_t slot_bytes;
 
 	struct safedma_card *card;
+	uint32_t index;
 	struct safedma_channel *channel;
 	struct safedma_channel_info limits;
-	void *chunk;
+	/* The chunk lies in the pages as the card offset does in the channel's congruence. */
+	char *pages;
+	char *chunk;
 	uint64_t moved;
 	bool bounced;
 };
@@ -43,6 +48,7 @@ static __must_check int copy_parse(struct copy *copy, uint32_t direction, int ar
 	bool has_length = false;
 	const struct option_row rows[] = {
 		OPTION_SIZE("--length", &copy->length, .given = &has_length),
+		OPTION_SIZE("--slot", &copy->slot_bytes),
 		OPTION_SIZE("--offset", &copy->offset),
 		OPTION_CHANNEL(&copy->channel_name),
 		OPTION_NUMBER("--window", &copy->window, 0, UINT32_MAX),
@@ -55,7 +61,7 @@ static __must_check int copy_parse(struct copy *copy, uint32_t direction, int ar
 		.direction = direction,
 		.limits.size = sizeof(copy->limits),
 	};
-	if (options_parse(argc, argv, reads ? rows : rows + 1, &operands))
+	if (options_parse(argc, argv, reads ? rows : rows + 2, &operands))
 		return EXIT_USAGE;
 	copy->deadline = deadline_after(timeout_ns);
 	if (operands.count != 2)
@@ -69,20 +75,23 @@ static __must_check int copy_parse(struct copy *copy, uint32_t direction, int ar
 
 static __must_check int copy_open(struct copy *copy)
 {
-	uint32_t index = 0;
 	int ret = safedma_card_open(copy->card_name, &copy->card);
 
 	if (!ret)
 		ret = channel_choose(copy->card, copy->channel_name, copy->direction,
-				     SAFEDMA_KIND(SAFEDMA_CHANNEL_ADDRESSED), UINT32_MAX, &index);
-	ret = ret ?: safedma_card_get_channel(copy->card, index, &copy->limits);
-	if (ret)
-		return ret;
-	copy->chunk = valloc(CHUNK_BYTES);
-	if (!copy->chunk)
+				     SAFEDMA_KIND(SAFEDMA_CHANNEL_ADDRESSED), UINT32_MAX,
+				     &copy->index);
+	return ret ?: safedma_card_get_channel(copy->card, copy->index, &copy->limits);
+}
+
+static __must_check int copy_claim(struct copy *copy)
+{
+	copy->pages = valloc(CHUNK_BYTES + copy->limits.congruence);
+	if (!copy->pages)
 		return error_no_memory();
+	copy->chunk = copy->pages + copy->offset % copy->limits.congruence;
 	return safedma_channel_claim(
-		copy->card, index, copy->channel_name ? 0 : SAFEDMA_CLAIM_ALIKE,
+		copy->card, copy->index, copy->channel_name ? 0 : SAFEDMA_CLAIM_ALIKE,
 		MIN(deadline_left(copy->deadline), SAFEDMA_CLAIM_WAIT_NS), &copy->channel);
 }
 
@@ -90,21 +99,29 @@ static void copy_close(struct copy *copy)
 {
 	safedma_channel_release(copy->channel);
 	safedma_card_close(copy->card);
-	free(copy->chunk);
+	free(copy->pages);
 }
 
 /* The module checks each chunk. This checks the whole, so that a bad end changes nothing. */
 static __must_check int copy_check(const struct copy *copy)
 {
 	struct safedma_window_info window = { .size = sizeof(window) };
+	const uint32_t alignment = copy->direction == SAFEDMA_FROM_CARD ?
+					   copy->limits.from_card_alignment :
+					   copy->limits.alignment;
 	uint64_t end;
 	int ret;
 
 	if (!copy->length)
 		return code_refuse(SAFEDMA_CODE_ZERO_LENGTH, EINVAL, 0, 0);
-	if (copy->length % copy->limits.alignment)
-		return code_refuse(SAFEDMA_CODE_LENGTH_ALIGNMENT, EINVAL, copy->length,
-				   copy->limits.alignment);
+	if (copy->length % alignment)
+		return code_refuse(SAFEDMA_CODE_LENGTH_ALIGNMENT, EINVAL, copy->length, alignment);
+	if (copy->limits.kind == SAFEDMA_CHANNEL_STREAM && (copy->offset || copy->window))
+		return code_refuse(SAFEDMA_CODE_STREAM_ADDRESS, EINVAL, 0, 0);
+	if (copy->limits.kind != SAFEDMA_CHANNEL_STREAM && copy->slot_bytes) {
+		error_set(EINVAL, "channel %u is not a stream, so it has no slots", copy->index);
+		return error_remedy("name a stream with --channel, or leave --slot out");
+	}
 	if (copy->limits.kind != SAFEDMA_CHANNEL_ADDRESSED)
 		return 0;
 	if (__builtin_add_overflow(copy->offset, copy->length, &end))
@@ -122,12 +139,23 @@ static uint64_t copy_chunk_timeout(const struct copy *copy)
 	return MIN(deadline_left(copy->deadline) ?: 1, SAFEDMA_MAX_ONESHOT_MS * NS_PER_MS);
 }
 
-/* A stream may give fewer than @bytes, so *@moved says how many. */
-static __must_check int copy_chunk(struct copy *copy, size_t bytes, size_t *moved)
+static void copy_note_bouncing(struct copy *copy)
+{
+	if (!copy->bounced)
+		command_note(
+			"%s cannot reach this memory, so the CPU copies the data through bounce buffers; an IOMMU would avoid that",
+			copy->card_name);
+	copy->bounced = true;
+}
+
+/* A stream may give fewer than @bytes, so @oneshot says how it went. */
+static __must_check int copy_chunk(struct copy *copy, size_t bytes, struct safedma_oneshot *oneshot)
 {
 	const bool advances = copy->limits.kind == SAFEDMA_CHANNEL_ADDRESSED;
-	struct safedma_oneshot oneshot = {
-		.size = sizeof(oneshot),
+	int ret;
+
+	*oneshot = (struct safedma_oneshot){
+		.size = sizeof(*oneshot),
 		.direction = copy->direction,
 		.data = copy->chunk,
 		.bytes = bytes,
@@ -135,23 +163,15 @@ static __must_check int copy_chunk(struct copy *copy, size_t bytes, size_t *move
 		.window = copy->window,
 		.timeout_ns = copy_chunk_timeout(copy),
 	};
-	int ret;
-
-	*moved = 0;
 	if (!deadline_left(copy->deadline)) {
 		error_set(ETIMEDOUT, "the timeout passed");
 		return error_remedy("give a longer --timeout");
 	}
-	ret = safedma_channel_oneshot(copy->channel, &oneshot);
-	if (oneshot.properties & SAFEDMA_BOUNCED && !copy->bounced) {
-		copy->bounced = true;
-		command_note(
-			"%s cannot reach this memory, so the CPU copies the data through bounce buffers; an IOMMU would avoid that",
-			copy->card_name);
-	}
-	*moved = oneshot.moved;
-	copy->moved += oneshot.moved;
-	progress_advance(oneshot.moved);
+	ret = safedma_channel_oneshot(copy->channel, oneshot);
+	if (oneshot->properties & SAFEDMA_BOUNCED)
+		copy_note_bouncing(copy);
+	copy->moved += oneshot->moved;
+	progress_advance(oneshot->moved);
 	return ret;
 }
 
@@ -167,9 +187,12 @@ static int copy_explain(const struct copy *copy)
 
 static __must_check int copy_to_card(struct copy *copy, struct input *input)
 {
-	size_t got, moved;
-	int ret = 0;
+	struct safedma_oneshot oneshot;
+	int ret = copy_claim(copy);
+	size_t got;
 
+	if (ret)
+		return ret;
 	copy->length = input->size;
 	if (input->sized)
 		ret = copy_check(copy);
@@ -178,7 +201,7 @@ static __must_check int copy_to_card(struct copy *copy, struct input *input)
 		ret = input_read(input, copy->chunk, CHUNK_BYTES, &got);
 		if (ret || (!got && copy->moved))
 			return ret;
-		ret = copy_chunk(copy, got, &moved);
+		ret = copy_chunk(copy, got, &oneshot);
 	}
 	return copy_explain(copy);
 }
@@ -197,21 +220,70 @@ static int card_write_run(int argc, char **argv)
 	return command_finish(ret);
 }
 
+/* Between two one-shot transfers the card has nowhere to put its data, so @intake counts the gaps. */
+static __must_check int copy_read_chunks(struct copy *copy, struct intake *intake,
+					 struct output *output)
+{
+	const bool uncounted = copy->limits.properties & SAFEDMA_CHANNEL_UNCOUNTED;
+	int ret = copy_claim(copy);
+
+	intake->slot_bytes = CHUNK_BYTES;
+	while (!ret && copy->moved < copy->length) {
+		struct safedma_oneshot oneshot;
+
+		intake->maybe_lost += uncounted && copy->moved;
+		if (copy_chunk(copy, MIN(CHUNK_BYTES, copy->length - copy->moved), &oneshot))
+			return copy_explain(copy);
+		intake->moved = copy->moved;
+		intake->lost = oneshot.lost;
+		intake->truncated +=
+			oneshot.packet & SAFEDMA_PACKET_TRUNCATED && copy->moved < copy->length;
+		ret = output_write(output, copy->chunk, oneshot.moved);
+	}
+	return ret;
+}
+
+static __must_check int copy_read_stream(struct copy *copy, struct intake *intake,
+					 struct output *output)
+{
+	struct safedma_card_info card = { .size = sizeof(card) };
+	int ret = safedma_card_get_info(copy->card, &card);
+
+	intake->card = card.index;
+	ret = ret ?: intake_run(intake, output);
+	if (ret == INTAKE_NO_ROOM && !copy->slot_bytes) {
+		command_note("no slot can be kept queued, so the card may lose data: %s",
+			     safedma_error_message());
+		return copy_read_chunks(copy, intake, output);
+	}
+	if (intake->bounced)
+		copy_note_bouncing(copy);
+	copy->moved = intake->moved;
+	return ret ? copy_explain(copy) : 0;
+}
+
 static __must_check int copy_from_card(struct copy *copy, struct output *output)
 {
-	size_t moved;
+	const bool streams = copy->limits.kind == SAFEDMA_CHANNEL_STREAM;
+	struct intake intake = {
+		.card_name = copy->card_name,
+		.channel = copy->index,
+		.alignment = copy->limits.from_card_alignment,
+		.length = copy->length,
+		.slot_bytes = copy->slot_bytes,
+		.deadline = copy->deadline,
+	};
 	int ret;
 
 	if (copy_check(copy))
 		return copy_explain(copy);
 	ret = output_reserve(output, copy->length);
 	progress_start(copy->length, "reading %s", copy->card_name);
-	while (!ret && copy->moved < copy->length) {
-		if (copy_chunk(copy, MIN(CHUNK_BYTES, copy->length - copy->moved), &moved))
-			return copy_explain(copy);
-		ret = output_write(output, copy->chunk, moved);
-	}
-	return ret ?: output_commit(output);
+	ret = ret	      ?:
+		      streams ? copy_read_stream(copy, &intake, output) :
+				copy_read_chunks(copy, &intake, output);
+	ret = ret ?: output_commit(output);
+	return ret ?: intake_check_whole(&intake);
 }
 
 static int card_read_run(int argc, char **argv)
@@ -248,7 +320,8 @@ static const struct command card_read = {
 	.synopsis = "CARD FILE --length N [--offset N] [OPTION...]",
 	.summary = "Read from a card into a file, or to standard output (-)",
 	.help = CARD_HELP
-	"  --length N         how many bytes; K, M and G may follow a size\n" COPY_HELP,
+	"  --length N         how many bytes; K, M and G may follow a size\n"
+	"  --slot BYTES       on a stream, the longest packet; up to 4M by default\n" COPY_HELP,
 	.run = card_read_run,
 };
 COMMAND_REGISTER(card_read);
