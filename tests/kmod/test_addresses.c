@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 // guest: --card nvme
 /* Behind an IOMMU a narrow card reaches all memory, but only so much of it at a time. */
+#include "child.h"
 #include "lane.h"
 #include "watch.h"
 
 #define DMA_BITS "26"
 #define ADDRESSES (64 * MIB)
+#define SLICE_BYTES (4 * MIB)
 #define SEED 9
 
 static void test_a_mapping_beyond_the_addresses_is_refused(void **state __maybe_unused)
@@ -33,9 +35,62 @@ static void test_a_mapping_beyond_the_addresses_is_refused(void **state __maybe_
 	lane_close(&lane);
 }
 
+/* Maps a slice's worth again and again until no addresses are left, and then frees one. */
+static void leave_room_for_one_slice(void (*use)(const struct lane *lane))
+{
+	struct safedma_mapping *fillers[ADDRESSES / SLICE_BYTES];
+	size_t count = 0;
+	struct lane lane;
+
+	subject_rebind_with(&subject_nvme, "dma_bits", DMA_BITS);
+	lane = lane_open("nvme", 0, memory_new_huge(SLICE_BYTES), SLICE_BYTES, SAFEDMA_TO_CARD);
+	while (!safedma_mapping_new(lane.card, lane.region, SAFEDMA_TO_CARD, &fillers[count]))
+		assert_true(++count < ARRAY_SIZE(fillers));
+	assert_int_equal(safedma_error_code(), SAFEDMA_CODE_ADDRESSES_FULL);
+	safedma_mapping_free(fillers[--count]);
+	use(&lane);
+}
+
+static void move_four_slices(const struct lane *lane)
+{
+	const size_t bytes = 4 * SLICE_BYTES;
+	uint8_t *data = memory_new_huge(bytes);
+
+	pattern_fill(data, bytes, SEED + 1);
+	/* Only the slices' own addresses are to be in the IOMMU's queue of those not yet flushed. */
+	usleep(100000);
+	assert_succeeds(lane_oneshot(lane, SAFEDMA_TO_CARD, data, 0, bytes));
+	memset(data, 0, bytes);
+	assert_succeeds(lane_oneshot(lane, SAFEDMA_FROM_CARD, data, 0, bytes));
+	assert_true(pattern_holds(data, bytes, SEED + 1));
+}
+
+static void a_one_shot_needs_addresses_for_one_slice_only(void)
+{
+	leave_room_for_one_slice(move_four_slices);
+}
+
+static void map_and_free(const struct lane *lane)
+{
+	for (unsigned long round = 0; round < test_count(20, 500); round++) {
+		struct safedma_mapping *mapping;
+
+		assert_succeeds(
+			safedma_mapping_new(lane->card, lane->region, SAFEDMA_TO_CARD, &mapping));
+		safedma_mapping_free(mapping);
+	}
+}
+
+static void freed_addresses_can_be_mapped_again_at_once(void)
+{
+	leave_room_for_one_slice(map_and_free);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		child_test(a_one_shot_needs_addresses_for_one_slice_only),
+		child_test(freed_addresses_can_be_mapped_again_at_once),
 		nvme_test(test_a_mapping_beyond_the_addresses_is_refused),
 	};
 

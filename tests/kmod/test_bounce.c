@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 // guest: --card nvme --card sim --iommu off --append swiotlb=force
 /* Cards that cannot reach the pages: the right data and a report, or a refusal that says why. */
+#include <sched.h>
+
 #include "child.h"
 #include "flight.h"
 #include "lane.h"
@@ -9,6 +11,7 @@
 #define BYTES (MIB + 3 * PAGE)
 #define POOL_BYTES (64 * MIB)
 #define SLICE_BYTES (MIB / 2)
+#define SPACER_BYTES (128 * KIB)
 #define SHARE_KIB 32768
 #define SEED 3
 
@@ -185,6 +188,49 @@ static void a_one_shot_goes_on_in_a_pool_with_room_for_one_slice(void)
 	assert_true(pattern_holds(data, BYTES, SEED + 7));
 }
 
+/* The pool gives out room in turn, so a page kept after each 128 KiB leaves no longer gap. */
+static void pool_fragment(const struct lane *lane, struct safedma_region *spacer)
+{
+	const int cpus = (int)sysconf(_SC_NPROCESSORS_ONLN);
+
+	/* It has an area for each CPU. */
+	for (int cpu = 0; cpu < cpus; cpu++) {
+		cpu_set_t only;
+
+		CPU_ZERO(&only);
+		CPU_SET(cpu, &only);
+		assert_int_equal(sched_setaffinity(0, sizeof(only), &only), 0);
+		for (size_t kept = 0; kept < POOL_BYTES / SPACER_BYTES / cpus; kept++) {
+			struct safedma_mapping *mapping;
+
+			assert_succeeds(safedma_mapping_new(lane->card, lane->region,
+							    SAFEDMA_TO_CARD, &mapping));
+			assert_succeeds(
+				safedma_mapping_new(lane->card, spacer, SAFEDMA_TO_CARD, &mapping));
+			safedma_mapping_free(mapping);
+		}
+	}
+}
+
+static void small_mappings_all_over_the_pool_keep_no_transfer_out(void)
+{
+	struct lane hog =
+		lane_open("sim", SIM_CHANNEL_DMA0, memory_new(PAGE), PAGE, SAFEDMA_TO_CARD);
+	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA1, NULL, 0, 0);
+	uint8_t *data = memory_new_huge(HUGE_PAGE);
+	struct safedma_region *spacer;
+
+	pattern_fill(data, MIB, SEED + 8);
+	assert_succeeds(safedma_region_new(data, SPACER_BYTES, SAFEDMA_TO_CARD, 0, &spacer));
+	pool_fragment(&hog, spacer);
+
+	assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, MIB));
+	memset(data, 0, MIB);
+	lane = lane_open("sim", SIM_CHANNEL_DMA2, data, MIB, SAFEDMA_FROM_CARD);
+	lane_move(&lane, SAFEDMA_FROM_CARD, 0, 0, MIB);
+	assert_true(pattern_holds(data, MIB, SEED + 8));
+}
+
 static void unbinding_a_card_gives_its_users_their_share_back(void)
 {
 	uint8_t *data = memory_new(MIB);
@@ -267,6 +313,7 @@ int main(void)
 		child_test(one_user_cannot_fill_the_pool),
 		child_test(a_one_shot_needs_room_for_one_slice_only),
 		child_test(a_one_shot_goes_on_in_a_pool_with_room_for_one_slice),
+		child_test(small_mappings_all_over_the_pool_keep_no_transfer_out),
 		child_test(unbinding_a_card_gives_its_users_their_share_back),
 		child_test(a_piece_that_is_ended_after_unbind_does_not_pass_for_moved),
 		child_test(unbinding_a_quarantined_card_gives_up_its_bounce_slots),

@@ -103,6 +103,30 @@ static void one_shots_need_no_allowance(void)
 	assert_true(lane_card_holds(&lane, MIB, 1));
 }
 
+/* A pin adds 1,024 to a small page's 31-bit count. Root has no memlock limit to stop it sooner. */
+static void one_page_cannot_be_pinned_until_its_count_overflows(void)
+{
+	const size_t repeats = 1024, bytes = repeats * PAGE, most_pins = 1 << 20;
+	const int file = memory_new_file(PAGE);
+	uint8_t *data = memory_new(bytes);
+	struct safedma_region *region, *last = NULL;
+	size_t pins = 0;
+
+	for (uint8_t *page = data; page < data + bytes; page += PAGE)
+		assert_ptr_equal(mmap(page, PAGE, PROT_READ | PROT_WRITE,
+				      MAP_SHARED | MAP_FIXED | MAP_POPULATE, file, 0),
+				 page);
+	for (; !safedma_region_new(data, bytes, SAFEDMA_TO_CARD, 0, &region); pins += repeats)
+		last = region;
+	assert_fails(safedma_region_new(data, bytes, SAFEDMA_TO_CARD, 0, &region), EFAULT,
+		     SAFEDMA_CODE_PINNED_TOO_OFTEN);
+	assert_int_equal(safedma_error_asked(), bytes);
+	assert_in_range(pins, most_pins - 2 * repeats, most_pins + repeats);
+
+	safedma_region_free(last);
+	assert_succeeds(safedma_region_new(data, PAGE, SAFEDMA_TO_CARD, 0, &region));
+}
+
 static int one_more_file(const struct lane *lane __maybe_unused)
 {
 	struct safedma_card *card;
@@ -222,6 +246,7 @@ int main(void)
 		child_test(a_loop_of_release_and_pin_is_never_refused),
 		child_test(a_loop_of_close_and_pin_is_never_refused),
 		child_test(one_shots_need_no_allowance),
+		child_test(one_page_cannot_be_pinned_until_its_count_overflows),
 		child_test(endless_opens_are_refused),
 		child_test(endless_pins_are_refused),
 		child_test(endless_mappings_are_refused),

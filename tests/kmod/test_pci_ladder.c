@@ -75,6 +75,22 @@ static void test_function_reset_follows_a_failed_reset(void **state __maybe_unus
 	cancel_and_expect(SAFEDMA_EVENT_TYPE_FUNCTION_RESET);
 }
 
+/* The kernel says it once in a boot, so this comes before the bus errors, whose resets are its own. */
+static void test_bus_reset_locks_the_bridge(void **state __maybe_unused)
+{
+	const char *const complains = "dmesg | grep -q 'unlocked secondary bus reset'";
+
+	if (!guest_run(complains))
+		skip();
+	break_stop_and_reset();
+	guest_write("bus", DEVICE "/reset_method");
+	cancel_and_expect(SAFEDMA_EVENT_TYPE_FUNCTION_RESET);
+	fly(3);
+	subject_unbind(&subject_nvme);
+	watch_expect(SAFEDMA_EVENT_TYPE_FUNCTION_RESET);
+	assert_int_equal(guest_run(complains), 1);
+}
+
 static void test_function_reset_works_under_the_device_lock_of_unbind(void **state __maybe_unused)
 {
 	struct flight *flight = fly(1);
@@ -220,6 +236,16 @@ static void test_fatal_bus_error_stops_and_restores(void **state __maybe_unused)
 	suffer_bus_error(AER_MALFORMED_PACKET);
 }
 
+/* Documentation/PCI/pci-error-recovery.rst: from error_detected() on, a driver does no new I/O. */
+static void test_frozen_card_is_left_alone_until_its_link_is_reset(void **state __maybe_unused)
+{
+	guest_set(subject_nvme.module, "frozen_calls", "0");
+	suffer_bus_error(AER_MALFORMED_PACKET);
+	assert_int_equal(
+		guest_read_number("/sys/module/%s/parameters/frozen_calls", subject_nvme.module),
+		0);
+}
+
 static void test_bus_error_resets_a_card_that_will_not_stop(void **state __maybe_unused)
 {
 	break_stop_and_reset();
@@ -290,6 +316,7 @@ int main(void)
 		nvme_test(test_stop_deletes_one_queue),
 		nvme_test(test_reset_follows_a_failed_stop),
 		nvme_test(test_function_reset_follows_a_failed_reset),
+		nvme_test(test_bus_reset_locks_the_bridge),
 		nvme_test(test_function_reset_works_under_the_device_lock_of_unbind),
 		nvme_test(test_reset_gives_a_quarantined_card_the_bus_again),
 		nvme_test(test_quarantine_covers_descriptor_memory),
@@ -298,6 +325,7 @@ int main(void)
 		nvme_test(test_reset_through_sysfs_stops_and_restores),
 		nvme_test(test_bus_error_stops_and_restores),
 		nvme_test(test_fatal_bus_error_stops_and_restores),
+		nvme_test(test_frozen_card_is_left_alone_until_its_link_is_reset),
 		nvme_test(test_bus_error_resets_a_card_that_will_not_stop),
 		nvme_test(test_bus_error_ends_a_library_tier_read),
 		nvme_test(test_fatal_bus_error_ends_a_library_tier_read),

@@ -111,6 +111,39 @@ static void a_one_shot_of_two_slices_survives_each_fault(void **state __maybe_un
 	assert_nothing_is_charged();
 }
 
+static void ring_attempt(const void *what)
+{
+	struct safedma_ring *ring = (struct safedma_ring *)what;
+	struct safedma_slot slot = { .size = sizeof(slot) };
+	int errnum;
+
+	assert_succeeds(safedma_ring_take(ring, PATIENCE_NS, &slot));
+	sweep_arm();
+	errnum = sweep_judge(-safedma_ring_give(ring, slot.index, 0));
+	/* A call that could not write its result may have given the slot. */
+	if (errnum && safedma_ring_give(ring, slot.index, 0))
+		assert_int_equal(safedma_error_code(), SAFEDMA_CODE_SLOT_NOT_HELD);
+}
+
+static void a_ring_goes_on_after_each_fault(void **state __maybe_unused)
+{
+	struct lane lane =
+		lane_open("sim", SIM_CHANNEL_FIXED, memory_new(PAGE), PAGE, SAFEDMA_FROM_CARD);
+	const struct safedma_ring_options options = {
+		.size = sizeof(options),
+		.direction = SAFEDMA_FROM_CARD,
+		.mapping = lane.mapping,
+		.slot_bytes = PAGE,
+		.slots = 1,
+	};
+	struct safedma_ring *ring;
+
+	assert_succeeds(safedma_ring_new(lane.channel, &options, &ring));
+	sweep(ring_attempt, ring);
+	safedma_ring_free(ring);
+	lane_close(&lane);
+}
+
 static void netlink_attempt(const void *what)
 {
 	const int command = *(const int *)what;
@@ -167,6 +200,7 @@ int main(void)
 		cmocka_unit_test(each_ioctl_survives_each_fault),
 		cmocka_unit_test(opening_survives_each_fault),
 		cmocka_unit_test(a_one_shot_of_two_slices_survives_each_fault),
+		cmocka_unit_test(a_ring_goes_on_after_each_fault),
 		cmocka_unit_test(each_netlink_command_survives_each_fault),
 	};
 

@@ -72,6 +72,41 @@ static unsigned int alignment_try(void)
 	return wanted.code;
 }
 
+static unsigned int congruence_try(void)
+{
+	const struct safedma_range range = { .length = figure(0), .card_offset = figure(0) };
+	const u32 modulus = 1U << seed_below(&seed, 13);
+	const u64 host = figure(range.card_offset);
+	const u64 excess = (host % modulus + modulus - range.card_offset % modulus) % modulus;
+	struct safedma_result wanted = {}, got = {};
+
+	if (excess)
+		wanted = refusal(SAFEDMA_CODE_INCONGRUENT, EINVAL, excess, modulus);
+	assert_outcome(safedma_range_check_congruent(&range, host, modulus, &got), &got, wanted);
+	return wanted.code;
+}
+
+/* A line is shared if the byte before the range, or the one after it, lies in a line of the range. */
+static unsigned int cache_lines_try(void)
+{
+	const struct safedma_range range = {
+		.length = figure(0) ?: 1,
+		.card_offset = figure(0),
+		.direction = seed_below(&seed, 2) ? SAFEDMA_FROM_CARD : SAFEDMA_TO_CARD,
+	};
+	const u32 line = 1U << seed_below(&seed, 9);
+	const bool written = range.direction == SAFEDMA_FROM_CARD;
+	const wide start = figure(0) ?: line, end = start + range.length;
+	struct safedma_result wanted = {}, got = {};
+
+	if (written && (start - 1) / line == start / line)
+		wanted = refusal(SAFEDMA_CODE_HOST_ALIGNMENT, EINVAL, start % line, line);
+	else if (written && (end - 1) / line == end / line)
+		wanted = refusal(SAFEDMA_CODE_LENGTH_ALIGNMENT, EINVAL, range.length, line);
+	assert_outcome(safedma_range_check_cache_lines(&range, start, line, &got), &got, wanted);
+	return wanted.code;
+}
+
 static unsigned int pages_try(void)
 {
 	const u64 start = figure(0), length = figure(start);
@@ -146,11 +181,16 @@ int main(void)
 {
 	static struct property bounds = { bounds_try, 4 }, alignment = { alignment_try, 4 },
 			       pages = { pages_try, 2 }, slots = { slots_try, 2 },
-			       slice = { slice_try, 2 };
+			       slice = { slice_try, 2 }, congruence = { congruence_try, 2 },
+			       cache_lines = { cache_lines_try, 3 };
 	const struct CMUnitTest tests[] = {
 		{ "a_range_passes_only_if_it_has_bytes_and_fits", property_holds, NULL, NULL,
 		  &bounds },
 		{ "the_first_misaligned_figure_is_named", property_holds, NULL, NULL, &alignment },
+		{ "address_and_card_offset_must_be_congruent", property_holds, NULL, NULL,
+		  &congruence },
+		{ "a_range_from_the_card_shares_no_cache_line", property_holds, NULL, NULL,
+		  &cache_lines },
 		{ "pages_are_counted_and_partial_ones_found", property_holds, NULL, NULL, &pages },
 		{ "slots_add_up_or_are_refused", property_holds, NULL, NULL, &slots },
 		{ "a_slice_is_the_whole_or_ends_with_a_page", property_holds, NULL, NULL, &slice },

@@ -11,9 +11,12 @@
 /* Identify pads the field with spaces. */
 #define TEST_SERIAL	"safedma-test        "
 
-static bool controller_is_absent(struct nvme_card *nvme)
+/* Unplugged, or switched off by a reset of its link. */
+static bool controller_cannot_answer(struct nvme_card *nvme)
 {
-	return readl(nvme->registers + NVME_REG_CSTS) == U32_MAX;
+	const u32 status = readl(nvme->registers + NVME_REG_CSTS);
+
+	return status == U32_MAX || !(status & NVME_CSTS_RDY);
 }
 
 static int controller_wait_ready(struct nvme_card *nvme, u32 ready)
@@ -60,7 +63,7 @@ static int controller_run(struct nvme_card *nvme, const struct nvme_command *com
 
 	queue_pair_push(admin, command);
 	writel(admin->tail, admin->tail_doorbell);
-	read_poll_timeout(queue_pair_pop, answered, answered || controller_is_absent(nvme),
+	read_poll_timeout(queue_pair_pop, answered, answered || controller_cannot_answer(nvme),
 			  POLL_US, TIMEOUT_US, false, admin, &id, &error);
 	nvme->admin_stuck = !answered;
 	return answered ? error : -ETIMEDOUT;

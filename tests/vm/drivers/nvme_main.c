@@ -26,16 +26,29 @@ static bool fail_reset;
 module_param(fail_reset, bool, 0644);
 MODULE_PARM_DESC(fail_reset, "reset() leaves the card running, and says so");
 
-static int nvme_card_submit(void *data, const struct safedma_piece *piece)
+static unsigned int frozen_calls;
+module_param(frozen_calls, uint, 0644);
+MODULE_PARM_DESC(frozen_calls, "Counts the callbacks that ran while a bus error had frozen the card");
+
+static struct nvme_card *nvme_card_enter(void *data)
 {
 	struct nvme_card *nvme = data;
+
+	if (READ_ONCE(nvme->pci->error_state) == pci_channel_io_frozen)
+		WRITE_ONCE(frozen_calls, READ_ONCE(frozen_calls) + 1);
+	return nvme;
+}
+
+static int nvme_card_submit(void *data, const struct safedma_piece *piece)
+{
+	struct nvme_card *nvme = nvme_card_enter(data);
 
 	return io_queue_submit(&nvme->queues[piece->channel], piece);
 }
 
 static int nvme_card_stop(void *data, unsigned int channel)
 {
-	struct nvme_card *nvme = data;
+	struct nvme_card *nvme = nvme_card_enter(data);
 
 	io_queue_forget(&nvme->queues[channel]);
 	return READ_ONCE(fail_stop) ? -EIO : io_queue_delete(&nvme->queues[channel]);
@@ -43,7 +56,7 @@ static int nvme_card_stop(void *data, unsigned int channel)
 
 static int nvme_card_reset(void *data)
 {
-	struct nvme_card *nvme = data;
+	struct nvme_card *nvme = nvme_card_enter(data);
 	unsigned int i;
 
 	for (i = 0; i < CARD_CHANNELS; i++)
@@ -53,7 +66,7 @@ static int nvme_card_reset(void *data)
 
 static int nvme_card_restore(void *data)
 {
-	struct nvme_card *nvme = data;
+	struct nvme_card *nvme = nvme_card_enter(data);
 	unsigned int i;
 
 	for (i = 0; i < CARD_CHANNELS; i++) {

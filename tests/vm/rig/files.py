@@ -14,8 +14,17 @@ from .options import Options
 GUEST = ROOT / "tests/vm/guest"
 BOOT_MODULES = ("virtio_pci", "virtio_console", "virtio_blk", "9pnet_virtio", "9p", "overlay")
 VFIO_MODULES = ("vfio_iommu_type1", "vfio_pci")
+DAX_MODULES = ("nd_e820", "dax_pmem", "device_dax")
 # All that modprobe finds besides ours. The stock nvme driver must never join them.
-STOCK_MODULES = ("aer_inject", "crc32c_generic", "ext4", "fuse", "loop", *VFIO_MODULES)
+STOCK_MODULES = (
+    "aer_inject",
+    "crc32c_generic",
+    "ext4",
+    "fuse",
+    "loop",
+    *VFIO_MODULES,
+    *DAX_MODULES,
+)
 
 
 def make_module_tree(work: Path, kernel: Kernel) -> None:
