@@ -160,6 +160,19 @@ int lane_oneshot(const struct lane *lane, uint32_t direction, void *data, uint64
 	return safedma_channel_oneshot(lane->channel, &oneshot);
 }
 
+struct safedma_ring *lane_ring_new(const struct lane *lane, uint32_t slots)
+{
+	const struct safedma_ring_options options = { .size = sizeof(options),
+						      .direction = SAFEDMA_FROM_CARD,
+						      .mapping = lane->mapping,
+						      .slot_bytes = PAGE / slots,
+						      .slots = slots };
+	struct safedma_ring *ring;
+
+	assert_succeeds(safedma_ring_new(lane->channel, &options, &ring));
+	return ring;
+}
+
 void lane_load(const struct lane *lane, size_t bytes, uint64_t seed)
 {
 	uint8_t *data = memory_new(bytes);

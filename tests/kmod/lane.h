@@ -54,6 +54,9 @@ __must_check int lane_oneshot(const struct lane *lane, uint32_t direction, void 
 			      uint64_t card_offset, uint64_t bytes);
 #define lane_move(lane, ...) assert_succeeds(lane_run(lane, lane_request(lane, __VA_ARGS__)))
 
+/* A ring from the card, whose slots share the first page of the lane's memory. */
+struct safedma_ring *lane_ring_new(const struct lane *lane, uint32_t slots);
+
 /* Put a pattern at the start of the card's memory, and look for one there. */
 void lane_load(const struct lane *lane, size_t bytes, uint64_t seed);
 bool lane_card_holds(const struct lane *lane, size_t bytes, uint64_t seed);

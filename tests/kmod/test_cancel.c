@@ -87,24 +87,17 @@ static void cancelling_a_channel_ends_its_ring(void)
 {
 	struct lane lane =
 		lane_open("sim", SIM_CHANNEL_FIXED, memory_new(PAGE), PAGE, SAFEDMA_FROM_CARD);
-	const struct safedma_ring_options options = {
-		.size = sizeof(options),
-		.direction = SAFEDMA_FROM_CARD,
-		.mapping = lane.mapping,
-		.slot_bytes = PAGE / 4,
-		.slots = 4,
-	};
 	struct safedma_slot slot = { .size = sizeof(slot) };
 	struct safedma_ring *ring;
 
 	subject_sim.hold(true);
-	assert_succeeds(safedma_ring_new(lane.channel, &options, &ring));
+	ring = lane_ring_new(&lane, 4);
 	assert_succeeds(safedma_channel_cancel(lane.channel));
 	assert_fails(safedma_ring_take(ring, PROMPT_NS, &slot), ECANCELED, SAFEDMA_CODE_CANCELLED);
 
 	safedma_ring_free(ring);
 	sim_let_go();
-	assert_succeeds(safedma_ring_new(lane.channel, &options, &ring));
+	ring = lane_ring_new(&lane, 4);
 	assert_succeeds(safedma_ring_take(ring, PATIENCE_NS, &slot));
 }
 

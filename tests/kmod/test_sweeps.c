@@ -129,16 +129,9 @@ static void a_ring_goes_on_after_each_fault(void **state __maybe_unused)
 {
 	struct lane lane =
 		lane_open("sim", SIM_CHANNEL_FIXED, memory_new(PAGE), PAGE, SAFEDMA_FROM_CARD);
-	const struct safedma_ring_options options = {
-		.size = sizeof(options),
-		.direction = SAFEDMA_FROM_CARD,
-		.mapping = lane.mapping,
-		.slot_bytes = PAGE,
-		.slots = 1,
-	};
 	struct safedma_ring *ring;
 
-	assert_succeeds(safedma_ring_new(lane.channel, &options, &ring));
+	ring = lane_ring_new(&lane, 1);
 	sweep(ring_attempt, ring);
 	safedma_ring_free(ring);
 	lane_close(&lane);

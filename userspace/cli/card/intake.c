@@ -66,7 +66,7 @@ static __must_check int slot_take(const struct intake *intake, struct safedma_st
 	const uint64_t deadline = has_deadline ? intake->deadline : deadline_after(SLOT_TIMEOUT_NS);
 	int ret = -EINTR;
 
-	slot->size = sizeof(*slot);
+	*slot = (struct safedma_stream_slot){ .size = sizeof(*slot) };
 	while (ret == -EINTR && deadline_left(deadline))
 		ret = safedma_stream_take(stream, deadline_left(deadline), slot);
 	if (ret != -EAGAIN && ret != -EINTR)
