@@ -84,11 +84,12 @@ static void path_complete(void)
 }
 
 /* A compile runs in another working folder. */
-static void cache_anchor(const char *folder)
+static void cache_anchor(void)
 {
+	const char *folder = variable("POCL_CACHE_DIR");
 	char here[PATH_MAX], path[2 * PATH_MAX];
 
-	if (*folder == '/' || !getcwd(here, sizeof(here)))
+	if (!folder || *folder == '/' || !getcwd(here, sizeof(here)))
 		return;
 	snprintf(path, sizeof(path), "%s/%s", here, folder);
 	setenv("POCL_CACHE_DIR", path, 1);
@@ -104,8 +105,7 @@ void opencl_pocl_prepare(void)
 
 	path_complete();
 	stacks_enlarge();
-	if (variable("POCL_CACHE_DIR"))
-		cache_anchor(getenv("POCL_CACHE_DIR"));
+	cache_anchor();
 
 	/* It cannot work without a folder to write code to. The first is its own choice. */
 	if (getenv("POCL_CACHE_DIR") || (cache ? folder_use(cache, "pocl/kcache") :

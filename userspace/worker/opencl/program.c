@@ -185,7 +185,7 @@ static int source_build(const struct compile_step *step, const char *source, con
 
 static void binary_note_printing(struct backend_device *device, const void *binary, size_t size)
 {
-	if (opencl_is_nvidia(&device->info) && size &&
+	if (opencl_is_nvidia(&device->info) && binary &&
 	    memmem(binary, size, "vprintf", strlen("vprintf")))
 		device->prints = true;
 }
