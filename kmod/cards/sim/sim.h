@@ -17,7 +17,7 @@
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
 
-#include "sim_user.h"
+#include "../sim_user.h"
 
 enum sim_fault {
 	SIM_NEVER_COMPLETES,
