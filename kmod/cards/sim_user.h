@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only WITH Linux-syscall-note */
-/* What programs see of sim: its layout, and the ioctls of its library-tier node. For tests only. */
+/* What programs see of sim: its layout, the ioctls of its own node, and its record. For tests only. */
 #ifndef SIM_USER_H
 #define SIM_USER_H
 
@@ -32,11 +32,11 @@ enum sim_window {
 
 /**
  * struct sim_ioc - the argument of every ioctl
- * @address: SIM_IOC_MAP: the first byte. SIM_IOC_BEGIN: the offset into the mapping.
+ * @address: SIM_IOC_MAP: the first byte. Otherwise the offset into the mapping.
  * @length: bytes
  * @card_offset: into the memory window
  * @directions: SAFEDMA_TO_CARD, SAFEDMA_FROM_CARD or, for a mapping, both
- * @timeout_ms: how long SIM_IOC_END waits before it cancels
+ * @timeout_ms: how long SIM_IOC_END and SIM_IOC_MOVE wait before they cancel
  * @result: out: why the call failed
  */
 struct sim_ioc {
@@ -54,5 +54,47 @@ struct sim_ioc {
 #define SIM_IOC_BEGIN	_IOWR(SAFEDMA_IOC_TYPE, 0xf2, struct sim_ioc)
 #define SIM_IOC_END	_IOWR(SAFEDMA_IOC_TYPE, 0xf3, struct sim_ioc)
 #define SIM_IOC_CANCEL	_IOWR(SAFEDMA_IOC_TYPE, 0xf4, struct sim_ioc)
+/* A whole transfer on the mapping, through safedma_move(). It returns the bytes moved. */
+#define SIM_IOC_MOVE	_IOWR(SAFEDMA_IOC_TYPE, 0xf5, struct sim_ioc)
+
+/* read() takes entries from this file, and gives EOVERFLOW if one has found no room. */
+#define SIM_RECORD_PATH	"/sys/kernel/debug/safedma_sim/record"
+
+enum sim_entry_type {
+	/* The card has finished with a piece, and is about to say so. */
+	SIM_ENTRY_PIECE,
+	/* A packet has ended with the piece before this entry. */
+	SIM_ENTRY_PACKET,
+	/* A stream's clock ticked, and found no piece. */
+	SIM_ENTRY_LOST,
+	SIM_ENTRY_STOP,
+	SIM_ENTRY_RESET,
+};
+
+/**
+ * struct sim_entry - something that the card saw
+ * @time_ns: by CLOCK_MONOTONIC
+ * @offset: of a piece: its card offset, or on a stream its place in its packet
+ * @length: the bytes that moved; for a stop, those of the half packet that it dropped
+ * @checksum: the CRC-32 of the bytes that moved, as zlib computes it
+ * @number: on the source, the frame's number
+ * @packet: the SAFEDMA_PACKET_ flag that the source reported; ENDED if the sink saw a packet end
+ * @type: enum sim_entry_type
+ * @channel: enum sim_channel; SIM_NR_CHANNELS for a reset
+ * @failed: the card reported an error for this piece, or too many bytes
+ * @halved: it reported half of them
+ */
+struct sim_entry {
+	__aligned_u64 time_ns;
+	__aligned_u64 offset;
+	__aligned_u64 length;
+	__u32 checksum;
+	__u32 number;
+	__u32 packet;
+	__u8 type;
+	__u8 channel;
+	__u8 failed;
+	__u8 halved;
+};
 
 #endif

@@ -23,20 +23,22 @@ static bool sim_bus_find_span(struct sim *sim, dma_addr_t address, u32 length,
 	return true;
 }
 
-/* Visits the first @length bytes of @piece in order, at most a page at a time. */
-int sim_bus_walk(struct sim *sim, const struct safedma_piece *piece, u32 length,
+/* Visits the bytes of @piece from @start up to @end in order, at most a page at a time. */
+int sim_bus_walk(struct sim *sim, const struct safedma_piece *piece, u32 start, u32 end,
 		 sim_visit_fn *visit, void *context)
 {
 	const struct safedma_segment *segment = piece->segments;
-	u32 position = 0, used = 0;
+	u32 position = start, used = start;
 
-	while (position < length) {
+	for (; used >= segment->length; segment++)
+		used -= segment->length;
+	while (position < end) {
 		struct sim_span span;
 		int error;
 		u8 *host;
 
 		if (!sim_bus_find_span(sim, segment->address + used,
-				       min(segment->length - used, length - position), &span))
+				       min(segment->length - used, end - position), &span))
 			return -EFAULT;
 		host = kmap_local_page(span.page);
 		error = visit(context, piece, host + span.offset, position, span.length);
@@ -73,11 +75,14 @@ bool sim_bus_find_tail(struct sim *sim, const struct safedma_piece *piece, u32 l
 	return sim_bus_find_span(sim, start, end - start, tail) && !PageReserved(tail->page);
 }
 
-void sim_bus_interrupt(struct sim *sim, u64 ticket, int error, size_t bytes)
+void sim_bus_interrupt(struct sim *sim, u64 ticket, int error, size_t bytes, unsigned int packet)
 {
 	spin_lock_irq(&sim->driver_lock);
 	if (sim->card) {
-		safedma_complete(sim->card, ticket, error, bytes);
+		if (packet)
+			safedma_complete_packet(sim->card, ticket, error, bytes, packet);
+		else
+			safedma_complete(sim->card, ticket, error, bytes);
 		sim_node_settle(sim, ticket, error ?: (long)bytes);
 	}
 	spin_unlock_irq(&sim->driver_lock);
@@ -89,4 +94,14 @@ void sim_bus_report_lost(struct sim *sim, unsigned int channel)
 	if (sim->card)
 		safedma_report_lost(sim->card, channel, 1);
 	spin_unlock_irq(&sim->driver_lock);
+}
+
+bool sim_bus_park(struct sim *sim, u64 ticket)
+{
+	bool parked;
+
+	spin_lock_irq(&sim->driver_lock);
+	parked = sim->card && safedma_park(sim->card, ticket);
+	spin_unlock_irq(&sim->driver_lock);
+	return parked;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The parameter `fault`: the set of ways in which the card misbehaves. */
+/* The parameter `fault`: the ways in which the card misbehaves, and the pieces that they hit. */
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
 #include <linux/string.h>
@@ -23,9 +23,53 @@ static const char *const fault_names[] = {
 	[SIM_FUNCTION_RESET_FAILS] = "function-reset-fails",
 	[SIM_RESTORE_FAILS] = "restore-fails",
 	[SIM_VANISHES] = "vanishes",
+	[SIM_CANNOT_ABORT] = "cannot-abort",
 };
 
 static unsigned long faults;
+static atomic64_t latest_serial;
+/* Of the piece that fault_piece names, or 0. */
+static atomic64_t victim_serial;
+
+static unsigned int fault_length;
+module_param(fault_length, uint, 0644);
+MODULE_PARM_DESC(fault_length, "Faults hit only pieces of this many bytes; 0 for any length");
+
+static unsigned int fault_piece;
+
+static int sim_fault_store_piece(const char *text, const struct kernel_param *parameter)
+{
+	int error = param_set_uint(text, parameter);
+
+	if (!error)
+		atomic64_set(&victim_serial,
+			     fault_piece ? atomic64_read(&latest_serial) + fault_piece : 0);
+	return error;
+}
+
+static const struct kernel_param_ops piece_ops = {
+	.set = sim_fault_store_piece,
+	.get = param_get_uint,
+};
+module_param_cb(fault_piece, &piece_ops, &fault_piece, 0644);
+MODULE_PARM_DESC(fault_piece, "Faults hit only the Nth piece that comes from now on; 0 for all");
+
+/* Returns the serial number of a piece that has just come. */
+u64 sim_fault_count_piece(void)
+{
+	return atomic64_inc_return(&latest_serial);
+}
+
+/* The set of faults that hit this piece. */
+unsigned long sim_faults_of(u64 serial, u32 length)
+{
+	u64 victim = atomic64_read(&victim_serial);
+	u32 victim_length = READ_ONCE(fault_length);
+
+	if ((victim && serial != victim) || (victim_length && length != victim_length))
+		return 0;
+	return READ_ONCE(faults);
+}
 
 bool sim_fault_is_set(enum sim_fault fault)
 {

@@ -50,7 +50,7 @@ static void sim_ghosts_work(struct work_struct *work)
 		if (--ghost->rounds)
 			continue;
 		if (ghost->ticket)
-			sim_bus_interrupt(sim, ghost->ticket, 0, ghost->length);
+			sim_bus_interrupt(sim, ghost->ticket, 0, ghost->length, 0);
 		sim_ghost_free(ghost);
 	}
 	if (!list_empty(&sim->ghosts))

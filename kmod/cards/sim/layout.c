@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The card's channels and windows. The limits are awkward on purpose, and the card checks them. */
 #include <linux/dma-mapping.h>
+#include <linux/moduleparam.h>
 #include <linux/sizes.h>
 
 #include "sim.h"
+
+static unsigned int stream_piece_bytes = SZ_16M;
+module_param(stream_piece_bytes, uint, 0644);
+MODULE_PARM_DESC(stream_piece_bytes, "The longest piece of a stream, from the next bind on");
 
 #define BYTE_LIMITS {				\
 	.alignment = 1,				\
@@ -20,7 +25,6 @@
 	.max_segment_bytes = SZ_1M,		\
 	.boundary = SZ_4G,			\
 	.max_segments = 2048,			\
-	.max_piece_bytes = SZ_16M,		\
 	.queue_depth = 16,			\
 }
 
@@ -32,7 +36,7 @@
 	.submit = sim_engine_submit,				\
 }
 
-const struct safedma_channel_config sim_channels[SIM_NR_CHANNELS] = {
+static const struct safedma_channel_config sim_channels[SIM_NR_CHANNELS] = {
 	[SIM_CHANNEL_DMA0] = DMA_CHANNEL(0),
 	[SIM_CHANNEL_DMA1] = DMA_CHANNEL(1),
 	[SIM_CHANNEL_DMA2] = DMA_CHANNEL(2),
@@ -100,6 +104,15 @@ const struct safedma_window_config sim_windows[SIM_NR_WINDOWS] = {
 	},
 };
 
+void sim_layout_describe(struct sim *sim)
+{
+	u32 piece_bytes = READ_ONCE(stream_piece_bytes) ?: SZ_16M;
+
+	memcpy(sim->channels, sim_channels, sizeof(sim_channels));
+	sim->channels[SIM_CHANNEL_SOURCE].limits.max_piece_bytes = piece_bytes;
+	sim->channels[SIM_CHANNEL_SINK].limits.max_piece_bytes = piece_bytes;
+}
+
 static const char *sim_layout_check_segment(const struct sim *sim,
 					    const struct safedma_limits *limits,
 					    const struct safedma_segment *segment)
@@ -141,13 +154,11 @@ static const char *sim_layout_check_window(const struct safedma_channel_config *
 /* The limit that @piece breaks, or NULL. */
 const char *sim_layout_find_violation(const struct sim *sim, const struct safedma_piece *piece)
 {
-	const struct safedma_channel_config *channel = &sim_channels[piece->channel];
+	const struct safedma_channel_config *channel = &sim->channels[piece->channel];
 	const struct safedma_limits *limits = &channel->limits;
 	unsigned int i;
 	u64 total = 0;
 
-	if (channel->submit && sim->engines[piece->channel].nr_commands >= limits->queue_depth)
-		return "the queue's depth";
 	if (!(channel->directions & piece->direction))
 		return "the channel's direction";
 	if (!piece->nr_segments || piece->nr_segments > limits->max_segments)

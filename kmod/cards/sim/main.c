@@ -16,6 +16,10 @@ static unsigned int drain_ms;
 module_param(drain_ms, uint, 0644);
 MODULE_PARM_DESC(drain_ms, "How long pieces may drain before a stop, from the next bind on");
 
+static bool reset_wipes;
+module_param(reset_wipes, bool, 0644);
+MODULE_PARM_DESC(reset_wipes, "A reset sets the card's memory to zeros");
+
 static struct sim hardware;
 
 static int sim_refusal(enum sim_fault fault)
@@ -27,10 +31,16 @@ static int sim_stop(void *data, unsigned int channel)
 {
 	int error = sim_refusal(SIM_STOP_FAILS);
 	struct sim *sim = data;
+	struct sim_engine *engine = &sim->engines[channel];
 
-	sim_engine_forget(&sim->engines[channel]);
+	if (!error && channel == SIM_CHANNEL_SOURCE && sim_fault_is_set(SIM_CANNOT_ABORT)) {
+		error = sim_engine_park(engine);
+		if (!error)
+			return 0;
+	}
+	sim_engine_forget(engine);
 	if (!error)
-		sim_engine_halt(&sim->engines[channel], sim_fault_is_set(SIM_STOP_LIES));
+		sim_engine_stop(engine);
 	return error;
 }
 
@@ -39,7 +49,7 @@ static void sim_halt(struct sim *sim)
 	unsigned int i;
 
 	for (i = 0; i < SIM_NR_CHANNELS; i++)
-		sim_engine_halt(&sim->engines[i], false);
+		sim_engine_halt(&sim->engines[i]);
 	sim_ghosts_clear(sim);
 }
 
@@ -50,9 +60,15 @@ static int sim_reset_unless(struct sim *sim, enum sim_fault fault)
 
 	for (i = 0; i < SIM_NR_CHANNELS; i++)
 		sim_engine_forget(&sim->engines[i]);
-	if (!error)
-		sim_halt(sim);
-	return error;
+	if (error)
+		return error;
+	sim_halt(sim);
+	if (READ_ONCE(reset_wipes))
+		sim_memory_wipe(sim);
+	sim_record_add(sim, &(struct sim_entry) {
+		.type = SIM_ENTRY_RESET, .channel = SIM_NR_CHANNELS,
+	});
+	return 0;
 }
 
 static int sim_reset(void *sim)
@@ -105,7 +121,7 @@ static int sim_probe(struct platform_device *device)
 			.restore = sim_restore,
 			.present = sim_present,
 		},
-		.channels = sim_channels,
+		.channels = hardware.channels,
 		.nr_channels = SIM_NR_CHANNELS,
 		.windows = sim_windows,
 		.nr_windows = SIM_NR_WINDOWS,
@@ -117,6 +133,7 @@ static int sim_probe(struct platform_device *device)
 	if (&device->dev != sim->dev || sim_fault_is_set(SIM_VANISHES))
 		return -ENODEV;
 
+	sim_layout_describe(sim);
 	card = devm_safedma_card_register(sim->dev, &config, sim);
 	if (IS_ERR(card))
 		return PTR_ERR(card);
@@ -170,7 +187,6 @@ static int sim_hardware_init(struct sim *sim)
 	xa_init(&sim->memory);
 	spin_lock_init(&sim->driver_lock);
 	INIT_LIST_HEAD(&sim->node_files);
-	init_waitqueue_head(&sim->node_wait);
 	sim_ghosts_init(sim);
 	for (i = 0; i < SIM_NR_CHANNELS; i++)
 		sim_engine_init(sim, i);
@@ -185,6 +201,7 @@ static int sim_hardware_init(struct sim *sim)
 		return PTR_ERR(device);
 	}
 	sim->dev = &device->dev;
+	sim_record_init(sim);
 	return 0;
 }
 
@@ -197,7 +214,8 @@ static void sim_hardware_uninit(struct sim *sim)
 	sim_ghosts_uninit(sim);
 	platform_device_unregister(to_platform_device(sim->dev));
 	destroy_workqueue(sim->workqueue);
-	sim_memory_uninit(sim);
+	sim_memory_wipe(sim);
+	sim_record_uninit(sim);
 }
 
 static int __init sim_init(void)

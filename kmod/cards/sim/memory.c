@@ -9,7 +9,8 @@
 
 #define MEMORY_GFP	(GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
-void sim_memory_uninit(struct sim *sim)
+/* Only while every engine is halted. */
+void sim_memory_wipe(struct sim *sim)
 {
 	unsigned long index;
 	u8 *page;
@@ -87,10 +88,13 @@ static int sim_memory_visit_fixed(void *sim, const struct safedma_piece *piece, 
 	return error;
 }
 
-long sim_memory_move(struct sim *sim, const struct safedma_piece *piece)
+int sim_memory_move(struct sim *sim, struct sim_command *command)
 {
-	bool fixed = sim_channels[piece->channel].kind == SAFEDMA_CHANNEL_FIXED;
+	const struct safedma_piece *piece = &command->piece;
+	bool fixed = sim->channels[piece->channel].kind == SAFEDMA_CHANNEL_FIXED;
 	sim_visit_fn *visit = fixed ? sim_memory_visit_fixed : sim_memory_visit_addressed;
 
-	return sim_bus_walk(sim, piece, piece->length, visit, sim) ?: (long)piece->length;
+	command->done.offset = piece->card_offset;
+	command->done.length = piece->length;
+	return sim_bus_walk(sim, piece, 0, piece->length, visit, sim);
 }

@@ -8,18 +8,33 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
+#include <linux/wait_bit.h>
 
 #include "sim.h"
 
 static unsigned int library_timeout_ms = 30000;
 module_param(library_timeout_ms, uint, 0644);
-MODULE_PARM_DESC(library_timeout_ms, "How long read() and write() wait for each piece");
+MODULE_PARM_DESC(library_timeout_ms, "How long read() and write() wait for the card");
+
+static bool library_waits;
+module_param(library_waits, bool, 0644);
+MODULE_PARM_DESC(library_waits, "read() and write() wait for each piece themselves, under a lock");
+
+#define WAIT_STATE (TASK_KILLABLE | TASK_FREEZABLE)
+
+enum sim_file_bit {
+	/* Not a mutex, which may be neither held nor waited for by a task that freezes. */
+	SIM_FILE_LOCKED,
+	SIM_FILE_RUNNING,
+};
 
 struct sim_file {
 	struct sim *sim;
 	struct safedma_card *card;
 
-	struct mutex lock;	/* one call at a time */
+	unsigned long bits;
+
+	/* Under SIM_FILE_LOCKED. */
 	struct safedma_mapping *mapping;
 	u64 begun;		/* the ticket that SIM_IOC_END ends */
 
@@ -29,17 +44,33 @@ struct sim_file {
 	long outcome;
 };
 
+static int sim_file_lock(struct sim_file *file)
+{
+	return wait_on_bit_lock(&file->bits, SIM_FILE_LOCKED, WAIT_STATE);
+}
+
+static void sim_file_unlock(struct sim_file *file)
+{
+	clear_and_wake_up_bit(SIM_FILE_LOCKED, &file->bits);
+}
+
+static void sim_file_settle(struct sim_file *file, long outcome)
+{
+	lockdep_assert_held(&file->sim->driver_lock);
+
+	if (!test_bit(SIM_FILE_RUNNING, &file->bits))
+		return;
+	file->outcome = outcome;
+	clear_and_wake_up_bit(SIM_FILE_RUNNING, &file->bits);
+}
+
 void sim_node_settle(struct sim *sim, u64 ticket, long outcome)
 {
 	struct sim_file *file;
 
-	lockdep_assert_held(&sim->driver_lock);
-
 	list_for_each_entry(file, &sim->node_files, link) {
-		if (file->ticket == ticket) {
-			WRITE_ONCE(file->outcome, outcome);
-			wake_up_all(&sim->node_wait);
-		}
+		if (file->ticket == ticket)
+			sim_file_settle(file, outcome);
 	}
 }
 
@@ -49,12 +80,9 @@ void sim_node_wake_all(struct sim *sim)
 	struct sim_file *file;
 
 	spin_lock_irq(&sim->driver_lock);
-	list_for_each_entry(file, &sim->node_files, link) {
-		if (file->outcome == -EINPROGRESS)
-			WRITE_ONCE(file->outcome, -ECONNRESET);
-	}
+	list_for_each_entry(file, &sim->node_files, link)
+		sim_file_settle(file, -ECONNRESET);
 	spin_unlock_irq(&sim->driver_lock);
-	wake_up_all(&sim->node_wait);
 }
 
 static int sim_file_start(void *context, const struct safedma_piece *piece)
@@ -63,20 +91,17 @@ static int sim_file_start(void *context, const struct safedma_piece *piece)
 
 	spin_lock_irq(&file->sim->driver_lock);
 	file->ticket = piece->ticket;
-	file->outcome = -EINPROGRESS;
+	set_bit(SIM_FILE_RUNNING, &file->bits);
 	spin_unlock_irq(&file->sim->driver_lock);
-	return sim_engine_submit(file->sim, piece);
+	return sim_engine_start(file->sim, piece, false);
 }
 
 static long sim_file_wait_for(struct sim_file *file, unsigned int ms)
 {
-	long left = wait_event_killable_timeout(file->sim->node_wait,
-						READ_ONCE(file->outcome) != -EINPROGRESS,
-						msecs_to_jiffies(ms));
+	int error = wait_on_bit_timeout(&file->bits, SIM_FILE_RUNNING, WAIT_STATE,
+					msecs_to_jiffies(ms));
 
-	if (left <= 0)
-		return left ?: -ETIMEDOUT;
-	return READ_ONCE(file->outcome);
+	return error == -EAGAIN ? -ETIMEDOUT : error ?: file->outcome;
 }
 
 static long sim_file_wait(void *file)
@@ -84,31 +109,55 @@ static long sim_file_wait(void *file)
 	return sim_file_wait_for(file, READ_ONCE(library_timeout_ms));
 }
 
+/* One that safedma queues and waits for. */
 static struct safedma_request sim_file_request(struct sim_file *file, unsigned int direction,
-					       u64 length, u64 card_offset)
+					       u64 length, u64 card_offset, u32 timeout_ms)
 {
-	return (struct safedma_request) {
+	struct safedma_request request = {
 		.channel = SIM_CHANNEL_LIBRARY,
 		.direction = direction,
 		.length = length,
 		.window = SIM_WINDOW_MEMORY,
 		.card_offset = card_offset,
-		.start = sim_file_start,
-		.wait = sim_file_wait,
-		.context = file,
+		.start = sim_engine_submit,
+		.context = file->sim,
 	};
+
+	sim_request_limit(&request, timeout_ms);
+	return request;
+}
+
+static void sim_file_wait_itself(struct sim_file *file, struct safedma_request *request)
+{
+	request->start = sim_file_start;
+	request->wait = sim_file_wait;
+	request->context = file;
+}
+
+static ssize_t sim_file_oneshot_waiting(struct sim_file *file, const char __user *buffer,
+					struct safedma_request *request)
+{
+	ssize_t moved;
+
+	sim_file_wait_itself(file, request);
+	if (sim_file_lock(file))
+		return -EINTR;
+	moved = file->begun ? -EBUSY : safedma_oneshot(file->card, buffer, request, NULL);
+	sim_file_unlock(file);
+	return moved;
 }
 
 static ssize_t sim_file_transfer(struct sim_file *file, const char __user *buffer, size_t length,
 				 loff_t *position, unsigned int direction)
 {
-	struct safedma_request request = sim_file_request(file, direction, length, *position);
+	struct safedma_request request =
+		sim_file_request(file, direction, length, *position, READ_ONCE(library_timeout_ms));
 	ssize_t moved;
 
-	if (mutex_lock_killable(&file->lock))
-		return -EINTR;
-	moved = file->begun ? -EBUSY : safedma_oneshot(file->card, buffer, &request, NULL);
-	mutex_unlock(&file->lock);
+	if (SIM_CAN_QUEUE && !READ_ONCE(library_waits))
+		moved = safedma_oneshot(file->card, buffer, &request, NULL);
+	else
+		moved = sim_file_oneshot_waiting(file, buffer, &request);
 	if (moved > 0)
 		*position += moved;
 	return moved;
@@ -155,10 +204,25 @@ static long sim_file_unmap(struct sim_file *file)
 	return 0;
 }
 
+static struct safedma_request sim_file_ioc_request(struct sim_file *file, const struct sim_ioc *ioc)
+{
+	struct safedma_request request = sim_file_request(file, ioc->directions, ioc->length,
+							  ioc->card_offset, ioc->timeout_ms);
+
+	request.offset = ioc->address;
+	return request;
+}
+
+static long sim_file_move(struct sim_file *file, struct sim_ioc *ioc)
+{
+	const struct safedma_request request = sim_file_ioc_request(file, ioc);
+
+	return file->mapping ? safedma_move(file->mapping, &request, &ioc->result) : -ENOENT;
+}
+
 static long sim_file_begin(struct sim_file *file, struct sim_ioc *ioc)
 {
-	struct safedma_request request =
-		sim_file_request(file, ioc->directions, ioc->length, ioc->card_offset);
+	struct safedma_request request = sim_file_ioc_request(file, ioc);
 	u64 ticket;
 	long length;
 
@@ -166,7 +230,7 @@ static long sim_file_begin(struct sim_file *file, struct sim_ioc *ioc)
 		return -ENOENT;
 	if (file->begun)
 		return -EBUSY;
-	request.offset = ioc->address;
+	sim_file_wait_itself(file, &request);
 	length = safedma_begin(file->mapping, &request, &ticket, &ioc->result);
 	if (length > 0)
 		file->begun = ticket;
@@ -191,6 +255,8 @@ static long sim_file_dispatch(struct sim_file *file, unsigned int command, struc
 		return sim_file_map(file, ioc);
 	case SIM_IOC_UNMAP:
 		return sim_file_unmap(file);
+	case SIM_IOC_MOVE:
+		return sim_file_move(file, ioc);
 	case SIM_IOC_BEGIN:
 		return sim_file_begin(file, ioc);
 	case SIM_IOC_END:
@@ -217,10 +283,10 @@ static long sim_node_ioctl(struct file *filp, unsigned int command, unsigned lon
 		return -EFAULT;
 	ioc.result = (struct safedma_result) {};
 
-	if (mutex_lock_killable(&file->lock))
+	if (sim_file_lock(file))
 		return -EINTR;
 	answer = sim_file_dispatch(file, command, &ioc);
-	mutex_unlock(&file->lock);
+	sim_file_unlock(file);
 	return copy_to_user(&user->result, &ioc.result, sizeof(ioc.result)) ? -EFAULT : answer;
 }
 
@@ -234,7 +300,6 @@ static int sim_node_open(struct inode *inode, struct file *filp)
 		return -ENOMEM;
 	file->sim = sim;
 	file->card = safedma_card_get(sim->card);
-	mutex_init(&file->lock);
 	spin_lock_irq(&sim->driver_lock);
 	list_add(&file->link, &sim->node_files);
 	spin_unlock_irq(&sim->driver_lock);
