@@ -3,20 +3,17 @@
 /* One pin that is stuck in a page fault holds up no other call, on the same descriptors too. */
 #include <fcntl.h>
 #include <linux/fuse.h>
-#include <linux/userfaultfd.h>
-#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include "child.h"
 #include "lane.h"
+#include "page_trap.h"
 
 #define SEED 5
 #define FUSE_FILE "/tmp/stalling"
@@ -227,29 +224,19 @@ static void a_slice_whose_release_is_stalled_by_fuse_stays_counted(void)
 	child_kill(owner);
 }
 
-static bool fault_is_pending(int fd)
-{
-	return poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, 0) > 0;
-}
-
 static void a_registration_stalled_by_userfaultfd_holds_up_nothing(void)
 {
 	struct stall stall = { .page = memory_new(PAGE) };
-	struct uffdio_register watch = { { (uintptr_t)stall.page, PAGE },
-					 UFFDIO_REGISTER_MODE_MISSING,
-					 0 };
-	int fd = (int)syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK);
+	const int trap = page_trap_set(stall.page);
 
-	assert_int_equal(ioctl(fd, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }), 0);
-	assert_int_equal(ioctl(fd, UFFDIO_REGISTER, &watch), 0);
 	stall_start(&stall);
-	assert_eventually(stall.over || fault_is_pending(fd));
+	assert_eventually(stall.over || page_trap_is_sprung(trap));
 	if (stall.over) {
 		assert_int_equal(stall.outcome, -EFAULT);
 		child_skip("this kernel's long-term pins do not wait for userfaultfd");
 	}
 	other_calls_go_on(&stall);
-	close(fd);
+	close(trap);
 	stall_finish(&stall);
 }
 

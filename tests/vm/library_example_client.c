@@ -2,15 +2,18 @@
 /* A vendor's application, which knows only the example driver's node. The argument names it. */
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "../../kmod/examples/edu_library/edu_library.h"
 #include "common/util.h"
+#include "kmod/page_trap.h"
 #include "lib/test.h"
 
 #define CARD_BYTES 4095
@@ -84,6 +87,31 @@ static void test_killed_reader_leaves_the_card_working(void **state)
 	test_read_returns_what_was_written(state);
 }
 
+static void *read_into(void *page)
+{
+	return pread(node, page, 1, 0) == 1 ? page : NULL;
+}
+
+static void test_stalled_reader_holds_up_no_other(void **state)
+{
+	void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	const int trap = page_trap_set(page);
+	pthread_t reader;
+	void *outcome;
+
+	/* A call that waited for the reader would wait for ever. */
+	alarm(60);
+	assert_int_equal(pthread_create(&reader, NULL, read_into, page), 0);
+	while (!page_trap_is_sprung(trap))
+		usleep(5000);
+	test_read_returns_what_was_written(state);
+	test_buffer_serves_both_directions(state);
+	close(trap);
+	pthread_join(reader, &outcome);
+	alarm(0);
+	assert_ptr_equal(outcome, page);
+}
+
 static void test_open_file_outlives_the_card(void **state __maybe_unused)
 {
 	FILE *unbind = fopen("/sys/bus/pci/drivers/edu_library/unbind", "w");
@@ -105,6 +133,8 @@ int main(int argc, char **argv)
 						teardown),
 		cmocka_unit_test_setup_teardown(test_bad_ranges_are_refused, setup, teardown),
 		cmocka_unit_test_setup_teardown(test_killed_reader_leaves_the_card_working, setup,
+						teardown),
+		cmocka_unit_test_setup_teardown(test_stalled_reader_holds_up_no_other, setup,
 						teardown),
 		cmocka_unit_test_setup_teardown(test_open_file_outlives_the_card, setup, teardown),
 	};

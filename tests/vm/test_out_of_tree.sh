@@ -31,7 +31,7 @@ build_and_run() {
 	cp -r "$EXAMPLE" "$WORK"
 	build_driver edu_library "$kernel"
 	cc -D_GNU_SOURCE -I"$ROOT/tests" -I"$ROOT/userspace" -o "$WORK/client" \
-		"$ROOT/tests/vm/library_example_client.c" -lcmocka
+		"$ROOT/tests/vm/library_example_client.c" "$ROOT/tests/kmod/page_trap.c" -lcmocka -pthread
 
 	install -D "$EXAMPLE/Makefile" "$WORK/toy/Makefile"
 	manual_block vendor-guide.md make >"$WORK/toy/Kbuild"

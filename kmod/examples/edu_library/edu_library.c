@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * safedma's library tier, on QEMU's edu card. The driver keeps its own node, interrupt and ioctls,
- * and has no code that pins, maps, checks a range or cleans up after a process.
+ * and has no code that pins, maps, checks a range, queues, waits or cleans up after a process.
  */
-#include <linux/completion.h>
 #include <linux/fs.h>
 #include <linux/interrupt.h>
 #include <linux/io-64-nonatomic-lo-hi.h>
@@ -39,29 +38,40 @@ struct edu {
 	char name[32];
 	void __iomem *registers;
 	int irq;
-	struct completion done;
 
-	struct mutex lock;	/* one DMA at a time; guards length and each file's buffer */
+	/* Not 0 while the card runs a piece that nobody has completed or stopped. */
+	atomic64_t ticket;
 	u32 length;
+};
+
+/* A copy keeps its buffer, since another thread may replace it meanwhile. */
+struct edu_mapped_buffer {
+	struct kref references;
+	struct safedma_mapping *mapping;
 };
 
 struct edu_file {
 	struct edu *edu;
-	struct safedma_mapping *buffer;
+	spinlock_t lock;	/* guards buffer */
+	struct edu_mapped_buffer *buffer;
 };
 
 static irqreturn_t edu_interrupt(int irq, void *data)
 {
 	struct edu *edu = data;
 	u32 status = readl(edu->registers + EDU_IRQ_STATUS);
+	u64 ticket;
 
 	if (!status || status == U32_MAX)
 		return IRQ_NONE;
 	writel(status, edu->registers + EDU_IRQ_ACK);
-	complete(&edu->done);
+	ticket = atomic64_xchg(&edu->ticket, 0);
+	if (ticket)
+		safedma_complete(edu->card, ticket, 0, edu->length);
 	return IRQ_HANDLED;
 }
 
+/* The channel's queue depth is 1, so safedma calls this only while the card is idle. */
 static int edu_start(void *context, const struct safedma_piece *piece)
 {
 	bool to_host = piece->direction == SAFEDMA_FROM_CARD;
@@ -69,24 +79,13 @@ static int edu_start(void *context, const struct safedma_piece *piece)
 	struct edu *edu = context;
 
 	edu->length = piece->length;
-	reinit_completion(&edu->done);
+	atomic64_set_release(&edu->ticket, piece->ticket);
 	writeq(to_host ? card : host, edu->registers + EDU_DMA_SOURCE);
 	writeq(to_host ? host : card, edu->registers + EDU_DMA_DESTINATION);
 	writeq(piece->length, edu->registers + EDU_DMA_COUNT);
 	writel(EDU_DMA_RUN | EDU_DMA_INTERRUPT | (to_host ? EDU_DMA_TO_HOST : 0),
 	       edu->registers + EDU_DMA_COMMAND);
 	return 0;
-}
-
-static long edu_wait(void *context)
-{
-	struct edu *edu = context;
-	long left;
-
-	left = wait_for_completion_killable_timeout(&edu->done, msecs_to_jiffies(EDU_TIMEOUT_MS));
-	if (left <= 0)
-		return left ?: -ETIMEDOUT;
-	return edu->length;
 }
 
 /* The card has no abort, so this waits for it. */
@@ -96,11 +95,10 @@ static int edu_stop(void *data, unsigned int channel)
 	u32 command;
 	int error;
 
+	atomic64_set(&edu->ticket, 0);
 	error = readl_poll_timeout(edu->registers + EDU_DMA_COMMAND, command,
 				   !(command & EDU_DMA_RUN) || command == U32_MAX, USEC_PER_MSEC,
 				   EDU_TIMEOUT_MS * USEC_PER_MSEC);
-	/* Whoever waits learns from safedma_end() that the piece was stopped. */
-	complete(&edu->done);
 	if (error || command == U32_MAX)
 		return -EIO;
 
@@ -111,25 +109,26 @@ static int edu_stop(void *data, unsigned int channel)
 	return 0;
 }
 
+static struct safedma_request edu_request(struct edu *edu, unsigned int direction, u64 length,
+					  u64 card_offset)
+{
+	return (struct safedma_request) {
+		.direction = direction,
+		.length = length,
+		.card_offset = card_offset,
+		.start = edu_start,
+		.context = edu,
+		.timeout_ms = EDU_TIMEOUT_MS,
+	};
+}
+
 static ssize_t edu_transfer(struct file *filp, const char __user *buffer, size_t length,
 			    loff_t *position, unsigned int direction)
 {
 	struct edu_file *file = filp->private_data;
-	struct edu *edu = file->edu;
-	const struct safedma_request request = {
-		.direction = direction,
-		.length = length,
-		.card_offset = *position,
-		.start = edu_start,
-		.wait = edu_wait,
-		.context = edu,
-	};
-	ssize_t moved;
+	const struct safedma_request request = edu_request(file->edu, direction, length, *position);
+	ssize_t moved = safedma_oneshot(file->edu->card, buffer, &request, NULL);
 
-	if (mutex_lock_killable(&edu->lock))
-		return -EINTR;
-	moved = safedma_oneshot(edu->card, buffer, &request, NULL);
-	mutex_unlock(&edu->lock);
 	if (moved > 0)
 		*position += moved;
 	return moved;
@@ -146,15 +145,43 @@ static ssize_t edu_write(struct file *filp, const char __user *buffer, size_t le
 	return edu_transfer(filp, buffer, length, position, SAFEDMA_TO_CARD);
 }
 
+static void edu_buffer_free(struct kref *references)
+{
+	struct edu_mapped_buffer *buffer =
+		container_of(references, struct edu_mapped_buffer, references);
+
+	safedma_unmap(buffer->mapping);
+	kfree(buffer);
+}
+
+static void edu_buffer_put(struct edu_mapped_buffer *buffer)
+{
+	if (buffer)
+		kref_put(&buffer->references, edu_buffer_free);
+}
+
+static struct edu_mapped_buffer *edu_buffer_get(struct edu_file *file)
+{
+	struct edu_mapped_buffer *buffer;
+
+	spin_lock(&file->lock);
+	buffer = file->buffer;
+	if (buffer)
+		kref_get(&buffer->references);
+	spin_unlock(&file->lock);
+	return buffer;
+}
+
 static int edu_set_buffer(struct edu_file *file, const void __user *argument)
 {
+	struct edu_mapped_buffer *buffer;
 	struct safedma_mapping *mapping;
 	struct safedma_region *region;
-	struct edu_buffer buffer;
+	struct edu_buffer range;
 
-	if (copy_from_user(&buffer, argument, sizeof(buffer)))
+	if (copy_from_user(&range, argument, sizeof(range)))
 		return -EFAULT;
-	region = safedma_pin(u64_to_user_ptr(buffer.address), buffer.length, SAFEDMA_BOTH_WAYS, 0,
+	region = safedma_pin(u64_to_user_ptr(range.address), range.length, SAFEDMA_BOTH_WAYS, 0,
 			     NULL);
 	if (IS_ERR(region))
 		return PTR_ERR(region);
@@ -163,67 +190,55 @@ static int edu_set_buffer(struct edu_file *file, const void __user *argument)
 	if (IS_ERR(mapping))
 		return PTR_ERR(mapping);
 
-	safedma_unmap(file->buffer);
-	file->buffer = mapping;
+	buffer = kmalloc(sizeof(*buffer), GFP_KERNEL_ACCOUNT);
+	if (!buffer) {
+		safedma_unmap(mapping);
+		return -ENOMEM;
+	}
+	kref_init(&buffer->references);
+	buffer->mapping = mapping;
+	spin_lock(&file->lock);
+	swap(file->buffer, buffer);
+	spin_unlock(&file->lock);
+	edu_buffer_put(buffer);
 	return 0;
 }
 
 static int edu_copy(struct edu_file *file, const void __user *argument, unsigned int direction)
 {
-	struct edu *edu = file->edu;
-	struct safedma_request request = {
-		.direction = direction,
-		.start = edu_start,
-		.context = edu,
-	};
+	struct edu_mapped_buffer *buffer;
+	struct safedma_request request;
 	struct edu_copy copy;
+	ssize_t moved;
 
-	if (!file->buffer)
-		return -ENOBUFS;
 	if (copy_from_user(&copy, argument, sizeof(copy)))
 		return -EFAULT;
+	request = edu_request(file->edu, direction, copy.length, copy.card_offset);
 	request.offset = copy.buffer_offset;
-	request.card_offset = copy.card_offset;
-	request.length = copy.length;
 
-	do {
-		long moved;
-		u64 ticket;
-		int error;
-
-		moved = safedma_begin(file->buffer, &request, &ticket, NULL);
-		if (moved < 0)
-			return moved;
-		moved = edu_wait(edu);
-		if (moved < 0)
-			return safedma_cancel(edu->card, ticket, moved, NULL);
-		error = safedma_end(edu->card, ticket, moved, NULL);
-		if (error)
-			return error;
-
-		request.offset += moved;
-		request.card_offset += moved;
-		request.length -= moved;
-	} while (request.length);
-	return 0;
+	buffer = edu_buffer_get(file);
+	if (!buffer)
+		return -ENOBUFS;
+	moved = safedma_move(buffer->mapping, &request, NULL);
+	edu_buffer_put(buffer);
+	return moved < 0 ? moved : 0;
 }
 
 static long edu_ioctl(struct file *filp, unsigned int command, unsigned long argument)
 {
 	const void __user *user = (const void __user *)argument;
 	struct edu_file *file = filp->private_data;
-	int error = -ENOTTY;
 
-	if (mutex_lock_killable(&file->edu->lock))
-		return -EINTR;
-	if (command == EDU_SET_BUFFER)
-		error = edu_set_buffer(file, user);
-	else if (command == EDU_TO_CARD)
-		error = edu_copy(file, user, SAFEDMA_TO_CARD);
-	else if (command == EDU_FROM_CARD)
-		error = edu_copy(file, user, SAFEDMA_FROM_CARD);
-	mutex_unlock(&file->edu->lock);
-	return error;
+	switch (command) {
+	case EDU_SET_BUFFER:
+		return edu_set_buffer(file, user);
+	case EDU_TO_CARD:
+		return edu_copy(file, user, SAFEDMA_TO_CARD);
+	case EDU_FROM_CARD:
+		return edu_copy(file, user, SAFEDMA_FROM_CARD);
+	default:
+		return -ENOTTY;
+	}
 }
 
 static void edu_free(struct kref *references)
@@ -250,6 +265,7 @@ static int edu_open(struct inode *inode, struct file *filp)
 		return -ENOMEM;
 	file->edu = container_of(filp->private_data, struct edu, node);
 	kref_get(&file->edu->references);
+	spin_lock_init(&file->lock);
 	filp->private_data = file;
 	return 0;
 }
@@ -258,7 +274,7 @@ static int edu_release(struct inode *inode, struct file *filp)
 {
 	struct edu_file *file = filp->private_data;
 
-	safedma_unmap(file->buffer);
+	edu_buffer_put(file->buffer);
 	edu_put(file->edu);
 	kfree(file);
 	return 0;
@@ -326,8 +342,6 @@ static int edu_probe(struct pci_dev *pci, const struct pci_device_id *id)
 	if (!edu)
 		return -ENOMEM;
 	kref_init(&edu->references);
-	mutex_init(&edu->lock);
-	init_completion(&edu->done);
 	error = devm_add_action_or_reset(dev, edu_put, edu) ?: pcim_enable_device(pci);
 	if (error)
 		return error;
