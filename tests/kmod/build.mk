@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: MIT
+# sim's record holds zlib's checksums.
+$(BUILD)/tests/kmod/test_%: TEST_LIBS += -lz
 $(BUILD)/tests/kmod/test_stream_canny: | $(EXAMPLES)
 
 # An emulated guest takes a minute to compile Canny, so one does it for all. Code that the host has

@@ -18,6 +18,13 @@ static void sim_mend(void)
 	sim_set("drain_ms", "0");
 	sim_set("dma_bits", "64");
 	sim_set("library_timeout_ms", "60000");
+	sim_set("library_waits", "0");
+	sim_set("fault_piece", "0");
+	sim_set("fault_length", "0");
+	sim_set("frame_lengths", "0");
+	sim_set("source_packets", "cut");
+	sim_set("stream_piece_bytes", "16777216");
+	sim_set("reset_wipes", "0");
 }
 
 const struct subject subject_sim = {

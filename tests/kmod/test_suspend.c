@@ -2,8 +2,11 @@
 // guest: --card nvme --card sim
 /* Suspend stops a card and resume brings it back. safedma_suspend_veto says how far this goes. */
 #include <errno.h>
+#include <fcntl.h>
 
+#include "child.h"
 #include "flight.h"
+#include "lane.h"
 #include "watch.h"
 
 /* Makes both cards newer than the veto, and has devices suspended strictly in turn. */
@@ -76,12 +79,42 @@ static void test_pci_card_is_stopped_and_restored(void **state __maybe_unused)
 	suspend_in_flight(flight_new(&subject_nvme, 0), SAFEDMA_EVENT_TYPE_STOPPED);
 }
 
+/* If the reader did not freeze, the suspend would fail before it had reached any card. */
+static void suspend_under_a_read(const char *library_waits)
+{
+	pid_t reader;
+
+	sim_set("library_waits", library_waits);
+	subject_sim.hold(true);
+	reader = child_fork();
+	if (!reader)
+		_exit(read(open("/dev/" SIM_NODE_NAME, O_RDONLY), memory_new(PAGE), PAGE) >= 0 ||
+		      errno != ECONNRESET);
+	assert_eventually(subject_counters(&subject_sim).pieces);
+	suspend_and_resume();
+	subject_sim.hold(false);
+	child_expect_success(reader);
+	assert_int_equal(watch_expect(SAFEDMA_EVENT_TYPE_STOPPED).code, SAFEDMA_CODE_SUSPENDED);
+}
+
+static void test_waiting_read_freezes(void **state __maybe_unused)
+{
+	suspend_under_a_read("0");
+}
+
+static void test_read_of_a_driver_that_waits_itself_freezes(void **state __maybe_unused)
+{
+	suspend_under_a_read("1");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		sim_test_in_both_tiers(test_transfer_is_stopped_and_can_be_tried_again),
 		sim_test_in_both_tiers(test_card_that_will_not_stop_is_reset),
 		sim_test_in_both_tiers(test_resume_does_not_end_a_quarantine),
+		sim_test(test_waiting_read_freezes),
+		sim_test(test_read_of_a_driver_that_waits_itself_freezes),
 		nvme_test(test_pci_card_is_stopped_and_restored),
 	};
 
