@@ -25,14 +25,16 @@ static bool window_config_valid(const struct safedma_window_config *config)
 /* Returns what is wrong with @config, or NULL. */
 static const char *config_objection(const struct safedma_card_config *config)
 {
-	if (!config->ops.stop)
+	if (config->nr_channels && !config->ops.stop)
 		return "there is no stop()";
-	if (config->dma_bits < MIN_DMA_BITS || config->dma_bits > 64)
+	if (config->nr_channels && (config->dma_bits < MIN_DMA_BITS || config->dma_bits > 64))
 		return "dma_bits is not within 20 to 64";
 	if (config->drain_ms > MAX_DRAIN_MS)
 		return "drain_ms is over 60000";
-	if (!config->channels || !config->nr_channels || config->nr_channels > SAFEDMA_MAX_CHANNELS)
-		return "the number of channels is not within 1 to 4096";
+	if (config->nr_channels > SAFEDMA_MAX_CHANNELS || (config->nr_channels && !config->channels))
+		return "the channels are missing, or number over 4096";
+	if (!config->nr_channels && !config->nr_registers && !config->nr_interrupts)
+		return "there are no channels, no registers and no interrupts";
 	if (config->nr_windows > MAX_WINDOWS || (config->nr_windows && !config->windows))
 		return "the windows are missing, or number over 4096";
 	for (unsigned int i = 0; i < config->nr_windows; i++) {
@@ -46,7 +48,7 @@ static const char *config_objection(const struct safedma_card_config *config)
 		if (objection)
 			return objection;
 	}
-	return NULL;
+	return safedma_registers_objection(config);
 }
 
 /* Walks the lock order once, so that lockdep reports a breach the first time that it runs. */
@@ -77,6 +79,7 @@ static void card_free(struct device *dev)
 {
 	struct safedma_node *node = safedma_node_of(container_of(dev, struct safedma_card, dev));
 
+	safedma_registers_uninit(&node->registers);
 	safedma_engines_uninit(&node->engines);
 	safedma_card_uninit(&node->engines.card);
 	kfree(node);
@@ -109,7 +112,9 @@ static struct safedma_card *card_create(struct device *dev, const struct safedma
 	device_initialize(&card->dev);
 	card->dev.release = card_free;
 
-	ret = safedma_card_init(card, dev, config, driver_data) ?: safedma_engines_init(&node->engines);
+	ret = safedma_card_init(card, dev, config, driver_data) ?:
+	      safedma_engines_init(&node->engines) ?:
+	      safedma_registers_init(&node->registers, dev, config);
 	if (!ret) {
 		card_teach_locks(card);
 		ret = safedma_card_register(card);

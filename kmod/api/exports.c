@@ -43,3 +43,16 @@ SAFEDMA_EXPORT(safedma_claim_release);
 SAFEDMA_EXPORT(safedma_run);
 SAFEDMA_EXPORT(safedma_submit);
 SAFEDMA_EXPORT(safedma_io_cancel);
+
+SAFEDMA_EXPORT(safedma_port_create);
+SAFEDMA_EXPORT(safedma_port_destroy);
+SAFEDMA_EXPORT(safedma_port_open);
+SAFEDMA_EXPORT(safedma_port_close);
+SAFEDMA_EXPORT(safedma_port_move);
+
+SAFEDMA_EXPORT(safedma_registers_read);
+SAFEDMA_EXPORT(safedma_registers_write);
+SAFEDMA_EXPORT(safedma_registers_mmap);
+SAFEDMA_EXPORT(safedma_interrupt_raise);
+SAFEDMA_EXPORT(safedma_interrupt_take);
+SAFEDMA_EXPORT(safedma_interrupt_poll);

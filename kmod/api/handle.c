@@ -77,7 +77,7 @@ int safedma_handle_create_mapping(struct safedma_call *call)
 	struct safedma_card *card = call->client->card;
 	struct safedma_mapping *mapping;
 	struct safedma_region *region;
-	int ret = safedma_card_check(card, call->result);
+	int ret = safedma_card_check_mapping(card, call->result);
 
 	if (ret)
 		return ret;
@@ -116,6 +116,8 @@ int safedma_info_card(struct safedma_call *call)
 	args->dma_bits = card->dma.bits;
 	args->channels = card->nr_channels;
 	args->windows = card->nr_windows;
+	args->register_windows = safedma_registers_of(card)->nr_windows;
+	args->interrupts = safedma_registers_of(card)->nr_lines;
 	args->drain_ms = card->drain_ms;
 	args->numa_node = dev_to_node(card->dma.dev);
 	strscpy_pad(args->name, card->name, sizeof(args->name));

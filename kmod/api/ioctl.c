@@ -63,6 +63,11 @@ static const struct command commands[] = {
 		.needs_card = true),
 	COMMAND(RING_TAKE, safedma_ioctl_take, slot, starved, RESERVED(slot), .needs_card = true),
 	COMMAND(RING_GIVE, safedma_ioctl_give, slot, starved, RESERVED(slot), .needs_card = true),
+	COMMAND(REGISTERS_INFO, safedma_registers_ioctl_info, registers_info, name,
+		.needs_card = true, .only_looks = true),
+	COMMAND(REGISTER_READ, safedma_registers_ioctl_read, register, value, .needs_card = true),
+	COMMAND(REGISTER_WRITE, safedma_registers_ioctl_write, register, value, .needs_card = true),
+	COMMAND(INTERRUPT_OPEN, safedma_interrupt_ioctl_open, interrupt, fd, .needs_card = true),
 };
 
 int safedma_struct_check_size(size_t their_size, size_t min_size, size_t our_size,

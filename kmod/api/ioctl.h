@@ -34,6 +34,9 @@ struct safedma_call {
 		struct safedma_ioc_oneshot oneshot;
 		struct safedma_ioc_ring ring;
 		struct safedma_ioc_slot slot;
+		struct safedma_ioc_registers_info registers_info;
+		struct safedma_ioc_register register_access;
+		struct safedma_ioc_interrupt interrupt;
 	} args;
 };
 
@@ -70,5 +73,11 @@ int __must_check safedma_ioctl_create_ring(struct safedma_call *call);
 int __must_check safedma_ioctl_release_ring(struct safedma_call *call);
 int __must_check safedma_ioctl_take(struct safedma_call *call);
 int __must_check safedma_ioctl_give(struct safedma_call *call);
+
+/* Those in registers.c and interrupt.c. */
+int __must_check safedma_registers_ioctl_info(struct safedma_call *call);
+int __must_check safedma_registers_ioctl_read(struct safedma_call *call);
+int __must_check safedma_registers_ioctl_write(struct safedma_call *call);
+int __must_check safedma_interrupt_ioctl_open(struct safedma_call *call);
 
 #endif

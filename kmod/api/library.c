@@ -66,7 +66,7 @@ struct safedma_mapping *safedma_map(struct safedma_card *card, struct safedma_re
 {
 	struct safedma_result ours = {};
 	struct safedma_mapping *mapping =
-		ERR_PTR(safedma_card_check(card, &ours)) ?:
+		ERR_PTR(safedma_card_check_mapping(card, &ours)) ?:
 		safedma_mapping_create(&card->dma, region, directions, true, &ours);
 
 	call_finish(card, &ours, result);

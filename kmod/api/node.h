@@ -7,6 +7,7 @@
 #include <linux/fs.h>
 #include <linux/xarray.h>
 
+#include "api/registers.h"
 #include "engine/client.h"
 
 /* A card as it is allocated. It has a node in /dev/safedma while it is published. */
@@ -15,6 +16,7 @@ struct safedma_node {
 	/* What its driver was built with. */
 	unsigned int api_version;
 	struct cdev cdev;
+	struct safedma_registers registers;
 	/* Guards the list. */
 	struct mutex lock;
 	struct list_head sessions;
@@ -25,8 +27,21 @@ static inline struct safedma_node *safedma_node_of(const struct safedma_card *ca
 	return container_of(card, struct safedma_node, engines.card);
 }
 
+static inline struct safedma_registers *safedma_registers_of(const struct safedma_card *card)
+{
+	return &safedma_node_of(card)->registers;
+}
+
 /* The card that a driver registered for @dev, or NULL. The caller holds the device lock. */
 struct safedma_card *safedma_card_of(struct device *dev);
+
+/* A card without a DMA engine has had no masks set, and needs no memory. */
+static inline int __must_check safedma_card_check_mapping(const struct safedma_card *card,
+							  struct safedma_result *result)
+{
+	return card->nr_channels ? safedma_card_check(card, result) :
+				   safedma_fail(result, SAFEDMA_CODE_NO_CHANNEL);
+}
 
 /* Reports that the calling process was refused. @card may be NULL. */
 static inline void safedma_card_refused(const struct safedma_card *card,

@@ -111,7 +111,7 @@ static __poll_t session_poll(struct file *file, poll_table *table)
 	return safedma_session_events(session);
 }
 
-/* Page N of a card's node is the start of what channel N's ring shares. */
+/* Page N of a card's node is the start of what channel N's ring shares. Registers lie far above. */
 static int session_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	struct safedma_session *session = file->private_data;
@@ -121,6 +121,9 @@ static int session_mmap(struct file *file, struct vm_area_struct *vma)
 
 	if (!session->client.card)
 		return -ENODEV;
+	if (safedma_registers_own_page(vma->vm_pgoff))
+		return safedma_session_open_both_ways(file) ?
+		       safedma_registers_mmap_node(session->client.card, vma) : -EACCES;
 	if (vma->vm_pgoff >= SAFEDMA_MAX_CHANNELS)
 		return -ENOENT;
 	engine = safedma_claim_lock(&session->client, vma->vm_pgoff, &result);
@@ -146,6 +149,7 @@ void safedma_node_state_changed(struct safedma_card *card)
 	struct safedma_node *node = safedma_node_of(card);
 	struct safedma_session *session;
 
+	safedma_registers_follow_state(card);
 	if (safedma_card_rule(card)->refusal != SAFEDMA_CODE_CARD_GONE)
 		return;
 	mutex_lock(&node->lock);

@@ -11,6 +11,7 @@ struct workqueue_struct *safedma_workqueues[SAFEDMA_WORKQUEUES];
 int __init safedma_workqueues_init(void)
 {
 	static const char *const names[] = {
+		[SAFEDMA_WORK_RELAYS] = "relay",
 		[SAFEDMA_WORK_LADDERS] = "ladder",
 		[SAFEDMA_WORK_PROMPT] = "prompt",
 		[SAFEDMA_WORK_RELEASES] = "release",

@@ -7,6 +7,7 @@
  *   the device lock       held by our callers at probe, unbind, suspend and bus errors. They wait
  *                         for the ladder, so the ladder only ever tries this lock.
  *   card->ladder_lock     read: one channel's stop(). Write: all else that changes the card's state.
+ *   registers->gate       read: an access to the card's registers, also under mmap_lock.
  *   engine->lock          a channel's owner, transfers and ring.
  *   channel->start_lock   held around the driver's submit() or start().
  *   dma->lock             read: a DMA API call on a mapping. Write: unbind, which ends them all.
@@ -23,6 +24,8 @@
 
 /* A queue runs only so many items at once, so work never shares one with work that it waits for. */
 enum safedma_workqueue {
+	/* Asynchronous calls on a relay wait for page faults. */
+	SAFEDMA_WORK_RELAYS,
 	/* Ladders wait for cards, and for completions. */
 	SAFEDMA_WORK_LADDERS,
 	/* Completions, deadlines and events, which never wait for long. */

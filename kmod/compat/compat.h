@@ -4,6 +4,8 @@
 #define SAFEDMA_COMPAT_H
 
 #include <linux/export.h>
+#include <linux/fs.h>
+#include <linux/mm.h>
 #include <linux/sched.h>
 #include <linux/types.h>
 #include <linux/uio.h>
@@ -42,7 +44,25 @@ static inline const void __user *safedma_compat_iter_address(const struct iov_it
 #endif
 }
 
-struct page;
+/* A kernel that lacks the flag cannot tell AIO's iocbs from io_uring's. */
+static inline bool safedma_compat_is_aio(const struct kiocb *iocb)
+{
+#ifdef IOCB_AIO_RW
+	return iocb->ki_flags & IOCB_AIO_RW;
+#else
+	return false;
+#endif
+}
+
+static inline void safedma_compat_vma_change(struct vm_area_struct *vma, unsigned long set,
+					     unsigned long clear)
+{
+#ifdef SAFEDMA_HAVE_VM_FLAGS_MOD
+	vm_flags_mod(vma, set, clear);
+#else
+	vma->vm_flags = (vma->vm_flags | set) & ~clear;
+#endif
+}
 
 /* pin_user_pages_fast(), whose long-term pins always follow what the CPU writes afterwards. */
 int __must_check safedma_compat_pin(unsigned long address, int count, unsigned int gup_flags,

@@ -95,7 +95,7 @@ bool safedma_channel_alike(const struct safedma_channel *a, const struct safedma
 /* What the addresses and the length of @range must be multiples of. */
 static u32 channel_alignment(const struct safedma_channel *channel, const struct safedma_range *range)
 {
-	if (range->fixed || channel->kind != SAFEDMA_CHANNEL_ADDRESSED)
+	if (range->fixed || channel->kind == SAFEDMA_CHANNEL_FIXED)
 		return max(channel->limits.alignment, channel->congruence);
 	return channel->limits.alignment;
 }

@@ -193,7 +193,7 @@ static int card_inherit_quarantine(struct safedma_card *card)
 
 int safedma_card_register(struct safedma_card *card)
 {
-	int ret = card_configure_dma(card);
+	int ret = card->nr_channels ? card_configure_dma(card) : 0;
 
 	if (ret)
 		return ret;

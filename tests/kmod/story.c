@@ -13,7 +13,7 @@
 /* clang-format on */
 
 const struct step steps[] = {
-	STEP(CARD_INFO, card_info),
+	STEP_GROWN(CARD_INFO, card_info, register_windows, 0),
 	STEP_GROWN(CHANNEL_INFO, channel_info, congruence, AT(channel_info, reserved)),
 	STEP(WINDOW_INFO, window_info),
 	STEP_RESERVED(REGION_CREATE, region),

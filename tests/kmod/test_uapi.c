@@ -418,7 +418,8 @@ static void unknown_ioctls_are_not_taken(void)
 
 	call_fill(&call, step_of(SAFEDMA_IOC_CARD_INFO), &story);
 	assert_int_equal(ioctl(control, SAFEDMA_IOC_CARD_INFO, &call) ? errno : 0, ENOTTY);
-	assert_int_equal(ioctl(story.fd, _IO(SAFEDMA_IOC_TYPE, STEPS), &call) ? errno : 0, ENOTTY);
+	assert_int_equal(ioctl(story.fd, SAFEDMA_IOC_INTERRUPT_OPEN + 1, &call) ? errno : 0,
+			 ENOTTY);
 	assert_int_equal(ioctl(story.fd, _IO(SAFEDMA_IOC_TYPE + 1, 2), &call) ? errno : 0, ENOTTY);
 }
 

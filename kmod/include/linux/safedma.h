@@ -33,12 +33,17 @@
 #define SAFEDMA_IMPORT() MODULE_INFO(import_ns, "SAFEDMA")
 
 struct device;
+struct file;
 struct iov_iter;
+struct kiocb;
 struct pci_error_handlers;
+struct poll_table_struct;
 struct safedma_card;
 struct safedma_claim;
 struct safedma_mapping;
+struct safedma_port;
 struct safedma_region;
+struct vm_area_struct;
 
 struct safedma_segment {
 	dma_addr_t address;
@@ -132,8 +137,22 @@ struct safedma_window_config {
 };
 
 /**
+ * struct safedma_registers_config - registers or memory that programs may read, write and map
+ * @name: optional
+ * @address: the physical address, such as a BAR's. It can be mapped only if it fills its pages.
+ * @size: bytes, up to 64 GiB; both are multiples of 4
+ * @properties: SAFEDMA_REGISTERS_PRIVILEGED, which any window that can start DMA must have
+ */
+struct safedma_registers_config {
+	const char *name;
+	phys_addr_t address;
+	u64 size;
+	unsigned int properties;
+};
+
+/**
  * struct safedma_card_ops - how a card is made quiet, in the order in which safedma tries
- * @stop: required. Returns 0 only when the channel will touch no memory again until its next
+ * @stop: required with channels. Returns 0 only when the channel will touch no memory again until its next
  *	piece. Whatever it returns, the driver forgets the channel's pieces; completions for them
  *	are ignored. It is called on idle channels too: at unbind, at suspend, before a reset, and
  *	on a stream whose owner or ring has gone, or whose packet was left half sent.
@@ -168,12 +187,17 @@ struct safedma_card_ops {
  * @dma_bits: the width of the card's DMA addresses, 20 to 64; safedma sets the device's masks
  * @drain_ms: how long pieces get to finish by themselves before stop(); at most 60000
  * @ops: the callbacks
- * @channels: 1 to 4096 of them
+ * @channels: up to 4096 of them. A card with no DMA engine has none, and needs no @dma_bits.
  * @nr_channels: their number
  * @windows: up to 4096; none are needed if every channel is a stream
  * @nr_windows: their number
  * @dma_device: optional. The device that does the DMA, if it is not the one that is registered. Its
  *	own driver has set its masks, and must stay bound until the card is withdrawn.
+ * @registers: up to 16 register windows
+ * @nr_registers: their number
+ * @nr_interrupts: how many user interrupts the driver raises, up to 2048
+ * @unmask: optional, for a driver that masks a level interrupt when it raises it. It is called in
+ *	process context whenever a program looks for a new one, while the card is ready.
  */
 struct safedma_card_config {
 	unsigned int api_version;
@@ -186,6 +210,10 @@ struct safedma_card_config {
 	const struct safedma_window_config *windows;
 	unsigned int nr_windows;
 	struct device *dma_device;
+	const struct safedma_registers_config *registers;
+	unsigned int nr_registers;
+	unsigned int nr_interrupts;
+	void (*unmask)(void *driver_data, unsigned int line);
 };
 
 /*
@@ -253,6 +281,9 @@ bool __must_check safedma_park(struct safedma_card *card, u64 ticket);
 
 /* A stream had @count packets with no piece to put them in, or none to send. Any context. */
 void safedma_report_lost(struct safedma_card *card, unsigned int channel, unsigned int count);
+
+/* Tells programs of a user interrupt. Any context. */
+void safedma_interrupt_raise(struct safedma_card *card, unsigned int line);
 
 /* For a pci_driver's .err_handler and .driver.pm: each stops the card, and later restores it. */
 extern const struct pci_error_handlers safedma_pci_error_handlers;
@@ -391,6 +422,8 @@ void safedma_claim_release(struct safedma_claim *claim);
 #define SAFEDMA_IO_ATOMIC		BIT(2)
 /* No piece is the last. It is then for the driver to fail the packet's rest after a stop(). */
 #define SAFEDMA_IO_MORE			BIT(3)
+/* For safedma_port_move() on a relay: a read ends with its packet. */
+#define SAFEDMA_IO_ONE_PACKET		BIT(4)
 
 /**
  * struct safedma_io - a transfer on a channel that the driver has claimed
@@ -448,5 +481,65 @@ int __must_check safedma_submit(struct safedma_claim *claim, struct safedma_io *
 
 /* Asks for an early end of a submitted transfer, unless it has ended. Any context; it only asks. */
 void safedma_io_cancel(struct safedma_claim *claim, struct safedma_io *io);
+
+/* For the file operations of a driver's own nodes. These too may be called after unbinding. */
+
+/* The port has one open file at a time. */
+#define SAFEDMA_PORT_EXCLUSIVE		BIT(0)
+/*
+ * For a one-way stream whose engine cannot abort: the bytes are copied through buffers of the
+ * kernel's, so a call that ends early resets nothing, and what comes later goes to the next read.
+ * A read ends when its buffer is used up, where each packet uses whole pages. A write is one packet.
+ */
+#define SAFEDMA_PORT_RELAY		BIT(1)
+
+/**
+ * struct safedma_port_config - a channel as read_iter() and write_iter() use it
+ * @channel: one with a submit()
+ * @flags: SAFEDMA_PORT_ flags
+ * @errno_of: optional. The negative errno that programs expect for a failure. It must not sleep.
+ */
+struct safedma_port_config {
+	unsigned int channel;
+	unsigned int flags;
+	int (*errno_of)(const struct safedma_result *result);
+};
+
+struct safedma_port *__must_check safedma_port_create(struct safedma_card *card,
+						      const struct safedma_port_config *config);
+
+/* Once no file is open, and the card is withdrawn. Accepts NULL. */
+void safedma_port_destroy(struct safedma_port *port);
+
+/* For open() and release(). The port's files share one claim, which lasts until the last close. */
+struct safedma_claim *__must_check safedma_port_open(struct safedma_port *port, u32 wait_ms);
+void safedma_port_close(struct safedma_port *port);
+
+/*
+ * Moves @io's iter for @iocb, which may be NULL, and returns what read_iter() should: the count,
+ * also after a failure that follows some progress; an errno; or -EIOCBQUEUED. AIO can cancel it.
+ * On a relay, @io's timeout is the time that the stream may stand still, and 0 is no time at all.
+ */
+ssize_t __must_check safedma_port_move(struct safedma_port *port, struct kiocb *iocb,
+				       struct safedma_io *io);
+
+/* One 32-bit register, under the rules of SAFEDMA_IOC_REGISTER_READ and for the calling process. */
+int __must_check safedma_registers_read(struct safedma_card *card, unsigned int window, u64 offset,
+					u32 *value);
+int __must_check safedma_registers_write(struct safedma_card *card, unsigned int window, u64 offset,
+					 u32 value);
+
+/* For mmap(): maps the window from its page @page on, as the card's node does. */
+int __must_check safedma_registers_mmap(struct safedma_card *card, unsigned int window,
+					unsigned long page, struct vm_area_struct *vma);
+
+/*
+ * Gives how many interrupts @line has had beyond the count in @seen, which starts at 0, and moves that
+ * on. With none, it waits interruptibly or gives -EAGAIN; on a card that is gone, -ENODEV.
+ */
+s64 __must_check safedma_interrupt_take(struct safedma_card *card, unsigned int line,
+					atomic64_t *seen, bool waits);
+__poll_t safedma_interrupt_poll(struct safedma_card *card, unsigned int line, const atomic64_t *seen,
+				struct file *file, struct poll_table_struct *table);
 
 #endif

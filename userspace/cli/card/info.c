@@ -51,6 +51,20 @@ static __must_check int window_add(json_t *windows, struct safedma_card *card, u
 	/* clang-format on */
 }
 
+static __must_check int registers_add(json_t *windows, struct safedma_card *card, uint32_t index)
+{
+	struct safedma_registers_info info = { .size = sizeof(info) };
+	int ret = safedma_card_get_registers(card, index, &info);
+
+	/* clang-format off */
+	return ret ?: report_append(windows, json_pack("{si so sI sb}",
+		"index", index,
+		"name", report_text_or_null(info.name),
+		"bytes", (json_int_t)info.bytes,
+		"privileged", !!(info.properties & SAFEDMA_REGISTERS_PRIVILEGED)));
+	/* clang-format on */
+}
+
 static __must_check int info_gather(struct safedma_card *card, json_t **report)
 {
 	struct safedma_card_info info = { .size = sizeof(info) };
@@ -59,7 +73,7 @@ static __must_check int info_gather(struct safedma_card *card, json_t **report)
 	if (ret)
 		return ret;
 	/* clang-format off */
-	*report = json_pack("{si so so so ss sb sb si so sf s[] s[]}",
+	*report = json_pack("{si so so so ss sb sb si so sf si s[] s[] s[]}",
 		"version", REPORT_VERSION,
 		"card", json_sprintf("card%u", info.index),
 		"name", text_json(info.name),
@@ -70,7 +84,8 @@ static __must_check int info_gather(struct safedma_card *card, json_t **report)
 		"dma_bits", info.dma_bits,
 		"numa_node", info.numa_node < 0 ? json_null() : json_integer(info.numa_node),
 		"drain_seconds", (double)info.drain_ns / NS_PER_S,
-		"channels", "windows");
+		"interrupts", info.interrupt_count,
+		"channels", "windows", "register_windows");
 	/* clang-format on */
 	if (!*report)
 		return error_no_memory();
@@ -78,6 +93,8 @@ static __must_check int info_gather(struct safedma_card *card, json_t **report)
 		ret = channel_add(json_object_get(*report, "channels"), card, i);
 	for (uint32_t i = 0; !ret && i < info.window_count; i++)
 		ret = window_add(json_object_get(*report, "windows"), card, i);
+	for (uint32_t i = 0; !ret && i < info.register_window_count; i++)
+		ret = registers_add(json_object_get(*report, "register_windows"), card, i);
 	return ret;
 }
 
@@ -172,6 +189,25 @@ static __must_check int info_print(const json_t *card)
 	return windows_print(json_object_get(card, "windows"));
 }
 
+static __must_check int registers_print(const json_t *card)
+{
+	struct table table = { .headings = { "REGISTERS", "NAME", "WRITERS", "BYTES" } };
+	const json_t *window;
+	size_t i;
+	int ret;
+
+	json_array_foreach(json_object_get(card, "register_windows"), i, window) {
+		table_add(&table, "%zu", i);
+		table_add(&table, "%s", report_text_or_dash(window, "name"));
+		table_add(&table, "%s", report_flag(window, "privileged") ? "root" : "any");
+		table_add(&table, "%llu", report_number(window, "bytes"));
+	}
+	ret = table_print(&table, "  ");
+	if (!ret && report_number(card, "interrupts"))
+		printf("  %llu user interrupts\n", report_number(card, "interrupts"));
+	return ret;
+}
+
 static int card_info_run(int argc, char **argv)
 {
 	struct safedma_card *card;
@@ -186,8 +222,10 @@ static int card_info_run(int argc, char **argv)
 	if (operands.count != 1)
 		return command_usage("name one card");
 	ret = safedma_card_open(operands.words[0], &card) ?: info_gather(card, &report);
-	if (!ret)
-		ret = json ? text_print_json(json_incref(report), false) : info_print(report);
+	if (!ret && json)
+		ret = text_print_json(json_incref(report), false);
+	else if (!ret)
+		ret = info_print(report) ?: registers_print(report);
 	json_decref(report);
 	safedma_card_close(card);
 	return command_finish(ret);

@@ -115,6 +115,8 @@ int safedma_card_get_info(struct safedma_card *card, struct safedma_card_info *i
 		.window_count = call.windows,
 		.numa_node = call.numa_node,
 		.drain_ns = call.drain_ms * NS_PER_MS,
+		.register_window_count = call.register_windows,
+		.interrupt_count = call.interrupts,
 	};
 
 	memcpy(ours.name, call.name, sizeof(ours.name) - 1);

@@ -162,8 +162,8 @@ int safedma_card_list_counters(const struct safedma_card_list *list, size_t plac
 
 int safedma_card_list_find(const struct safedma_card_list *list, const char *name, size_t *place)
 {
-	const char *wanted = name;
-	char path[PATH_MAX];
+	char path[PATH_MAX], room[NODE_NAME_SIZE];
+	const char *wanted = node_card_name(name, room);
 
 	if (strchr(name, '/') && realpath(name, path))
 		wanted = strrchr(path, '/') + 1;

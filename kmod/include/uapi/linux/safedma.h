@@ -21,7 +21,7 @@
  *   ENOENT           no such object
  *   EBADF            a descriptor that is not a safedma node, open for reading and writing
  *   EACCES           a direction that the region, mapping, channel or window does not allow
- *   EPERM            the channel or slot is not the caller's
+ *   EPERM            the channel, slot or register is not the caller's
  *   EBUSY            the object is in use
  *   EAGAIN           nothing is ready yet
  *   EDQUOT           the user has reached a limit
@@ -115,6 +115,14 @@ enum safedma_code {
 	SAFEDMA_CODE_CHANNEL_UNSUITED = 81,	/* EOPNOTSUPP; channel: wrong tier or kind */
 	SAFEDMA_CODE_SLOT_NOT_HELD = 82,	/* EPERM; slot; number of slots */
 	SAFEDMA_CODE_PAST_SLOT = 83,		/* ERANGE; length; slot's size */
+
+	/* Registers and user interrupts */
+	SAFEDMA_CODE_NO_REGISTERS = 90,		/* ENOENT; index; number of register windows */
+	SAFEDMA_CODE_NO_INTERRUPT = 91,		/* ENOENT; line; number of lines */
+	SAFEDMA_CODE_REGISTER_ALIGNMENT = 92,	/* EINVAL; offset; a register's width */
+	SAFEDMA_CODE_PAST_REGISTERS = 93,	/* ERANGE; offset; window's size */
+	SAFEDMA_CODE_REGISTERS_PRIVILEGED = 94,	/* EPERM; index: writing needs CAP_SYS_RAWIO */
+	SAFEDMA_CODE_MAX_DESCRIPTORS = 95,	/* EDQUOT; RLIMIT_NOFILE has been reached */
 
 	/* Transfers: asked is the transfer's length and allowed the bytes done, unless noted */
 	SAFEDMA_CODE_DEADLINE = 100,		/* ETIMEDOUT; milliseconds allowed; bytes done */
@@ -296,6 +304,8 @@ struct safedma_ioc_mapping {
  * @numa_node: the card's NUMA node, or -1
  * @name: the driver's name for the card
  * @device: the bus device, such as 0000:01:00.0
+ * @register_windows: how many register windows it has
+ * @interrupts: how many user interrupts it has
  */
 struct safedma_ioc_card_info {
 	struct safedma_header header;
@@ -309,6 +319,8 @@ struct safedma_ioc_card_info {
 	__s32 numa_node;
 	char name[SAFEDMA_NAME_SIZE];
 	char device[SAFEDMA_DEVICE_SIZE];
+	__u32 register_windows;
+	__u32 interrupts;
 };
 
 /* The channel can be claimed through this node. Otherwise only the driver's own node uses it. */
@@ -684,6 +696,60 @@ struct safedma_ring_shared {
 	struct safedma_ring_entry entries[];
 };
 
+/* They are a DMA engine's own. Writing them, or mapping them writable, needs CAP_SYS_RAWIO. */
+#define SAFEDMA_REGISTERS_PRIVILEGED	(1U << 0)
+
+/**
+ * struct safedma_ioc_registers_info - SAFEDMA_IOC_REGISTERS_INFO; all fields but @window are out
+ * @header: no flags
+ * @window: the register window's index
+ * @properties: SAFEDMA_REGISTERS_PRIVILEGED
+ * @size: bytes
+ * @mmap_offset: where mmap() of this node finds it, or 0 if it does not fill its pages
+ * @name: the driver's name for it
+ *
+ * A mapping must be MAP_SHARED. An access through it waits while the card is paused, and raises
+ * SIGBUS while the card is offline or quarantined, and for good once it is gone.
+ */
+struct safedma_ioc_registers_info {
+	struct safedma_header header;
+	__u32 window;
+	__u32 properties;
+	__aligned_u64 size;
+	__aligned_u64 mmap_offset;
+	char name[SAFEDMA_NAME_SIZE];
+};
+
+/**
+ * struct safedma_ioc_register - SAFEDMA_IOC_REGISTER_READ, SAFEDMA_IOC_REGISTER_WRITE
+ * @header: no flags
+ * @offset: into the register window; a multiple of 4
+ * @window: its index
+ * @value: read: out; write: in
+ *
+ * Both wait while the card is paused, until a signal comes.
+ */
+struct safedma_ioc_register {
+	struct safedma_header header;
+	__aligned_u64 offset;
+	__u32 window;
+	__u32 value;
+};
+
+/**
+ * struct safedma_ioc_interrupt - SAFEDMA_IOC_INTERRUPT_OPEN: listen to a user interrupt
+ * @header: no flags
+ * @line: its index
+ * @fd: out: a new descriptor, which is closed on exec. read() waits for an interrupt, and gives a
+ *	__u64: how many have come since the last read, or since this call. poll() and O_NONBLOCK
+ *	work as usual. Once the card is gone, they give ENODEV and POLLHUP.
+ */
+struct safedma_ioc_interrupt {
+	struct safedma_header header;
+	__u32 line;
+	__s32 fd;
+};
+
 #define SAFEDMA_IOC_TYPE		0xDA
 
 /* On every node */
@@ -705,5 +771,9 @@ struct safedma_ring_shared {
 #define SAFEDMA_IOC_RING_RELEASE	_IO(SAFEDMA_IOC_TYPE, 14)
 #define SAFEDMA_IOC_RING_TAKE		_IO(SAFEDMA_IOC_TYPE, 15)
 #define SAFEDMA_IOC_RING_GIVE		_IO(SAFEDMA_IOC_TYPE, 16)
+#define SAFEDMA_IOC_REGISTERS_INFO	_IO(SAFEDMA_IOC_TYPE, 17)
+#define SAFEDMA_IOC_REGISTER_READ	_IO(SAFEDMA_IOC_TYPE, 18)
+#define SAFEDMA_IOC_REGISTER_WRITE	_IO(SAFEDMA_IOC_TYPE, 19)
+#define SAFEDMA_IOC_INTERRUPT_OPEN	_IO(SAFEDMA_IOC_TYPE, 20)
 
 #endif

@@ -12,6 +12,7 @@
 #include <safedma/event.h>
 #include <safedma/module.h>
 #include <safedma/region.h>
+#include <safedma/registers.h>
 #include <safedma/ring.h>
 #include <safedma/transfer.h>
 #include <safedma/version.h>
@@ -37,6 +38,8 @@ struct safedma_card_info {
 	/* The driver's name for the card, and its bus device, such as 0000:01:00.0. */
 	char name[SAFEDMA_NAME_SIZE];
 	char device[SAFEDMA_DEVICE_SIZE];
+	uint32_t register_window_count;
+	uint32_t interrupt_count;
 };
 
 struct safedma_channel_info {
