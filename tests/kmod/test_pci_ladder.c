@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "bus_error.h"
 #include "child.h"
 #include "flight.h"
 #include "tracing.h"
@@ -15,8 +16,6 @@
 #define LIBRARY_NODE "/sys/kernel/debug/safedma_nvme_test"
 #define PCI_COMMAND 4
 #define PCI_COMMAND_MASTER 0x4
-#define AER_MALFORMED_PACKET (1U << 18)
-#define AER_COMPLETION_TIMEOUT (1U << 14)
 
 static struct flight *fly(uint32_t channel)
 {
@@ -199,29 +198,11 @@ static void test_reset_through_sysfs_stops_and_restores(void **state __maybe_unu
 	assert_recovers(flight);
 }
 
-/* The card has no error registers, so its root port reports the error. */
-static void inject_bus_error(uint32_t status)
-{
-	struct {
-		uint8_t bus, device, function;
-		uint32_t uncorrectable, correctable, header[4], domain;
-	} error = { .uncorrectable = status };
-	char *port = realpath(DEVICE "/..", NULL);
-	int injector;
-
-	assert_int_equal(sscanf(port, "/sys/devices/pci0000:00/0000:00:%hhx.0", &error.device), 1);
-	free(port);
-	assert_int_equal(guest_run("modprobe aer_inject"), 0);
-	injector = open("/dev/aer_inject", O_WRONLY);
-	assert_int_equal(write(injector, &error, sizeof(error)), sizeof(error));
-	close(injector);
-}
-
 static void suffer_bus_error(uint32_t status)
 {
 	struct flight *flight = fly(1);
 
-	inject_bus_error(status);
+	bus_error_inject(&subject_nvme, status);
 	flight_expect(flight, ECONNRESET, SAFEDMA_CODE_BUS_ERROR);
 	assert_recovers(flight);
 }
@@ -276,7 +257,7 @@ static void suffer_bus_error_in_a_read(uint32_t status)
 		_exit(0);
 	}
 	assert_eventually(subject_counters(&subject_nvme).pieces == 1);
-	inject_bus_error(status);
+	bus_error_inject(&subject_nvme, status);
 	child_expect_success(reader);
 	assert_int_equal(watch_expect(SAFEDMA_EVENT_TYPE_TRANSFER_FAILED).code,
 			 SAFEDMA_CODE_BUS_ERROR);

@@ -11,6 +11,7 @@
 #include "cli/report.h"
 #include "cli/text.h"
 #include "common/error.h"
+#include "common/number.h"
 
 struct run {
 	bool json;
@@ -78,11 +79,15 @@ static __must_check int run_record(struct run *run, uint32_t channel, const char
 static __must_check int run_checks(struct run *run, uint32_t channel, size_t count)
 {
 	struct trial *trial = &run->trial;
-	int outcome = trial_begin(trial, channel);
-	int ret = 0;
+	int outcome, ret = 0;
 
+	trial->looped = false;
+	outcome = trial_begin(trial, channel);
 	if (!outcome && (!trial->reader || !trial->span))
-		outcome = trial_say(trial, VERDICT_SKIPPED, "what it sends cannot be read back");
+		outcome = trial_say(
+			trial, VERDICT_SKIPPED,
+			"what it sends cannot be read back, unless it is looped to another channel");
+	outcome = outcome ?: loop_detect(trial);
 	if (outcome)
 		return run_record(run, channel, "all", outcome);
 	run->stray_completions = trial_counters(trial).stray_completions;
@@ -163,7 +168,7 @@ static __must_check int run_confirm(const struct safedma_card_info *card)
 	char answer[16] = "";
 
 	command_note(
-		"this overwrites the memory of card%u (%s at %s), and takes data from its streams",
+		"this overwrites the memory of card%u (%s at %s), and sends and takes data on its streams",
 		card->index, card->name, card->device);
 	fputs("Go on? [y/N] ", stderr);
 	if (!fgets(answer, sizeof(answer), stdin) || !isatty(STDIN_FILENO))
@@ -175,11 +180,48 @@ static __must_check int run_confirm(const struct safedma_card_info *card)
 	return error_remedy("answer y, or pass --yes");
 }
 
+/* A window that spans every address says nothing of where the card's memory is. */
+static __must_check int range_require(const struct trial *trial,
+				      const struct safedma_card_info *card)
+{
+	int ret = 0;
+
+	for (uint32_t i = 0; !ret && !trial->range_bytes && i < card->window_count; i++) {
+		struct safedma_window_info window = { .size = sizeof(window) };
+
+		ret = safedma_card_get_window(trial->card, i, &window);
+		if (ret || window.bytes != UINT64_MAX)
+			continue;
+		error_set(EINVAL, "card%u does not say where its memory is", card->index);
+		return error_remedy(
+			"name a part that may be overwritten with --range BASE:BYTES, or adopt the card with --window");
+	}
+	return ret;
+}
+
+static int range_take(const struct option_row *row, char *text)
+{
+	struct trial *trial = row->target;
+	char *colon = strchr(text, ':');
+	int ret;
+
+	if (!colon)
+		return error_set(EINVAL, "--range: '%s' is not BASE:BYTES", text);
+	*colon = '\0';
+	ret = number_parse_size(text, "--range", &trial->range_base) ?:
+		      number_parse_size(colon + 1, "--range", &trial->range_bytes);
+	if (!ret && (!trial->range_bytes || trial->range_base % (4 * KIB)))
+		return error_set(EINVAL,
+				 "--range: BASE must be a multiple of 4096, and BYTES above 0");
+	return ret;
+}
+
 static __must_check int run_card(struct run *run)
 {
 	struct safedma_card_info card = { .size = sizeof(card) };
 	struct safedma_channel_info *channels;
-	int ret = safedma_card_get_info(run->trial.card, &card);
+	int ret =
+		safedma_card_get_info(run->trial.card, &card) ?: range_require(&run->trial, &card);
 
 	if (!ret && !run->confirmed)
 		ret = run_confirm(&card);
@@ -200,6 +242,7 @@ static int card_check_run(int argc, char **argv)
 	struct run run = { 0 };
 	const struct option_row rows[] = {
 		OPTION_FLAG("--yes", &run.confirmed, .letter = 'y'),
+		OPTION_CALL("--range", range_take, &run.trial),
 		OPTION_JSON(&run.json),
 		{},
 	};
@@ -218,9 +261,10 @@ static int card_check_run(int argc, char **argv)
 
 static const struct command card_check = {
 	.name = "card check",
-	.synopsis = "CARD [--yes] [--json]",
+	.synopsis = "CARD [--range BASE:BYTES] [--yes] [--json]",
 	.summary = "Test that a card and its driver keep safedma's rules; overwrites card memory",
-	.help = CARD_HELP "  -y, --yes          do not ask first\n" REPORT_HELP,
+	.help = CARD_HELP "  --range BASE:BYTES keep to this part of the card's memory\n"
+			  "  -y, --yes          do not ask first\n" REPORT_HELP,
 	.run = card_check_run,
 };
 COMMAND_REGISTER(card_check);

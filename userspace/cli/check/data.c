@@ -19,7 +19,7 @@ static uint64_t aligned_down(const struct trial *trial, uint64_t figure)
 
 static const uint8_t *model_at(const struct trial *trial, uint64_t card_offset)
 {
-	return trial->has_memory ? trial->model + card_offset : NULL;
+	return trial->has_memory || trial->looped ? trial->model + card_offset : NULL;
 }
 
 /* A place in host memory that suits @card_offset, about @into_page bytes into a page. */
@@ -57,6 +57,11 @@ int check_round_trip(struct trial *trial)
 {
 	int ret = range_try(trial, 0, 0, trial->span);
 
+	if (trial->looped)
+		return ret   ?:
+			       trial_say(trial, VERDICT_PASSED,
+					 "%" PRIu64 " bytes, looped back from channel %u",
+					 trial->span, safedma_channel_index(trial->writer));
 	if (ret == -ETIMEDOUT && trial->limits.kind != SAFEDMA_CHANNEL_ADDRESSED)
 		return trial_say(trial, VERDICT_SKIPPED, "no data came; start the card's source");
 	if (!trial->has_memory)
@@ -183,6 +188,8 @@ static __must_check int queue_fill(struct trial *trial, uint32_t direction, size
 	ret = safedma_channel_submit_batch(direction == SAFEDMA_TO_CARD ? trial->writer :
 									  trial->reader,
 					   requests, count, transfers);
+	for (size_t i = 0; !ret && trial->looped && i < count; i++)
+		ret = loop_feed(trial, i * bytes, bytes);
 	for (size_t i = 0; i < count; i++) {
 		ret = ret ?: safedma_transfer_wait(transfers[i], SAFEDMA_FOREVER);
 		safedma_transfer_free(transfers[i]);
@@ -204,7 +211,7 @@ int check_queue(struct trial *trial)
 		trial_mark(trial, HOST_START, count * bytes);
 	}
 	ret = ret ?: queue_fill(trial, SAFEDMA_FROM_CARD, count, bytes);
-	if (!ret && trial->has_memory &&
+	if (!ret && model_at(trial, 0) &&
 	    memcmp(trial->host + HOST_START, trial->model, count * bytes) != 0)
 		ret = error_set(EIO, "the bytes that came back are not those that were written");
 	if (ret)

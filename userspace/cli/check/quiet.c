@@ -42,12 +42,21 @@ static int64_t memory_watch(struct trial *trial, uint64_t ns)
 	return trial_find_change(trial, TRIAL_GUARD, trial->span);
 }
 
+/* A looped-back stream is idle, so it is sent a packet, which nothing may take. */
 static __must_check int quiet_verify(struct trial *trial, uint64_t transfer_ns, const char *since)
 {
-	int64_t at = memory_watch(trial, MIN(MAX(2 * transfer_ns, WATCH_MIN_NS), WATCH_MAX_NS));
+	struct safedma_transfer *probe = NULL;
+	int64_t at;
+	int ret;
 
+	trial_mark(trial, TRIAL_GUARD, trial->span);
+	ret = trial->looped ? loop_send_probe(trial, &probe) : 0;
+	pause_for(MIN(MAX(2 * transfer_ns, WATCH_MIN_NS), WATCH_MAX_NS));
+	at = trial_find_change(trial, TRIAL_GUARD, trial->span);
+	if (trial->looped)
+		ret = loop_collect_probe(trial, probe, at < 0 ? ret : -EIO);
 	if (at < 0)
-		return 0;
+		return ret;
 	trial->unruly = true;
 	/* Keep the pages for as long as the card goes on, so that it harms nobody else. */
 	for (int i = 0; i < CALM_TRIES && memory_watch(trial, CALM_NS) >= 0; i++)

@@ -31,7 +31,8 @@ int trial_open(struct trial *trial, const char *card_name)
 	void *host;
 	int ret;
 
-	*trial = (struct trial){ .card_name = card_name, .seed = monotonic_ns() };
+	trial->card_name = card_name;
+	trial->seed = monotonic_ns();
 	ret = safedma_card_open(card_name, &trial->card);
 	if (ret)
 		return ret;
@@ -40,7 +41,7 @@ int trial_open(struct trial *trial, const char *card_name)
 		    0);
 	trial->host = host == MAP_FAILED ? NULL : host;
 	trial->before = malloc(TRIAL_HOST_BYTES);
-	trial->model = malloc(TRIAL_SPAN_MAX);
+	trial->model = aligned_alloc(TRIAL_GUARD, TRIAL_SPAN_MAX);
 	if (!trial->host || !trial->before || !trial->model)
 		return error_no_memory();
 	host_scatter(host);
@@ -71,12 +72,17 @@ static __must_check int window_find(struct trial *trial, uint32_t directions)
 		struct safedma_window_info window = { .size = sizeof(window) };
 
 		ret = safedma_card_get_window(trial->card, i, &window);
-		if (!ret && !(directions & ~window.directions) &&
-		    window.bytes >= trial->alignment) {
-			trial->window = i;
-			trial->window_bytes = window.bytes - window.bytes % trial->alignment;
-			return 1;
-		}
+		if (ret || directions & ~window.directions || window.bytes < trial->alignment)
+			continue;
+		if (trial->range_base > window.bytes ||
+		    trial->range_bytes > window.bytes - trial->range_base)
+			return error_set(ERANGE,
+					 "the range does not fit window %u, of %" PRIu64 " bytes",
+					 i, window.bytes);
+		trial->window = i;
+		trial->window_bytes = trial->range_bytes ?: window.bytes;
+		trial->window_bytes -= trial->window_bytes % trial->alignment;
+		return 1;
 	}
 	return ret;
 }
@@ -131,6 +137,8 @@ int trial_begin(struct trial *trial, uint32_t index)
 			ret = window_find(trial, SAFEDMA_BOTH_WAYS);
 		trial->has_memory = ret > 0;
 	}
+	if (trial->looped)
+		ret = loop_claim_writer(trial);
 	if (!ret && limits->kind != SAFEDMA_CHANNEL_STREAM)
 		ret = window_find(trial, SAFEDMA_FROM_CARD);
 
@@ -160,21 +168,25 @@ int trial_say(struct trial *trial, enum verdict verdict, const char *format, ...
 	return (int)verdict;
 }
 
-void trial_mark(struct trial *trial, uint64_t host_offset, uint64_t bytes)
+void trial_fill(struct trial *trial, uint8_t *data, uint64_t bytes)
 {
-	uint8_t *marks = trial->before + host_offset;
 	uint64_t state = trial->seed, word;
 
 	for (uint64_t done = 0; done < bytes; done += sizeof(word)) {
 		state = state * 6364136223846793005ULL + 1442695040888963407ULL;
 		word = state ^ state >> 32;
 		if (bytes - done >= sizeof(word))
-			memcpy(marks + done, &word, sizeof(word));
+			memcpy(data + done, &word, sizeof(word));
 		else
-			memcpy(marks + done, &word, bytes - done);
+			memcpy(data + done, &word, bytes - done);
 	}
 	trial->seed = state;
-	memcpy(trial->host + host_offset, marks, bytes);
+}
+
+void trial_mark(struct trial *trial, uint64_t host_offset, uint64_t bytes)
+{
+	trial_fill(trial, trial->before + host_offset, bytes);
+	memcpy(trial->host + host_offset, trial->before + host_offset, bytes);
 }
 
 static int64_t first_difference(const uint8_t *found, const uint8_t *expected, uint64_t bytes)
@@ -203,7 +215,7 @@ struct safedma_request trial_request(const struct trial *trial, uint32_t directi
 		.mapping = trial->mapping,
 		.offset = host_offset,
 		.bytes = bytes,
-		.card_offset = card_offset,
+		.card_offset = trial->window_bytes ? trial->range_base + card_offset : 0,
 		.window = trial->window,
 		.timeout_ns = TRANSFER_TIMEOUT_NS,
 	};
@@ -224,6 +236,8 @@ int trial_run(struct trial *trial, const struct safedma_request *request, uint64
 	int ret =
 		safedma_channel_submit(writes ? trial->writer : trial->reader, request, &transfer);
 
+	if (!ret && !writes && trial->looped)
+		ret = loop_feed(trial, 0, request->bytes);
 	ret = ret ?: safedma_transfer_wait(transfer, SAFEDMA_FOREVER);
 	if (!ret && moved)
 		*moved = safedma_transfer_moved(transfer);
@@ -265,6 +279,8 @@ int trial_read(struct trial *trial, uint64_t host_offset, uint64_t card_offset, 
 	ret = trial_run(trial, &request, &moved);
 	if (ret)
 		return ret;
+	if (expected && moved < bytes)
+		ret = error_set(EIO, "only %" PRIu64 " bytes came back", moved);
 	at = expected ? first_difference(trial->host + host_offset, expected, moved) : -1;
 	if (at >= 0)
 		ret = error_set(EIO, "byte %" PRId64 " is not what was written", at);

@@ -31,6 +31,9 @@ struct trial {
 	uint64_t seed;
 	/* The card wrote when it was said to be quiet, so it is not safe to go on. */
 	bool unruly;
+	/* The part of a window that may be overwritten. With 0 bytes, all of it. */
+	uint64_t range_base;
+	uint64_t range_bytes;
 
 	/* For one channel. Where it has one direction only, a partner has the other. */
 	uint32_t index;
@@ -39,6 +42,8 @@ struct trial {
 	struct safedma_channel *writer;
 	/* Whether what is written can be read back. */
 	bool has_memory;
+	/* The writer's stream comes back on the reader's, so each read is fed from the model. */
+	bool looped;
 	uint32_t window;
 	uint64_t window_bytes;
 	uint64_t alignment;
@@ -63,6 +68,7 @@ void trial_end(struct trial *trial);
 
 int trial_say(struct trial *trial, enum verdict verdict, const char *format, ...) __printf(3, 4);
 
+void trial_fill(struct trial *trial, uint8_t *data, uint64_t bytes);
 /* Fills a range of host memory with bytes that it has not held before, and remembers them. */
 void trial_mark(struct trial *trial, uint64_t host_offset, uint64_t bytes);
 /* The offset of the first byte of the range that has changed since, or -1. */
@@ -83,6 +89,17 @@ __must_check int trial_read(struct trial *trial, uint64_t host_offset, uint64_t 
 
 /* The card's counters now, or all zero where netlink cannot be reached. */
 struct safedma_card_counters trial_counters(const struct trial *trial);
+
+/* Finds out whether the reader's stream is looped back. It may skip the channel. */
+__must_check int loop_detect(struct trial *trial);
+/* Claims the stream to the card that pairs with the reader's. Returns 1 if there is one. */
+__must_check int loop_claim_writer(struct trial *trial);
+/* Sends fresh bytes as one packet, from that place in the model, for a read that is waiting. */
+__must_check int loop_feed(struct trial *trial, uint64_t model_offset, uint64_t bytes);
+/* Sends a packet that no read waits for; and then reads it back, unless @ret is an error. */
+__must_check int loop_send_probe(struct trial *trial, struct safedma_transfer **transfer);
+__must_check int loop_collect_probe(struct trial *trial, struct safedma_transfer *transfer,
+				    int ret);
 
 /* Do the bytes arrive, and only where they should? */
 int check_round_trip(struct trial *trial);
