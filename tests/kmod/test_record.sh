@@ -61,6 +61,23 @@ test_slow_sink_loses_whole_counted_slots_and_fails_unless_allowed() {
 	done
 }
 
+test_cut_packets_fail_and_packets_that_go_on_are_whole() {
+	sim frame_rate=0 source_packets=cut
+	expect_refusal 'cut 3 packets short' -- safedma card record card0 out --slot 1000 --frames 3
+	expect_equal "$(FRAME=1000 numbers out)" "0 1 2"
+	echo spill >$PARAMETERS/source_packets
+	expect_status 0 safedma card record card0 out --slot 1000 --frames 6
+	expect_equal "$(numbers out) $(stat -c %s out)" "0 1 2 3072"
+}
+
+test_default_slots_fit_the_usual_memlock_limit() {
+	sim frame_rate=0
+	chmod a+rwx . /dev/safedma/c*
+	ulimit -l 8192
+	expect_status 0 vm-user safedma card record card0 out --slot 76800 --frames 200 --json
+	expect_json stdout '.slot_count == 54 and .slots == 200'
+}
+
 test_interrupt_keeps_every_slot() {
 	sim frame_rate=0 frame_count=7
 	env --default-signal=INT safedma card record card0 out --slot 4K 2>stderr &

@@ -228,6 +228,16 @@ static void test_slots_of_25000_bytes_are_laid_out_to_fit(void **state __maybe_u
 	expect_summary(5, 0);
 }
 
+static void test_frame_longer_than_its_slot_is_refused(void **state __maybe_unused)
+{
+	sim_set("frame_width", "250");
+	sim_set("frame_height", "100");
+	assert_int_equal(
+		WEXITSTATUS(stream_end(stream_start("--size 100x100 --frames 3 -o " VIDEO))), 1);
+	expect_message("longer than its slot");
+	assert_int_not_equal(access(VIDEO, F_OK), 0);
+}
+
 static void test_example_takes_frames_from_card_to_file(void **state __maybe_unused)
 {
 	sim_set("frame_rate", "0");
@@ -247,6 +257,7 @@ int main(void)
 		cmocka_unit_test_setup(test_frames_of_another_size_are_refused, sim_prepare),
 		cmocka_unit_test_setup(test_example_takes_frames_from_card_to_file, sim_prepare),
 		cmocka_unit_test_setup(test_slots_of_25000_bytes_are_laid_out_to_fit, sim_prepare),
+		cmocka_unit_test_setup(test_frame_longer_than_its_slot_is_refused, sim_prepare),
 	};
 
 	return cmocka_run_group_tests(tests, build_enter, NULL);

@@ -54,6 +54,9 @@ struct safedma_stream_info stream_look(struct safedma_stream *stream)
 	if (news & SAFEDMA_STREAM_IS_BOUNCED)
 		command_note(
 			"the card cannot reach the ring's pages, so the CPU copies each frame");
+	if (news & SAFEDMA_STREAM_IS_STEPWISE)
+		command_note(
+			"a slot is more than the card takes at once, so it waits for the host within each; smaller slots avoid that");
 	if (news & SAFEDMA_STREAM_IS_UNREGISTERED)
 		command_note("%s stages shared buffers, so each slot is copied to it and back",
 			     info.device);

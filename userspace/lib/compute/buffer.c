@@ -5,6 +5,7 @@
 #include <safedma/region.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "common/memory.h"
 #include "common/sized.h"
@@ -61,10 +62,14 @@ static int buffer_fill_shared(struct safedma_buffer *buffer)
 
 	if (!ret)
 		ret = memfd_map(&buffer->map, buffer->fd, MEMFD_SHARED);
-	if (!ret)
+	if (!ret && buffer->has_small_pages) {
+		madvise(buffer->map.data, size, MADV_NOHUGEPAGE);
+		memset(buffer->map.data, 0, size);
+	} else if (!ret) {
 		ret = memfd_populate(&buffer->map, true);
+	}
 	buffer->data = buffer->map.data;
-	if (!ret && !buffer->is_chunks)
+	if (!ret && !buffer->is_chunks && !buffer->is_in_parts)
 		pin_if_possible(buffer);
 	return ret;
 }
@@ -145,6 +150,17 @@ int buffer_adopt(struct safedma_device *device, const struct message_buffer *fac
 					   .fd = -1 };
 	LIST_INSERT_HEAD(&device->buffers, buffer, link);
 	return 0;
+}
+
+int buffer_new_in_parts(struct safedma_device *device, uint64_t bytes, bool small_pages,
+			struct safedma_buffer **buffer)
+{
+	const struct safedma_buffer model = { .kind = SAFEDMA_BUFFER_SHARED,
+					      .bytes = bytes,
+					      .is_in_parts = true,
+					      .has_small_pages = small_pages };
+
+	return buffer_new(device, &model, 0, buffer);
 }
 
 int safedma_buffer_new_staged(struct safedma_device *device, void *data, uint64_t bytes,

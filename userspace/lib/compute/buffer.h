@@ -12,6 +12,10 @@ __must_check int buffer_new_chunks(struct safedma_device *device, uint64_t bytes
 __must_check int buffer_adopt(struct safedma_device *device, const struct message_buffer *facts,
 			      struct safedma_buffer **buffer);
 
+/* A shared buffer for pin_part(). With @small_pages it has no huge ones. */
+__must_check int buffer_new_in_parts(struct safedma_device *device, uint64_t bytes,
+				     bool small_pages, struct safedma_buffer **buffer);
+
 /* Refuses no buffer, another device's, and a range that does not lie within it. */
 __must_check int buffer_check_range(const struct safedma_buffer *buffer,
 				    const struct safedma_device *device, uint64_t offset,

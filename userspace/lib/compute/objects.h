@@ -86,6 +86,9 @@ struct safedma_buffer {
 	struct safedma_region *region;
 	bool region_is_lent;
 	bool is_chunks;
+	/* It is pinned only a part at a time, and perhaps has no huge pages. */
+	bool is_in_parts;
+	bool has_small_pages;
 	char notice[sizeof(((struct message_buffer *)NULL)->notice)];
 };
 

@@ -61,15 +61,19 @@ static bool unpin_another(struct safedma_device *device)
 	return false;
 }
 
-static int pin_for_card(struct safedma_buffer *buffer)
+int pin_part(struct safedma_buffer *buffer, void *data, uint64_t bytes, uint64_t flags,
+	     struct safedma_region **region)
 {
 	int ret;
 
 	do
-		ret = pin(buffer);
+		ret = safedma_region_new(data, bytes, SAFEDMA_BOTH_WAYS, flags, region);
 	while (ret && safedma_error_code() == SAFEDMA_CODE_MEMLOCK &&
 	       unpin_another(buffer->device));
-	return ret ?: tell_worker(buffer);
+	if (ret || buffer->flags & SAFEDMA_BUFFER_IS_REGION)
+		return ret;
+	buffer->flags |= SAFEDMA_BUFFER_IS_REGION;
+	return tell_worker(buffer);
 }
 
 int safedma_buffer_region(struct safedma_buffer *buffer, struct safedma_region **region)
@@ -84,7 +88,9 @@ int safedma_buffer_region(struct safedma_buffer *buffer, struct safedma_region *
 			  buffer->id);
 		return error_remedy("make it with safedma_buffer_new_shared()");
 	}
-	ret = buffer->region ? 0 : pin_for_card(buffer);
+	ret = buffer->region ?
+		      0 :
+		      pin_part(buffer, buffer->map.data, buffer->map.size, 0, &buffer->region);
 	if (ret)
 		return ret;
 	buffer->region_is_lent = true;

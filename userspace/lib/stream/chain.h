@@ -23,6 +23,8 @@ struct chain {
 	uint64_t generation;
 	struct pool *pools[CHAIN_SIDES];
 	uint64_t out_slot_bytes;
+	/* Of the card that takes the results, or 0. */
+	uint32_t sink_alignment;
 	uint64_t timeout_ns;
 	uint64_t spin_ns;
 	bool wants_copies;

@@ -32,14 +32,19 @@ bool safedma_stream_names_card(const char *name)
 int end_card_attach(struct end *end)
 {
 	struct end_card *card = end_card_of(end);
-	struct safedma_region *region;
-	int ret = pool_region(card->end.pool, &region);
+	int ret = pool_pin(end->pool);
 
-	ret = ret   ?:
-		      safedma_mapping_new(card->card, region, card->options.direction,
-					  &card->mapping);
-	if (!ret && safedma_mapping_properties(card->mapping) & SAFEDMA_BOUNCED)
-		card->end.flags |= SAFEDMA_STREAM_IS_BOUNCED;
+	if (ret)
+		return ret;
+	card->mappings = calloc(end->pool->count, sizeof(struct safedma_mapping *));
+	if (!card->mappings)
+		return error_no_memory();
+	for (uint32_t i = 0; !ret && i < end->pool->count; i++) {
+		ret = safedma_mapping_new(card->card, end->pool->slots[i].region,
+					  card->options.direction, &card->mappings[i]);
+		if (!ret && safedma_mapping_properties(card->mappings[i]) & SAFEDMA_BOUNCED)
+			end->flags |= SAFEDMA_STREAM_IS_BOUNCED;
+	}
 	return ret;
 }
 
@@ -52,7 +57,9 @@ void end_card_close(struct end *end)
 	safedma_channel_release(card->channel);
 	while ((slot = slot_pop(&card->reading)))
 		safedma_transfer_free(slot->transfer);
-	safedma_mapping_free(card->mapping);
+	for (uint32_t i = 0; card->mappings && i < end->pool->count; i++)
+		safedma_mapping_free(card->mappings[i]);
+	free(card->mappings);
 	safedma_card_close(card->card);
 	free(card);
 }
@@ -92,7 +99,8 @@ static __must_check int channel_adopt(struct end_card *card, uint32_t index)
 					     "a stream or fixed channel to the card",
 				    card->end.name);
 	}
-	card->end.alignment = info.alignment;
+	card->end.alignment = source ? info.from_card_alignment : info.alignment;
+	card->is_uncounted = info.properties & SAFEDMA_CHANNEL_UNCOUNTED;
 	if (info.kind == SAFEDMA_CHANNEL_ADDRESSED)
 		card->end.ops = &window_source_ops;
 	else if (source)

@@ -13,7 +13,8 @@ struct end_card {
 	struct end_options options;
 	struct safedma_card *card;
 	struct safedma_channel *channel;
-	struct safedma_mapping *mapping;
+	/* One for each slot. */
+	struct safedma_mapping **mappings;
 	/* Slots that a source may still hand to the card, and those that the card has. */
 	uint64_t wanted;
 	uint32_t on_card;
@@ -21,6 +22,11 @@ struct end_card {
 	/* end_ring.c's. */
 	struct safedma_ring *ring;
 	uint64_t taken;
+	/* Of a card that cannot count its losses: how often it had no slot, and how many are marked. */
+	bool is_uncounted;
+	bool was_empty;
+	uint64_t starved;
+	uint64_t starved_marked;
 
 	/* end_window.c's: where the next slot is read, and those that are being read, in order. */
 	uint64_t position;

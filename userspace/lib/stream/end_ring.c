@@ -12,18 +12,20 @@ static __must_check int ring_open(struct end_card *card)
 	const struct safedma_ring_options options = {
 		.size = sizeof(options),
 		.direction = card->options.direction,
-		.mapping = card->mapping,
+		.mappings = card->mappings,
 		.slot_bytes = roundup(pool->slot_bytes, card->end.alignment),
-		.slot_stride = pool->stride,
 		.card_offset = card->options.card_offset,
 		.window = card->options.window,
 		.slots = pool->count,
 	};
 	int ret = safedma_ring_new(card->channel, &options, &card->ring);
 
-	if (!ret)
-		card->end.watch.fd = safedma_ring_fd(card->ring);
-	return ret;
+	if (ret)
+		return ret;
+	card->end.watch.fd = safedma_ring_fd(card->ring);
+	if (safedma_ring_properties(card->ring) & SAFEDMA_RING_STEPWISE)
+		card->end.flags |= SAFEDMA_STREAM_IS_STEPWISE;
+	return 0;
 }
 
 /* The card has the time allowed for its oldest slot from now on. */
@@ -88,21 +90,51 @@ static int source_refuse_length(const struct end *end, uint64_t bytes)
 			    end->alignment);
 }
 
-static __must_check int source_take(struct end_card *card, struct slot_list *done)
+static uint32_t packet_flags(uint32_t packet)
+{
+	return (packet & SAFEDMA_PACKET_ENDED ? SAFEDMA_STREAM_SLOT_ENDS : 0) |
+	       (packet & SAFEDMA_PACKET_CONTINUES ? SAFEDMA_STREAM_SLOT_CONTINUES : 0) |
+	       (packet & SAFEDMA_PACKET_TRUNCATED ? SAFEDMA_STREAM_SLOT_TRUNCATED : 0) |
+	       (packet & SAFEDMA_PACKET_RESUMED ? SAFEDMA_STREAM_SLOT_RESUMES : 0);
+}
+
+/*
+ * The ring tells how often the card has had no slot, but not between which two. After the last slot
+ * that it had, it matters only if another one comes. Any other time is marked in the newest slot.
+ */
+static void source_mark_starving(struct end_card *card, struct slot *first, struct slot *newest)
+{
+	uint64_t between = card->starved - (!card->on_card && card->starved);
+
+	if (card->was_empty) {
+		first->facts.flags |= SAFEDMA_STREAM_SLOT_MAYBE_LOST;
+		card->starved_marked++;
+	}
+	card->was_empty = !card->on_card && card->starved > card->starved_marked;
+	/* The count may already include the wait after the limit's last slot, which is still to come. */
+	if (!card->wanted && card->on_card && between == card->starved_marked + 1)
+		return;
+	if (between > card->starved_marked) {
+		newest->facts.flags |= SAFEDMA_STREAM_SLOT_MAYBE_LOST;
+		card->starved_marked = between;
+	}
+}
+
+static __must_check int source_take(struct end_card *card, struct slot **newest)
 {
 	struct safedma_slot taken = { .size = sizeof(taken) };
 	int ret = safedma_ring_take(card->ring, 0, &taken);
-	struct slot *slot;
 
 	if (ret)
 		return ret;
 	if (taken.bytes > card->end.pool->slot_bytes)
 		return source_refuse_length(&card->end, taken.bytes);
-	slot = &card->end.pool->slots[taken.index];
-	slot->facts = (struct slot_facts){ .bytes = taken.bytes,
-					   .lost = taken.sequence - card->taken,
-					   .time_ns = monotonic_ns() };
-	slot_push(done, slot);
+	*newest = &card->end.pool->slots[taken.index];
+	(*newest)->facts = (struct slot_facts){ .bytes = taken.bytes,
+						.lost = taken.sequence - card->taken,
+						.time_ns = taken.time_ns ?: monotonic_ns(),
+						.flags = packet_flags(taken.packet) };
+	card->starved = taken.starved;
 	card->end.lost = taken.lost;
 	card->taken++;
 	card->on_card--;
@@ -113,10 +145,13 @@ static __must_check int source_take(struct end_card *card, struct slot_list *don
 static int source_flush(struct end *end, struct slot_list *done)
 {
 	struct end_card *card = end_card_of(end);
+	struct slot *newest = NULL;
 	int ret = 0;
 
-	while (!ret && card->taken < card->options.limit)
-		ret = source_take(card, done);
+	while (card->taken < card->options.limit && !(ret = source_take(card, &newest)))
+		slot_push(done, newest);
+	if (newest && card->is_uncounted)
+		source_mark_starving(card, STAILQ_FIRST(done), newest);
 	return ret == -EAGAIN ? 0 : ret;
 }
 

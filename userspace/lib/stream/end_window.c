@@ -39,8 +39,7 @@ static int window_refill(struct end *end)
 		const struct safedma_request request = {
 			.size = sizeof(request),
 			.direction = SAFEDMA_FROM_CARD,
-			.mapping = card->mapping,
-			.offset = slot_offset(slot),
+			.mapping = card->mappings[slot->index],
 			.bytes = MIN(end->pool->slot_bytes, card->window_bytes - card->position),
 			.card_offset = card->position,
 			.timeout_ns = card->options.timeout_ns,

@@ -24,6 +24,8 @@ struct slot {
 	struct pool *pool;
 	uint32_t index;
 	char *data;
+	/* Once the pool is pinned. */
+	struct safedma_region *region;
 	struct slot_facts facts;
 	/* The caller holds it as a result. */
 	bool is_taken;
@@ -38,41 +40,37 @@ STAILQ_HEAD(slot_list, slot);
 struct pool_layout {
 	uint64_t slot_bytes;
 	uint32_t count;
-	/* Of each slot's start. A power of two. */
-	uint32_t alignment;
+	/* What a card needs of each slot's start; 0 if no card will reach the pool. */
+	uint32_t card_alignment;
 };
 
 struct pool {
 	struct safedma_stream *stream;
 	uint64_t slot_bytes;
 	uint64_t stride;
-	uint32_t alignment;
 	uint32_t count;
 	struct slot *slots;
 	/* Those that hold nothing. */
 	struct slot_list idle;
 
-	/* The memory is a device's shared buffer, or else a map of our own, perhaps pinned. */
+	/* The memory is a device's shared buffer, or else a map of our own. */
 	struct safedma_buffer *buffer;
 	struct memfd_map map;
-	struct safedma_region *region;
 };
 
 /* With a @device, in memory that it can reach. */
 __must_check int pool_init(struct pool *pool, struct safedma_stream *stream,
 			   const struct pool_layout *layout, struct safedma_device *device);
 
-/* Pins the memory for a card. The pool owns the region. */
-__must_check int pool_region(struct pool *pool, struct safedma_region **region);
+/*
+ * Gives each slot a region of its own. An engine that cannot abort then keeps only the one slot that
+ * it is waiting to fill, and needs no reset. So a slot that a card had at the end is never used again.
+ */
+__must_check int pool_pin(struct pool *pool);
 
 /* Takes the memory out of the reach of cards and the device. The slots stay readable. */
 void pool_detach(struct pool *pool);
 void pool_uninit(struct pool *pool);
-
-static inline uint64_t slot_offset(const struct slot *slot)
-{
-	return slot->index * slot->pool->stride;
-}
 
 static inline void slot_push(struct slot_list *list, struct slot *slot)
 {

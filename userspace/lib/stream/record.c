@@ -67,7 +67,7 @@ static __must_check int stand_in_get(struct chain *chain, enum chain_side_index 
 {
 	const struct pool *in = chain->pools[CHAIN_IN];
 	const struct pool_layout layout = { chain->out_slot_bytes ?: in->slot_bytes, in->count,
-					    in->alignment };
+					    chain->sink_alignment };
 	struct pool *pool = chain->pools[side];
 	int ret = pool->stream ? 0 : pool_init(pool, in->stream, &layout, chain->device);
 

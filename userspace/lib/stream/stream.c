@@ -157,7 +157,9 @@ static __must_check int stream_init(struct safedma_stream *stream,
 	if (ret)
 		return ret;
 	layout.count = stream->info.slot_count = slots_choose(stream, options);
-	layout.alignment = MAX(end_alignment(stream->source), end_alignment(stream->sink));
+	layout.card_alignment = MAX(end_alignment(stream->source), end_alignment(stream->sink));
+	if (stream->chain)
+		stream->chain->sink_alignment = end_alignment(stream->sink);
 	return pool_init(&stream->in, stream, &layout, options->device) ?:
 		       end_attach(stream, stream->source, &stream->in);
 }
@@ -194,9 +196,12 @@ int safedma_stream_new(const struct safedma_stream_options *given, struct safedm
 	return ret;
 }
 
-static __must_check int end_start(struct end *end)
+static __must_check int end_start(struct safedma_stream *stream, struct end *end)
 {
-	return end && end->ops->start ? end->ops->start(end) : 0;
+	int ret = end && end->ops->start ? end->ops->start(end) : 0;
+
+	stream->info.flags |= end ? end->flags : 0;
+	return ret;
 }
 
 static int stream_fail_to_start(struct safedma_stream *stream)
@@ -226,7 +231,7 @@ int stream_start(struct safedma_stream *stream)
 
 	if (ret || stream->state != STREAM_PREPARED)
 		return ret;
-	if (end_start(stream->sink) || end_start(stream->source))
+	if (end_start(stream, stream->sink) || end_start(stream, stream->source))
 		return stream_fail_to_start(stream);
 	stream->start_ns = monotonic_ns();
 	stream->state = STREAM_FLOWING;

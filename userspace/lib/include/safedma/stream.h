@@ -132,8 +132,12 @@ enum safedma_stream_slot_flags {
 	SAFEDMA_STREAM_SLOT_CONTINUES = 1 << 0,
 	/* Its packet was longer, and the card dropped the rest. */
 	SAFEDMA_STREAM_SLOT_TRUNCATED = 1 << 1,
-	/* The card cannot count what it loses, and may have lost data before this slot. */
+	/* The card cannot count what it loses, and ran out of slots at about this one. */
 	SAFEDMA_STREAM_SLOT_MAYBE_LOST = 1 << 2,
+	/* Its last byte ends a packet. A source that has no packets sets no flag for them. */
+	SAFEDMA_STREAM_SLOT_ENDS = 1 << 3,
+	/* Its first byte is not the first of a packet. */
+	SAFEDMA_STREAM_SLOT_RESUMES = 1 << 4,
 };
 
 struct safedma_stream_slot {
@@ -181,6 +185,8 @@ enum safedma_stream_info_flags {
 	SAFEDMA_STREAM_IS_BOUNCED = 1 << 6,
 	/* The device's driver would not register the slots, and stages each copy itself. */
 	SAFEDMA_STREAM_IS_UNREGISTERED = 1 << 7,
+	/* A slot is more than a card takes at once, so the card waits for the host within each. */
+	SAFEDMA_STREAM_IS_STEPWISE = 1 << 8,
 };
 
 struct safedma_stream_info {
