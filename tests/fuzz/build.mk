@@ -22,7 +22,7 @@ $(BUILD)/tests/fuzz/fuzz_npy: $(call cli_objects,npy) $(BUILD)/obj/userspace/com
 $(BUILD)/tests/fuzz/fuzz_protocol: $(patsubst %,$(BUILD)/obj/userspace/protocol/%.o,bundle command launch message)
 
 PICTURE_FUZZERS := $(BUILD)/tests/fuzz/fuzz_picture $(BUILD)/tests/fuzz/fuzz_y4m
-$(PICTURE_FUZZERS): $(PICTURE_OBJECTS) $(BUILD)/obj/userspace/lib/builtin/canny_size.o \
+$(PICTURE_FUZZERS): $(PICTURE_OBJECTS) $(BUILD)/obj/userspace/common/canny_size.o \
 	$(patsubst %,$(BUILD)/obj/userspace/common/%.o,memory number)
 $(PICTURE_FUZZERS): FUZZ_LIBS := $(PICTURE_LIBS)
 

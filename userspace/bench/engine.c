@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "common/error.h"
-#include "lib/builtin/vadd.h"
 
 /* A prime number of floats, so that a misplaced page or chunk does not match. */
 #define PERIOD_BYTES (65521 * sizeof(float))
@@ -16,6 +15,22 @@ const char *const engine_kernel_names[ENGINE_KERNELS] = {
 	[ENGINE_ADVANCE] = "advance",
 	[ENGINE_VADD] = "vadd",
 };
+
+int bench_program_new(struct safedma_program **program)
+{
+	const struct builtin_program *bench = &builtin_program_bench;
+	int ret = safedma_program_new(program);
+
+	if (!ret && bench->fatbin_size)
+		ret = safedma_program_add(*program, SAFEDMA_FORM_FATBIN, "bench", bench->fatbin,
+					  bench->fatbin_size);
+	ret = ret   ?:
+		      safedma_program_add(*program, SAFEDMA_FORM_CUDA_SOURCE, "bench",
+					  bench->source, bench->source_size);
+	return ret   ?:
+		       safedma_program_add(*program, SAFEDMA_FORM_OPENCL_SOURCE, "bench",
+					   bench->source, bench->source_size);
+}
 
 const struct builtin_program *engine_kernel_program(enum engine_kernel kernel)
 {

@@ -7,12 +7,15 @@
 #define BENCH_ENGINE_H
 
 #include "bench/bench.h"
-#include "lib/builtin/load.h"
+#include "common/embedded.h"
 
 #define ENGINE_QUEUES 3
 #define ENGINE_GROUP_SIZE 256
 
 extern const struct builtin_program builtin_program_bench;
+
+/* Of those kernels. It is to be freed on failure too. */
+__must_check int bench_program_new(struct safedma_program **program);
 
 enum memory_kind {
 	/* A shared buffer, or the driver's own pinned memory. */

@@ -143,13 +143,12 @@ int engine_safedma_open(struct safedma_session *session, const struct job_option
 		return error_no_memory();
 	ours->engine.ops = &ours_ops;
 	ours->timeout_ns = options->timeout_ns;
-	ret = builtin_program_new(&builtin_program_bench, &program);
+	ret = bench_program_new(&program);
 	if (!ret)
 		ret = job_device_open_in(session, options, program, &ours->device, NULL);
-	if (!ret)
-		ret = builtin_kernels_open(ours->device, &builtin_program_bench, program,
-					   engine_kernel_names, ours->kernels,
-					   ARRAY_SIZE(ours->kernels));
+	for (size_t i = 0; !ret && i < ARRAY_SIZE(ours->kernels); i++)
+		ret = safedma_kernel_open(ours->device, program, engine_kernel_names[i],
+					  &ours->kernels[i]);
 	if (!ret)
 		ours->queues[0] = safedma_device_queue(ours->device);
 	safedma_program_free(program);

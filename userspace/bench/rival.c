@@ -45,8 +45,7 @@ static void *rival_run(void *context)
 	struct safedma_program *program = NULL;
 	struct safedma_device *device = NULL;
 	struct rival *rival = context;
-	int ret = service_connect(rival->socket, &session) ?:
-			  builtin_program_new(&builtin_program_bench, &program);
+	int ret = service_connect(rival->socket, &session) ?: bench_program_new(&program);
 
 	while (!ret && !rival->must_stop) {
 		ret = safedma_device_open(session, rival->device, program, &device);

@@ -22,7 +22,7 @@ int slot_verify(const struct slots_shape *shape, const void *data, uint32_t numb
 int slots_device_open(struct slots_device *device, struct safedma_session *session,
 		      const struct job_options *options)
 {
-	return builtin_program_new(&builtin_program_bench, &device->program) ?:
+	return bench_program_new(&device->program) ?:
 		       job_device_open_in(session, options, device->program, &device->device, NULL);
 }
 

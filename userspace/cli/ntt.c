@@ -9,7 +9,7 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "common/error.h"
-#include "lib/builtin/ntt_element.h"
+#include "common/ntt_element.h"
 
 /* With --count, a file goes through in windows of this size, or of one transform if that is more. */
 #define WINDOW_BYTES (128 * MIB)

@@ -3,9 +3,9 @@
 
 #include <stdarg.h>
 
+#include "common/canny_size.h"
 #include "common/error.h"
 #include "common/memory.h"
-#include "lib/builtin/canny_size.h"
 
 int picture_init(struct picture *picture, uint64_t width, uint64_t height)
 {

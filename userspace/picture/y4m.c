@@ -6,8 +6,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "common/canny_size.h"
 #include "common/error.h"
-#include "lib/builtin/canny_size.h"
 
 #define VIDEO_MAGIC "YUV4MPEG2"
 #define FRAME_MAGIC "FRAME"

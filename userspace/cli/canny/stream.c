@@ -7,9 +7,9 @@
 #include "cli/card/channel.h"
 #include "cli/command.h"
 #include "cli/stream/watch.h"
+#include "common/canny_size.h"
 #include "common/number.h"
 #include "common/error.h"
-#include "lib/builtin/canny_size.h"
 #include "picture/format.h"
 
 #define DEFAULT_RATE 30

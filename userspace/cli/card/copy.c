@@ -14,7 +14,6 @@
 #include "cli/progress.h"
 #include "common/deadline.h"
 #include "common/error.h"
-#include "lib/card/code.h"
 
 /* One-shot transfers of this size need no memlock allowance, and fit the default bounce pool. */
 #define CHUNK_BYTES (4 * MIB)
@@ -105,31 +104,12 @@ static void copy_close(struct copy *copy)
 /* The module checks each chunk. This checks the whole, so that a bad end changes nothing. */
 static __must_check int copy_check(const struct copy *copy)
 {
-	struct safedma_window_info window = { .size = sizeof(window) };
-	const uint32_t alignment = copy->direction == SAFEDMA_FROM_CARD ?
-					   copy->limits.from_card_alignment :
-					   copy->limits.alignment;
-	uint64_t end;
-	int ret;
-
-	if (!copy->length)
-		return code_refuse(SAFEDMA_CODE_ZERO_LENGTH, EINVAL, 0, 0);
-	if (copy->length % alignment)
-		return code_refuse(SAFEDMA_CODE_LENGTH_ALIGNMENT, EINVAL, copy->length, alignment);
-	if (copy->limits.kind == SAFEDMA_CHANNEL_STREAM && (copy->offset || copy->window))
-		return code_refuse(SAFEDMA_CODE_STREAM_ADDRESS, EINVAL, 0, 0);
 	if (copy->limits.kind != SAFEDMA_CHANNEL_STREAM && copy->slot_bytes) {
 		error_set(EINVAL, "channel %u is not a stream, so it has no slots", copy->index);
 		return error_remedy("name a stream with --channel, or leave --slot out");
 	}
-	if (copy->limits.kind != SAFEDMA_CHANNEL_ADDRESSED)
-		return 0;
-	if (__builtin_add_overflow(copy->offset, copy->length, &end))
-		return code_refuse(SAFEDMA_CODE_RANGE_WRAPS, EOVERFLOW, copy->length, 0);
-	ret = safedma_card_get_window(copy->card, copy->window, &window);
-	if (!ret && end > window.bytes)
-		return code_refuse(SAFEDMA_CODE_PAST_WINDOW, ERANGE, end, window.bytes);
-	return ret;
+	return safedma_card_check_range(copy->card, copy->index, copy->direction, copy->window,
+					copy->offset, copy->length);
 }
 
 static uint64_t copy_chunk_timeout(const struct copy *copy)

@@ -6,7 +6,7 @@
 #include "cli/status/gather.h"
 #include "cli/table.h"
 #include "cli/text.h"
-#include "lib/card/node.h"
+#include "common/nodes.h"
 
 static __must_check int list_print(const json_t *cards)
 {

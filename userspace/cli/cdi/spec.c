@@ -14,7 +14,7 @@
 
 #include "cli/report.h"
 #include "common/error.h"
-#include "lib/card/node.h"
+#include "common/nodes.h"
 
 #define KIND "safedma/card"
 /* A runtime refuses any version that is newer than itself, so ours is no newer than it must be. */

@@ -9,10 +9,10 @@
 #include <sys/syscall.h>
 
 #include "cli/doctor/doctor.h"
+#include "common/nodes.h"
 #include "common/number.h"
 #include "cli/report.h"
 #include "cli/status/gather.h"
-#include "lib/card/node.h"
 
 /* Under this, a few frames of video already do not fit. */
 #define USABLE_MEMLOCK (64 * MIB)

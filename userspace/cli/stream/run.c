@@ -131,9 +131,10 @@ static void figures_note(const struct safedma_stream_info *info)
 		command_note("%" PRIu64 " packets were longer than the slot, and were truncated",
 			     info->truncated);
 	if (info->maybe_lost)
-		command_note("%s cannot count its losses, and may have lost data at %" PRIu64
-			     " places",
-			     info->source, info->maybe_lost);
+		command_note(
+			"possible loss: %s had no slot %" PRIu64
+			" times, and cannot count what it loses; nothing was lost if its design can wait",
+			info->source, info->maybe_lost);
 	if (info->underruns)
 		command_note("%s had no slot to send %" PRIu64 " times (underruns)", info->sink,
 			     info->underruns);
@@ -161,10 +162,9 @@ static __must_check int figures_print(const struct safedma_stream_info *info, bo
 {
 	json_t *report;
 
-	if (!json) {
-		figures_note(info);
+	figures_note(info);
+	if (!json)
 		return 0;
-	}
 	report = stream_json(info);
 	json_object_set_new(report, "version", json_integer(REPORT_VERSION));
 	return text_print_json(report, false);

@@ -3,9 +3,9 @@
 
 #include <string.h>
 
+#include "common/nodes.h"
 #include "daemon/devices/pairing.h"
 #include "daemon/devices/view.h"
-#include "lib/card/node.h"
 
 /* How long a broken device is left alone, by requests that name it and by those that do not. */
 #define RETRY_NAMED_NS (2 * NS_PER_S)

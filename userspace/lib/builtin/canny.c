@@ -3,9 +3,9 @@
 #include <safedma/canny.h>
 
 #include "../../../kernels/canny_layout.h"
+#include "common/canny_size.h"
 #include "common/error.h"
 #include "common/sized.h"
-#include "lib/builtin/canny_size.h"
 #include "lib/builtin/load.h"
 #include "lib/compute/activity.h"
 

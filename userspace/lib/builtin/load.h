@@ -1,22 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* Loads what the build embedded: kernels/NAME.cl is the struct builtin_program_NAME. */
+/* Loads the kernels that the build embedded. */
 #ifndef LIB_BUILTIN_LOAD_H
 #define LIB_BUILTIN_LOAD_H
 
 #include <safedma/compute.h>
 #include <stdbool.h>
 
+#include "common/embedded.h"
 #include "common/util.h"
-
-/* Laid out by kernels/embed.S. */
-struct builtin_program {
-	const char *name;
-	const char *source;
-	size_t source_size;
-	const void *fatbin;
-	/* 0 when built without nvcc. */
-	size_t fatbin_size;
-};
 
 /* Makes a program with every form that there is. */
 __must_check int builtin_program_new(const struct builtin_program *builtin,

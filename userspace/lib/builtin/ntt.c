@@ -4,8 +4,8 @@
 #include <safedma/ntt.h>
 
 #include "common/error.h"
+#include "common/ntt_element.h"
 #include "common/sized.h"
-#include "lib/builtin/ntt_element.h"
 #include "lib/builtin/ntt_passes.h"
 
 /* Short transforms share their launches, up to this many elements. */
@@ -54,15 +54,6 @@ int safedma_ntt_check_count(uint64_t count)
 		return 0;
 	}
 	return error_figures(SAFEDMA_CODE_NTT_COUNT, count, MIN(below, SAFEDMA_NTT_MAX_COUNT));
-}
-
-int ntt_element_refuse(uint64_t index, uint64_t count)
-{
-	error_set(EDOM,
-		  "element %" PRIu64 " (at byte %" PRIu64 ") is not below the field's modulus",
-		  index, index * SAFEDMA_NTT_ELEMENT_BYTES);
-	error_remedy("reduce it modulo r, and check that elements are 32 bytes, little-endian");
-	return error_figures(SAFEDMA_CODE_NTT_ELEMENT, index, count);
 }
 
 int safedma_ntt_program(struct safedma_program **program)

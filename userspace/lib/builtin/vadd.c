@@ -3,7 +3,7 @@
 #include <safedma/vadd.h>
 
 #include "common/error.h"
-#include "lib/builtin/vadd.h"
+#include "lib/builtin/load.h"
 
 struct safedma_vadd {
 	struct safedma_kernel *kernel;

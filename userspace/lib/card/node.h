@@ -5,9 +5,8 @@
 
 #include <safedma/card.h>
 
+#include "common/nodes.h"
 #include "common/util.h"
-
-#define NODE_FOLDER "/dev/safedma"
 
 struct node {
 	int fd;
@@ -44,10 +43,6 @@ __must_check int node_watch(const struct node *node, uint32_t events);
 
 /* Returns @name, or for a card's bare number its name, which is written to @room. */
 const char *node_card_name(const char *name, char room[NODE_NAME_SIZE]);
-
-/* Errors that say why the module, or a card, is not there. */
-int node_no_module(void);
-int node_no_card(const char *name);
 
 /* Rounds up. What the module cannot count is its "for ever". */
 uint32_t node_ms(uint64_t ns);

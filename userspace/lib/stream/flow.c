@@ -151,7 +151,7 @@ static int refuse_loss(const struct safedma_stream_info *info)
 			  "%s lost %" PRIu64 " of %" PRIu64 " slots; the others were delivered",
 			  info->source, info->lost, info->lost + info->slots_in);
 		error_remedy("give it more slots or a faster sink, or accept that (--allow-loss)");
-	} else if (info->truncated) {
+	} else {
 		error_set(EOVERFLOW,
 			  "%s cut %" PRIu64
 			  " packets short, since they were longer than the slot's %" PRIu64
@@ -159,16 +159,8 @@ static int refuse_loss(const struct safedma_stream_info *info)
 			  info->source, info->truncated, info->slot_bytes);
 		error_remedy(
 			"make the slot as long as the longest packet, or accept that (--allow-loss)");
-	} else {
-		error_set(
-			EOVERFLOW,
-			"%s may have lost data: it cannot count its losses, and it ran out of slots %" PRIu64
-			" times",
-			info->source, info->maybe_lost);
-		error_remedy("give it more slots or a faster sink, or accept that (--allow-loss)");
 	}
-	return error_figures(SAFEDMA_CODE_STREAM_LOSS,
-			     info->lost + info->truncated + info->maybe_lost, 0);
+	return error_figures(SAFEDMA_CODE_STREAM_LOSS, info->lost + info->truncated, 0);
 }
 
 int stream_outcome(const struct safedma_stream *stream)
@@ -177,8 +169,7 @@ int stream_outcome(const struct safedma_stream *stream)
 
 	if (stream->failure.errnum)
 		return error_restore(&stream->failure);
-	if (stream->flags & SAFEDMA_STREAM_ALLOW_LOSS ||
-	    !(info->lost || info->truncated || info->maybe_lost))
+	if (stream->flags & SAFEDMA_STREAM_ALLOW_LOSS || !(info->lost || info->truncated))
 		return SAFEDMA_STREAM_END;
 	return refuse_loss(info);
 }

@@ -98,6 +98,11 @@ SAFEDMA_MUST_CHECK int safedma_card_find_channel(struct safedma_card *card, uint
 SAFEDMA_MUST_CHECK int safedma_card_find_named_channel(struct safedma_card *card, const char *name,
 						       uint32_t direction, uint32_t *index);
 
+/* Refuses a length or a card's range that the module would, before the first of its parts moves. */
+SAFEDMA_MUST_CHECK int safedma_card_check_range(struct safedma_card *card, uint32_t channel,
+						uint32_t direction, uint32_t window,
+						uint64_t card_offset, uint64_t bytes);
+
 /* A wait for a claim that outlasts a few other users' transfers and any card's drain. */
 #define SAFEDMA_CLAIM_WAIT_NS UINT64_C(70000000000)
 

@@ -68,7 +68,7 @@ enum safedma_library_code {
 	/* EDOM: the index of the first element that is not below r, the count. */
 	SAFEDMA_CODE_NTT_ELEMENT = 1211,
 
-	/* EOVERFLOW: the slots that a card lost, cut or may have lost; 0. */
+	/* EOVERFLOW: the slots that a card lost or cut; 0. */
 	SAFEDMA_CODE_STREAM_LOSS = 1300,
 	/* EDEADLK: the slots that the caller holds, the slots that there are. */
 	SAFEDMA_CODE_SLOTS_HELD = 1301,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "lib/builtin/canny_size.h"
+#include "common/canny_size.h"
 
 #include <inttypes.h>
 #include <safedma/canny.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The limits on a picture's size, which the readers of files apply before they allocate. */
-#ifndef LIB_BUILTIN_CANNY_SIZE_H
-#define LIB_BUILTIN_CANNY_SIZE_H
+#ifndef COMMON_CANNY_SIZE_H
+#define COMMON_CANNY_SIZE_H
 
 #include "common/util.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The error for a bad element, which the command repeats with the element's place in its file. */
-#ifndef LIB_BUILTIN_NTT_ELEMENT_H
-#define LIB_BUILTIN_NTT_ELEMENT_H
+#ifndef COMMON_NTT_ELEMENT_H
+#define COMMON_NTT_ELEMENT_H
 
 #include "common/util.h"
 
