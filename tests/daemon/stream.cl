@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: MIT
-__kernel void add(__global const uint *a, __global const uint *b, __global uint *sum)
+#include "portable.h"
+
+KERNEL void add(GLOBAL const u32 *a, GLOBAL const u32 *b, GLOBAL u32 *sum)
 {
 	sum[get_global_id(0)] = a[get_global_id(0)] + b[get_global_id(0)];
 }
 
-__kernel void stamp(__global const uint *in, __global uint *out, uint bytes, ulong sequence)
+KERNEL void stamp(GLOBAL const u32 *in, GLOBAL u32 *out, u32 bytes, u64 sequence)
 {
-	out[get_global_id(0)] = in[get_global_id(0)] + bytes + (uint)sequence;
+	out[get_global_id(0)] = in[get_global_id(0)] + bytes + (u32)sequence;
 }
 
-__kernel void fault_at(__global uint *slot, ulong sequence, ulong fatal, ulong address)
+KERNEL void fault_at(GLOBAL u32 *slot, u64 sequence, u64 fatal, u64 address)
 {
 	if (sequence == fatal)
-		*(__global volatile uint *)address = slot[0];
+		*(GLOBAL volatile u32 *)address = slot[0];
 }

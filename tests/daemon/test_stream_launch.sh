@@ -10,7 +10,13 @@
 # shellcheck source=tests/standin/standin.sh
 . "$ROOT/tests/standin/standin.sh"
 
-KERNELS=$ROOT/tests/daemon/stream.cl
+# launch_on DEVICE SOURCE -o OUT WORD...: with the kernels of stream.cl, in that device's language.
+launch_on() {
+	local file=stream.cl
+	[[ $1 != cuda:* ]] || file=stream.cu
+	cp "$ROOT/tests/daemon/stream.cl" $file
+	safedma stream launch --device "$1" -I "$ROOT/kernels" "${@:2:3}" $file "${@:5}"
+}
 
 # doubling SOURCE OUT OPTION...: the stand-in's kernel, in place, on slots of 100 floats.
 doubling() {
@@ -26,7 +32,7 @@ chain_works() {
 	pack I 62510 i >in
 	pack I 6250 'i % 7' >table
 	for way in '' --copy; do
-		safedma stream launch - -o - --slot 25000 --device "$1" $way "$KERNELS" \
+		launch_on "$1" - -o - --slot 25000 $way \
 			add --global 6250 slot:in in:table temp:sum:25000 \
 			--then add --global 6250 temp:sum state:total:25000 state:total \
 			--then stamp --global 6250 state:total:25000 slot:out slot:bytes slot:sequence <in >out
@@ -38,8 +44,8 @@ test_chain_keeps_state_and_sees_each_length_and_sequence() { on_each_device chai
 
 fault_keeps_slots() {
 	pack I 1000 i >in
-	expect_refusal 'slot 6: the worker' -- safedma stream launch in -o out --slot 400 --out-slot 8 \
-		--device "$1" "$KERNELS" fault_at --global 1 slot:in slot:sequence u64:6 u64:16
+	expect_refusal 'slot 6: the worker' -- launch_on "$1" in -o out --slot 400 --out-slot 8 \
+		fault_at --global 1 slot:in slot:sequence u64:6 u64:16
 	pack I 12 'i // 2 * 100 + i % 2' | cmp - out
 }
 test_fault_ends_the_stream_with_the_finished_slots_kept() { on_each_device fault_keeps_slots; }
