@@ -9,7 +9,7 @@ $(STANDIN_OBJ)/%.o: ALL_CPPFLAGS += $(CUDA_CPPFLAGS)
 
 $(STANDIN)/cuda/libcuda.so.1: $(call objects,tests/standin/cuda) $(STANDIN_OBJ)/fleet.o \
 		$(STANDIN_OBJ)/assembler.o $(BUILD)/obj/userspace/worker/cuda/cubin.o $(LIB_ARCHIVE)
-	$(call link,$(STANDIN_FLAGS))
+	$(call link,$(STANDIN_FLAGS) -Xlinker -soname=libcuda.so.1)
 
 $(STANDIN)/libstandin-opencl.so: $(STANDIN_OBJ)/opencl.o $(STANDIN_OBJ)/fleet.o
 	$(call link,$(STANDIN_FLAGS) -ldl)
@@ -26,3 +26,5 @@ test-programs: standins
 CACHE_TESTS := $(BUILD)/tests/unit/test_cache_entries $(BUILD)/tests/unit/test_cache_key
 $(CACHE_TESTS): $(addprefix $(BUILD)/obj/userspace/worker/backend/,cache.o key.o includes.o)
 $(CACHE_TESTS): TEST_LIBS += -lmd
+
+$(BUILD)/tests/daemon/test_cuda_streams: $(STANDIN_OBJ)/assembler.o

@@ -11,6 +11,7 @@
  *   STANDIN_JIT_MS         how long compiling PTX takes
  *   STANDIN_CUDA_FAULTS    any of: stub mismatch forward no-device crash hang exclusive prohibited
  *                          no-pools pools-lie no-register first-card-lost bad-memory
+ *                          no-export false-export (gives a descriptor that no card can use)
  *   STANDIN_OPENCL_FAULTS  any of: no-device crash hang exclusive claims-unified xrt
  *   CUDA_VISIBLE_DEVICES, CUDA_DEVICE_ORDER, ROCR_VISIBLE_DEVICES
  *                          as the vendors' manuals say. Each byte of a UUID is the slot's number,

@@ -6,7 +6,8 @@
 
 struct fleet fleet;
 _Atomic CUresult sticky_error;
-static __thread const struct fleet_card *current;
+static __thread const struct fleet_card *current, *pushed[4];
+static __thread size_t push_count;
 
 CUresult context_check(void)
 {
@@ -141,7 +142,7 @@ static int compute_mode(void)
 CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 {
 	const struct fleet_card *card = &fleet.cards[dev];
-	const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
+	const int values[MAX(CU_DEVICE_ATTRIBUTE_MAX, STANDIN_DMA_BUF_SUPPORTED + 1)] = {
 		[CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = STANDIN_MAX_THREADS,
 		[CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X] = STANDIN_MAX_THREADS,
 		[CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y] = STANDIN_MAX_THREADS,
@@ -157,6 +158,9 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 		[CU_DEVICE_ATTRIBUTE_PCI_BUS_ID] = (int)card->pci_bus,
 		[CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = (int)card->architecture / 10,
 		[CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR] = (int)card->architecture % 10,
+		[CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_FLUSH_WRITES_OPTIONS] =
+			CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_HOST,
+		[STANDIN_DMA_BUF_SUPPORTED] = memory_is_exportable(),
 		[CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED] = !fleet_has_fault(&fleet, "no-pools"),
 	};
 
@@ -184,4 +188,33 @@ CUresult cuCtxSetCurrent(CUcontext ctx)
 {
 	current = (const struct fleet_card *)ctx;
 	return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext *pctx)
+{
+	*pctx = (CUcontext)current;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPushCurrent(CUcontext ctx)
+{
+	if (push_count == ARRAY_SIZE(pushed))
+		abort();
+	pushed[push_count++] = current;
+	return cuCtxSetCurrent(ctx);
+}
+
+CUresult cuCtxPopCurrent(CUcontext *pctx)
+{
+	if (!push_count)
+		abort();
+	*pctx = (CUcontext)current;
+	current = pushed[--push_count];
+	return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDevice(CUdevice *device)
+{
+	*device = current ? (CUdevice)(current - fleet.cards) : 0;
+	return context_check();
 }

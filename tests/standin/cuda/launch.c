@@ -53,9 +53,7 @@ static void wild(__maybe_unused const struct launch *launch)
 
 static void spin(const struct launch *launch)
 {
-	uint64_t now = monotonic_ns(), start = MAX(launch->stream->busy_until, now);
-
-	launch->stream->busy_until = start + ARGUMENT(uint32_t, 0) * NS_PER_MS;
+	stream_occupy(launch->stream, ARGUMENT(uint32_t, 0) * NS_PER_MS);
 }
 
 static const struct {

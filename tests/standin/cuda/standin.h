@@ -18,8 +18,19 @@
 CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device);
 CUresult cuEventElapsedTime(float *ms, CUevent start, CUevent end);
 
+#if CUDA_VERSION < 11070
+typedef int CUmemRangeHandleType;
+CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size,
+				       CUmemRangeHandleType handleType, unsigned long long flags);
+#endif
+#if CUDA_VERSION < 12050
+CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent);
+#endif
+
 #define STANDIN_SHARED_MEMORY (48 * KIB)
 #define STANDIN_MAX_THREADS 1024
+/* An attribute that old headers lack. */
+#define STANDIN_DMA_BUF_SUPPORTED 124
 
 struct CUfunc_st {
 	const char *name;
@@ -44,6 +55,12 @@ void driver_require(unsigned int version, const char *call);
 
 /* Whether the card can reach these bytes: they are its own, or registered. */
 bool memory_reachable(CUdeviceptr start, size_t size);
+
+/* Its memory goes out through udmabuf, where the kernel has that. */
+bool memory_is_exportable(void);
+
+/* The stream stays busy for that much longer. */
+void stream_occupy(CUstream stream, uint64_t ns);
 
 /* For a stream that is capturing. Other work than a launch spoils the capture, if there is one. */
 CUresult graph_capture_launch(CUstream stream, CUfunction function, unsigned int groups,

@@ -6,6 +6,19 @@ struct CUevent_st {
 	bool timed;
 };
 
+/* Of the busiest stream. */
+static _Atomic uint64_t context_busy_until;
+
+void stream_occupy(CUstream stream, uint64_t ns)
+{
+	uint64_t now = monotonic_ns(), seen = context_busy_until;
+
+	stream->busy_until = MAX(stream->busy_until, now) + ns;
+	while (seen < stream->busy_until &&
+	       !atomic_compare_exchange_weak(&context_busy_until, &seen, stream->busy_until))
+		;
+}
+
 CUresult cuStreamCreate(CUstream *phStream, __maybe_unused unsigned int Flags)
 {
 	CUresult result = context_check();
@@ -72,4 +85,30 @@ CUresult cuEventElapsedTime(float *ms, CUevent start, CUevent end)
 		return CUDA_ERROR_INVALID_HANDLE;
 	*ms = (float)(int64_t)(end->reached_at - start->reached_at) / NS_PER_MS;
 	return cuEventQuery(start) ?: cuEventQuery(end);
+}
+
+CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, __maybe_unused unsigned int Flags)
+{
+	fleet_record(__func__);
+	/* The default streams run nothing here. */
+	if ((uintptr_t)hStream > (uintptr_t)CU_STREAM_PER_THREAD)
+		hStream->busy_until = MAX(hStream->busy_until, hEvent->reached_at);
+	return context_check();
+}
+
+CUresult cuCtxRecordEvent(__maybe_unused CUcontext hCtx, CUevent hEvent)
+{
+	driver_require(12050, __func__);
+	hEvent->reached_at = context_busy_until;
+	return context_check();
+}
+
+CUresult cuCtxSynchronize(void)
+{
+	return cuEventSynchronize(&(struct CUevent_st){ .reached_at = context_busy_until });
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(__maybe_unused CUstreamCaptureMode *mode)
+{
+	return CUDA_SUCCESS;
 }

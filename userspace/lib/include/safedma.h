@@ -11,6 +11,7 @@
 #include <safedma/builtin.h>
 #include <safedma/card.h>
 #include <safedma/compute.h>
+#include <safedma/cuda.h>
 #include <safedma/error.h>
 #include <safedma/stream.h>
 #include <safedma/version.h>

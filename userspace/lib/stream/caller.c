@@ -87,7 +87,7 @@ static __must_check int slot_lend(struct safedma_stream *stream, struct slot *sl
 }
 
 /* Every release has the handle, so a struct that is shorter is a mistake. */
-static __must_check int slot_check_size(const struct safedma_stream_slot *slot)
+int slot_check_size(const struct safedma_stream_slot *slot)
 {
 	size_t least = offsetof(struct safedma_stream_slot, handle) + sizeof(slot->handle);
 
@@ -154,8 +154,8 @@ int safedma_stream_acquire(struct safedma_stream *stream, uint64_t timeout_ns,
 	return ret;
 }
 
-static __must_check int slot_check_sendable(const struct safedma_stream *stream,
-					    const struct safedma_stream_slot *theirs)
+int slot_check_sendable(const struct safedma_stream *stream,
+			const struct safedma_stream_slot *theirs)
 {
 	const struct slot *slot = theirs->handle;
 
@@ -216,7 +216,7 @@ void safedma_stream_give(struct safedma_stream_slot *theirs)
 		stream_destroy(stream);
 		return;
 	}
-	if (stream->source && stream->source->ops->refill)
+	if (stream->source && stream->source->ops->refill && !stream->stop_asked)
 		stream->source->ops->refill(stream->source);
 	stream_wake(stream);
 	pthread_mutex_unlock(&stream->lock);

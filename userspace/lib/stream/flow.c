@@ -54,7 +54,8 @@ static void source_close(struct safedma_stream *stream)
 static bool source_flow(struct safedma_stream *stream)
 {
 	struct slot_list done = STAILQ_HEAD_INITIALIZER(done);
-	bool stops = atomic_load_explicit(&stream->stop_asked, memory_order_acquire);
+	bool stops = atomic_load_explicit(&stream->stop_asked, memory_order_acquire) &&
+		     !stream->late_sends;
 	struct end *source = stream->source;
 	struct slot *slot;
 	int ret = 0;

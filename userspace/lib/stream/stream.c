@@ -123,8 +123,7 @@ static uint32_t slots_choose(const struct safedma_stream *stream,
 	return MIN(options->slots ?: MAX(count, MIN_SLOTS), stream->limit);
 }
 
-static __must_check int end_attach(struct safedma_stream *stream, struct end *end,
-				   struct pool *pool)
+int stream_attach(struct safedma_stream *stream, struct end *end, struct pool *pool)
 {
 	int ret;
 
@@ -160,11 +159,10 @@ static __must_check int stream_init(struct safedma_stream *stream,
 	layout.card_alignment = MAX(end_alignment(stream->source), end_alignment(stream->sink));
 	if (stream->chain)
 		stream->chain->sink_alignment = end_alignment(stream->sink);
-	return pool_init(&stream->in, stream, &layout, options->device) ?:
-		       end_attach(stream, stream->source, &stream->in);
+	return pool_init(&stream->in, stream, &layout, options->device);
 }
 
-int safedma_stream_new(const struct safedma_stream_options *given, struct safedma_stream **made)
+int stream_open(const struct safedma_stream_options *given, struct safedma_stream **made)
 {
 	static atomic_uint last_id;
 	struct safedma_stream_options options;
@@ -188,11 +186,19 @@ int safedma_stream_new(const struct safedma_stream_options *given, struct safedm
 	STAILQ_INIT(&stream->finished);
 	for (size_t i = 0; i < WAITER_SIDES; i++)
 		stream->waiters[i].fd = -1;
-	ret = stream_init(stream, &options);
-	if (ret)
-		safedma_stream_free(stream);
-	else
-		*made = stream;
+	*made = stream;
+	return stream_init(stream, &options);
+}
+
+int safedma_stream_new(const struct safedma_stream_options *options, struct safedma_stream **stream)
+{
+	int ret = stream_open(options, stream);
+
+	ret = ret ?: stream_attach(*stream, (*stream)->source, &(*stream)->in);
+	if (ret) {
+		safedma_stream_free(*stream);
+		*stream = NULL;
+	}
 	return ret;
 }
 
@@ -218,7 +224,7 @@ static __must_check int stream_prepare(struct safedma_stream *stream)
 			       0 :
 			       error_restore(&stream->failure);
 	if ((stream->chain && chain_start(stream->chain)) ||
-	    end_attach(stream, stream->sink, stream->out.slots ? &stream->out : &stream->in))
+	    stream_attach(stream, stream->sink, stream->out.slots ? &stream->out : &stream->in))
 		return stream_fail_to_start(stream);
 	stream->state = STREAM_PREPARED;
 	return 0;
@@ -271,6 +277,8 @@ void stream_destroy(struct safedma_stream *stream)
 {
 	pthread_mutex_unlock(&stream->lock);
 	pthread_mutex_destroy(&stream->lock);
+	if (stream->lender)
+		stream->lender->destroy(stream->lender);
 	pool_uninit(&stream->in);
 	pool_uninit(&stream->out);
 	free(stream);
@@ -284,6 +292,8 @@ void safedma_stream_free(struct safedma_stream *stream)
 	if (!stream)
 		return;
 	error_save(&error);
+	if (stream->lender)
+		stream->lender->close(stream->lender);
 	pthread_mutex_lock(&stream->lock);
 	is_shown = stream->state == STREAM_FLOWING || stream->state == STREAM_DRAINING;
 	stream->state = STREAM_FREED;

@@ -44,6 +44,13 @@ enum stream_state {
 	STREAM_FREED,
 };
 
+/* Stands between the stream and a caller that uses the slots on a device. Both run unlocked. */
+struct lender {
+	/* Before the stream is freed, and once the last slot is back too. */
+	void (*close)(struct lender *lender);
+	void (*destroy)(struct lender *lender);
+};
+
 struct safedma_stream {
 	pthread_mutex_t lock;
 	enum stream_state state;
@@ -70,6 +77,10 @@ struct safedma_stream {
 	/* Slots that the caller holds, and how many of those are results. */
 	uint32_t lent;
 	uint32_t taken;
+	/* NULL for most. The caller has let go of these slots, and the lender is yet to. */
+	struct lender *lender;
+	uint32_t late_gives;
+	uint32_t late_sends;
 	struct waiter waiters[WAITER_SIDES];
 
 	struct safedma_stream_info info;
@@ -80,7 +91,18 @@ struct safedma_stream {
 	uint64_t report_ns;
 };
 
+/* The two halves of making one. The first leaves *@stream to be freed, on failure too. */
+__must_check int stream_open(const struct safedma_stream_options *options,
+			     struct safedma_stream **stream);
+__must_check int stream_attach(struct safedma_stream *stream, struct end *end, struct pool *pool);
+
+/* caller.c */
+__must_check int slot_check_size(const struct safedma_stream_slot *slot);
+
 /* The caller of each of these holds the lock. */
+
+__must_check int slot_check_sendable(const struct safedma_stream *stream,
+				     const struct safedma_stream_slot *slot);
 
 /* stream.c */
 __must_check int stream_start(struct safedma_stream *stream);

@@ -84,6 +84,11 @@ static void stream_spin(struct safedma_stream *stream)
 	pthread_mutex_lock(&stream->lock);
 }
 
+static bool stream_expects_help(const struct safedma_stream *stream)
+{
+	return stream->flags & SAFEDMA_STREAM_THREADED || stream->late_gives || stream->late_sends;
+}
+
 int stream_await(struct safedma_stream *stream, const struct stream_wait *wait, uint64_t timeout_ns)
 {
 	uint64_t deadline = 0, spin_until = 0;
@@ -109,7 +114,7 @@ int stream_await(struct safedma_stream *stream, const struct stream_wait *wait, 
 			spin_until = now + (stream->chain ? stream->chain->spin_ns : 0);
 		if (moved)
 			continue;
-		ret = stream->flags & SAFEDMA_STREAM_THREADED ? 0 : wait->check_stuck(stream);
+		ret = stream_expects_help(stream) ? 0 : wait->check_stuck(stream);
 		if (!ret && now < spin_until)
 			stream_spin(stream);
 		else if (!ret)
