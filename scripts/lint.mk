@@ -10,7 +10,7 @@ kernel_files = $(sort $(filter $(KERNEL_CODE),$(call lint_files,-name '*.[ch]'))
 user_files = $(filter-out $(kernel_files),$(call lint_files,-name '*.[ch]'))
 tidy_files = $(filter-out tests/vm/models/% $(if $(CUDA_INCLUDE),,userspace/worker/cuda/%),$(filter %.c,$(user_files)))
 shell_files = $(call files_with,'^(#!/bin/(ba)?sh$$|# shellcheck shell=)')
-python_files = $(sort $(call lint_files,-name '*.py') $(call files_with,'^#!/usr/bin/(env )?python3'))
+python_files = $(sort $(call lint_files,-regex '.*\.pyi?') $(call files_with,'^#!/usr/bin/(env )?python3'))
 man_files = $(call lint_files,-name '*.[1-8]')
 # $(call check,NAME,COMMAND,FILES)
 check = $(if $(3),$(call say,LINT,$(1))$(2) $(3))
@@ -33,9 +33,9 @@ lint-shell:
 
 lint-python:
 	$(call check,black,black -q -l 100 --check --diff,$(python_files))
-	$(call check,flake8,flake8 --max-line-length 100 --extend-ignore E203,$(python_files))
-	$(call check,mypy,MYPYPATH=tests mypy --strict --no-error-summary --explicit-package-bases \
-		--scripts-are-modules --cache-dir $(BUILD)/lint/mypy,$(filter scripts/% tests/runner/%.py tests/vm/%.py,$(python_files)))
+	$(call check,flake8,flake8 --max-line-length 100 --extend-ignore E203,$(filter-out %.pyi,$(python_files)))
+	$(call check,mypy,MYPYPATH=tests:userspace/python mypy --strict --no-error-summary --explicit-package-bases \
+		--scripts-are-modules --cache-dir $(BUILD)/lint/mypy,$(filter scripts/% userspace/python/% tests/runner/%.py tests/vm/%.py,$(python_files)))
 
 lint-man:
 	$(call check,mandoc,mandoc -Tlint -Wwarning,$(man_files))
@@ -50,7 +50,7 @@ lint-module:
 	$(call say,LINT,sparse and W=1)scripts/lint-module 6.1 && scripts/lint-module 6.12
 
 lint-warnings:
-	@$(MAKE) BUILD=$(BUILD)/lint/warnings WERROR=1 userspace
+	@$(MAKE) BUILD=$(BUILD)/lint/warnings WERROR=1 userspace python
 
 # Each "object" is a stamp, made with the flags and the dependencies of the real one.
 lint-tidy:

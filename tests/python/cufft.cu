@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: MIT
+/* Tones go from the GPU to a file, and from there through cuFFT, all behind slow kernels. */
+#include <cufft.h>
+#include <err.h>
+#include <safedma/cuda.h>
+#include <safedma/error.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { POINTS = 1024, SLOTS = 4, COUNT = 1100 * SLOTS };
+
+#define CHECK(call)                                                      \
+	do {                                                             \
+		if (call)                                                \
+			errx(1, "%s: %s", #call, safedma_error_message()); \
+	} while (0)
+
+__global__ void dawdle()
+{
+	for (long long start = clock64(); clock64() - start < 400000;)
+		;
+}
+
+__global__ void sound(cufftComplex *slot, int bin)
+{
+	sincospif(2.0f * (bin * threadIdx.x % POINTS) / POINTS, &slot[threadIdx.x].y,
+		  &slot[threadIdx.x].x);
+}
+
+__global__ void judge(const cufftComplex *spectrum, int bin, int *right)
+{
+	float wanted = threadIdx.x == bin ? POINTS : 0;
+	float error = hypotf(spectrum[threadIdx.x].x - wanted, spectrum[threadIdx.x].y);
+
+	if (__syncthreads_and(error < 0.01f) && !threadIdx.x)
+		++*right;
+}
+
+static void check_export(safedma_stream *stream)
+{
+	int fd = safedma_cuda_export(stream);
+	char path[64], target[64] = "";
+
+	if (fd < 0) {
+		printf("# no dma-buf: %s\n", safedma_error_message());
+		return;
+	}
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	CHECK(readlink(path, target, sizeof(target) - 1) < 0);
+	printf("# exported %s of %ld bytes\n", target, lseek(fd, 0, SEEK_END));
+	CHECK(!strstr(target, "dmabuf") || lseek(fd, 0, SEEK_END) != 2 << 20);
+	close(fd);
+}
+
+int main()
+{
+	safedma_stream_options options = { sizeof(options) };
+	safedma_stream_slot slot = { sizeof(slot) };
+	safedma_stream *stream;
+	int *right, count, ret;
+	cudaStream_t queue;
+	cufftHandle plan;
+
+	CHECK(cudaMalloc(&right, sizeof(*right)) || cudaMemset(right, 0, sizeof(*right)));
+	CHECK(cudaStreamCreateWithFlags(&queue, cudaStreamNonBlocking));
+	CHECK(cufftPlan1d(&plan, POINTS, CUFFT_C2C, 1) || cufftSetStream(plan, queue));
+	options.slot_bytes = POINTS * sizeof(cufftComplex);
+	options.slots = SLOTS;
+
+	options.sink = "tones";
+	CHECK(safedma_cuda_stream_new(&options, SAFEDMA_CUDA_CURRENT, &stream));
+	for (int i = 0; i < COUNT; i++) {
+		CHECK(safedma_cuda_acquire(stream, SAFEDMA_FOREVER, &slot));
+		dawdle<<<1, 1, 0, queue>>>();
+		sound<<<1, POINTS, 0, queue>>>((cufftComplex *)slot.data, i % POINTS);
+		CHECK(safedma_cuda_send(stream, queue, &slot));
+	}
+	safedma_stream_stop(stream);
+	CHECK(safedma_stream_run(stream, SAFEDMA_FOREVER));
+	safedma_stream_free(stream);
+
+	options.sink = NULL;
+	options.source = "tones";
+	CHECK(safedma_cuda_stream_new(&options, SAFEDMA_CUDA_CURRENT, &stream));
+	check_export(stream);
+	while (!(ret = safedma_cuda_take(stream, queue, SAFEDMA_FOREVER, &slot))) {
+		cufftComplex *data = (cufftComplex *)slot.data;
+
+		dawdle<<<1, 1, 0, queue>>>();
+		CHECK(cufftExecC2C(plan, data, data, CUFFT_FORWARD));
+		judge<<<1, POINTS, 0, queue>>>(data, slot.sequence % POINTS, right);
+		safedma_cuda_give(&slot, queue);
+	}
+	CHECK(ret != SAFEDMA_STREAM_END);
+	safedma_stream_free(stream);
+	CHECK(cudaMemcpy(&count, right, sizeof(count), cudaMemcpyDeviceToHost));
+	printf("# %d of %d spectra are right\n", count, COUNT);
+	return count != COUNT;
+}

@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: MIT
+"""Devices, buffers and kernels from Python, on OpenCL."""
+
+import array
+import ctypes
+import gc
+import pickle
+import signal
+import threading
+from pathlib import Path
+
+import numpy as np
+
+import safedma
+from harness import raises
+
+
+class Pair(ctypes.Structure):
+    _fields_ = [("whole", ctypes.c_int), ("part", ctypes.c_float)]
+
+
+def opened(**options):
+    names = [device.name for device in safedma.devices() if device.name.startswith("opencl")]
+    device = safedma.Device(names[-1], **options)
+    return device, device.compile(Path(__file__).with_suffix(".cl"), defines={"OFFSET": 100})
+
+
+DEVICE, PROGRAM = opened()
+SCALE, ADD = PROGRAM.kernel("scale"), PROGRAM.kernel("add")
+
+
+def test_a_shared_buffer_is_its_arrays_and_they_outlive_the_device():
+    device, program = opened()
+    with device:
+        x = device.shared((10, 100), np.float32)
+        written, seen = np.asarray(x), np.from_dlpack(x)
+        written[:] = 4
+        scale = program.kernel("scale")
+        job = scale.launch(x, np.float32(2.5), global_size=1000)
+    for call in (job.wait, lambda: scale.launch(x, 1, global_size=1), lambda: x.fill(1)):
+        with raises(safedma.Error, "closed"):
+            call()
+    with raises(safedma.Error, "another open device"):
+        SCALE.launch(x, 1, global_size=1)
+    device = program = x = scale = job = call = None
+    gc.collect()
+    assert seen.shape == (10, 100) and (seen == 10).all()
+
+
+def test_ordinary_arrays_are_staged_both_ways():
+    a, total = np.arange(8, dtype=np.float32), array.array("f", [0] * 8)
+    fixed = np.frombuffer(a.tobytes(), np.float32)
+    ADD.launch(a, fixed, total, global_size=8)
+    assert list(total) == list(a * 2)
+    ADD.launch(a, a, a, global_size=8)
+    assert list(a) == list(total)
+    shared = DEVICE.shared(8, "float32")
+    for arguments in ((a, a, a[4:]), (np.asarray(shared), a, shared)):
+        with raises(safedma.Error, "overlap"):
+            ADD.launch(*arguments, global_size=4)
+
+
+def test_resident_buffers_are_written_copied_filled_and_read():
+    first, second, out = DEVICE.resident(4, "int32"), DEVICE.resident(4, "int32"), np.ones(4, "i4")
+    first.read(out)
+    assert not out.any()
+    first.write(np.arange(4, dtype="i4"))
+    second.copy_from(first)
+    first.fill(-7)
+    assert [(buffer.read(out), out[3])[1] for buffer in (first, second)] == [-7, 3]
+    with raises(safedma.Error, "holds int32, not float32"):
+        first.write(np.ones(4, "f4"))
+    with raises(safedma.Error, "2.5 is no int32"):
+        first.fill(2.5)
+
+
+def test_each_kind_of_argument_arrives_and_printf_comes_back():
+    with open("printed", "w") as printed:
+        device, program = opened(output=printed)
+    out, kernel = np.zeros(1, "f4"), program.kernel("mix_all")
+    for vector, pair in (((1, 2.5), Pair(3, 0.25)), (np.float32([1, 2.5]), bytes(Pair(3, 0.25)))):
+        out[0] = 0
+        kernel.launch(out, 200, vector, pair, None, safedma.Local(16), global_size=1)
+        assert out[0] == 305.75
+    assert Path("printed").read_text() == "small is 200\n" * 2
+    for small in (256, -1, 1.0):
+        with raises(safedma.Error, "argument 2", "takes uchar"):
+            kernel.launch(out, small, (1, 2), Pair(), None, safedma.Local(16), global_size=1)
+
+
+def test_no_mistyped_argument_reaches_a_kernel():
+    good = np.ones(4, "f4")
+    for arguments, text in (
+        ((good, np.float64(2)), "takes 4 bytes of float"),
+        ((good, np.int32(2)), "takes 4 bytes of float"),
+        ((good, 1e39), "1e+39 is none"),
+        ((good, 2**24 + 1), "would become"),
+        ((good, "2"), "cannot take this str"),
+        ((good, good), "argument 2"),
+        ((np.ones(4), 2), "buffer of f64"),
+        ((DEVICE.shared(4, "int32"), 2), "buffer of i32"),
+        ((np.ones(4, ">f4"), 2), "byte order"),
+        ((np.ones(8, "f4")[::2], 2), "ascontiguousarray"),
+        ((0, 2), "give a buffer"),
+        ((good,), "2 arguments"),
+        ((good, 2, 3), "2 arguments"),
+    ):
+        with raises(safedma.Error, text):
+            SCALE.launch(*arguments, global_size=4)
+    with raises(safedma.Error, "global size cannot be (4, 0)"):
+        SCALE.launch(good, 2, global_size=(4, 0))
+    assert (good == 1).all()
+
+
+def test_an_error_carries_the_cause_the_remedy_and_the_log():
+    try:
+        DEVICE.compile(source="__kernel void k() { nonsense; }", name="bad.cl")
+    except safedma.Error as caught:
+        error = pickle.loads(pickle.dumps(caught))
+    assert error.code == "compile" and "nonsense" in error.log and error.remedy in str(error)
+
+
+def test_a_job_s_wait_ends_at_ctrl_c():
+    word = DEVICE.shared(1, "int32")
+    job = PROGRAM.kernel("await_word").launch(word, global_size=1)
+    try:
+        with raises(safedma.Timeout):
+            job.wait(0.01)
+        with raises(KeyboardInterrupt):
+            threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+            job.wait(30)
+    finally:
+        np.asarray(word)[0] = 1
+    job.wait(30)
+
+
+def test_a_chain_keeps_its_state_and_its_slots_outlive_the_device():
+    device, program = opened()
+    np.ones(5, "f4").tofile("in")
+    stream = safedma.Stream("in", slot_bytes=4, dtype="float32", slots=8, device=device)
+    arguments = safedma.SLOT_IN, device.resident(1, "float32"), safedma.SLOT_SEQUENCE
+    stream.add_kernel(program.kernel("total"), *arguments, global_size=1)
+    del arguments
+    sums = [np.from_dlpack(stream.take()) for _ in range(4)]
+    device.close()
+    assert stream.closed and [each[0] for each in sums] == [0, 1, 3, 6]
