@@ -19,7 +19,7 @@ install_debs() {
 	apt_inside "$MACHINE" install "${@/*\//\/opt\/test\/}"
 }
 
-# boot SERIES CHECKS [KERNEL-ARGUMENT...]
+# boot SERIES CHECKS[,CHECKS...] [OPTION...]
 boot() {
 	tar -c -C "$ROOT" tests/lib/{tap,commands}.sh tests/install/guest | tar -x -C "$MACHINE/opt/test"
 	cp "$ROOT/tests/install/guest/install-test@.service" "$MACHINE/etc/systemd/system"
@@ -64,10 +64,19 @@ test_an_application_builds_and_its_library_finds_the_daemon() {
 		HOME=/opt/test ./own_kernel'
 }
 
-test_the_machine_boots_ready() {
+add_users() {
 	inside "$MACHINE" sh -ec 'id member || useradd -m -s /bin/bash -G safedma member
 		id outsider || useradd -m -s /bin/bash outsider'
+}
+
+test_the_machine_boots_ready() {
+	add_users
 	boot 6.1 installed
+}
+
+test_an_adopted_card_is_ready_after_the_next_boot() {
+	add_users
+	boot 6.1 adopting,adopted --card=xdma
 }
 
 # The vendor's module comes before safedma in the alphabet, and so in DKMS's own order.
@@ -78,7 +87,7 @@ test_a_second_kernel_gets_safedma_and_then_a_vendors_module() {
 }
 
 test_both_load_on_the_second_kernel() {
-	boot 6.12 vendor modprobe.blacklist=safedma_edu
+	boot 6.12 vendor --append=modprobe.blacklist=safedma_edu
 }
 
 test_an_upgrade_that_grows_the_vendor_api_rebuilds_the_vendors_module() {
@@ -114,6 +123,7 @@ else
 		test_they_install_and_compute_without_the_source \
 		test_an_application_builds_and_its_library_finds_the_daemon \
 		test_the_machine_boots_ready \
+		test_an_adopted_card_is_ready_after_the_next_boot \
 		test_a_second_kernel_gets_safedma_and_then_a_vendors_module \
 		test_both_load_on_the_second_kernel \
 		test_an_upgrade_that_grows_the_vendor_api_rebuilds_the_vendors_module \

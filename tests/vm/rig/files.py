@@ -56,16 +56,16 @@ def command_line(options: Options) -> list[str]:
     return ["/usr/bin/env", "-i", *settings, "/usr/bin/setsid", "--wait", "--", *options.command]
 
 
-def start_commands(work: Path, options: Options) -> list[str]:
+def start_commands(options: Options) -> list[str]:
     """Calls of guest/supervise's functions, which bring up the cards in their order."""
     commands = ["load safedma"]
     bus = 0
     for card in options.cards:
         bus += bool(card.kind.slot_device)
-        if not card.kind.adoption:
-            commands.append(f"load {card.kind.module}")
-        elif any(work.glob(f"lib/modules/*/{card.kind.module}.ko")):
+        if card.kind.adoption:
             commands.append(f"adopt 0000:{bus:02x}:00.0 {card.kind.adoption}")
+        else:
+            commands.append(f"load {card.kind.module}")
     return commands + [f"load {module}" for module in VFIO_MODULES if options.spare_device]
 
 
@@ -78,7 +78,7 @@ def settings_script(work: Path, options: Options, boot_modules: list[Path], end_
         "end_mark": end_mark,
     }
     lines = [f"{name}={shlex.quote(text)}" for name, text in variables.items()]
-    lines += ["start_cards() {", *start_commands(work, options), "}"]
+    lines += ["start_cards() {", *start_commands(options), "}"]
     return "\n".join([*lines, f"set -- {shlex.join(command_line(options))}", ""])
 
 
