@@ -92,10 +92,13 @@ void safedma_port_close(struct safedma_port *port)
 	mutex_unlock(&port->lock);
 }
 
-/* A count would hide that the card may still touch the memory. */
+/* A count would hide that the card may still touch the memory, or has lost what was written. */
 static ssize_t transfer_outcome(const struct safedma_port *port, const struct safedma_io *io)
 {
-	if (!io->result.code || (io->bytes && io->result.code != SAFEDMA_CODE_QUARANTINED))
+	const bool misleads = io->result.code == SAFEDMA_CODE_QUARANTINED ||
+			      (io->direction == SAFEDMA_TO_CARD && io->result.error == ECONNRESET);
+
+	if (!io->result.code || (io->bytes && !misleads))
 		return io->bytes;
 	return port->errno_of(&io->result);
 }
@@ -152,6 +155,10 @@ ssize_t safedma_port_move(struct safedma_port *port, struct kiocb *iocb, struct 
 
 	if (!io->iter || !(io->direction & port->direction))
 		return -EINVAL;
+	/* Nothing could cancel it, so io_uring is sent to a worker. */
+	if (port->flags & SAFEDMA_PORT_RELAY && !waits && iocb->ki_flags & IOCB_NOWAIT &&
+	    !safedma_compat_is_aio(iocb))
+		return -EAGAIN;
 	if (port->flags & SAFEDMA_PORT_RELAY)
 		return waits ? safedma_relay_run(port, io) : safedma_relay_queue(port, iocb, io);
 	if (!waits)

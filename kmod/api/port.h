@@ -20,6 +20,9 @@ struct safedma_relay {
 	const void *unread;
 	size_t unread_bytes;
 	bool unread_ends_packet;
+	/* That transfer left its packet open, when the card had changed its state so often. */
+	bool packet_open;
+	int state_changes;
 
 	/* Guards the rest. */
 	spinlock_t lock;

@@ -10,15 +10,16 @@
  * Calls queue, and the first owns the buffers. A call that waits advances in its own task, and an
  * asynchronous one in its work item. No lock is held while user memory is touched.
  */
+#include <linux/freezer.h>
 #include <linux/kthread.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/uio.h>
 
+#include "api/node.h"
 #include "api/port.h"
 #include "base/locks.h"
-#include "engine/client.h"
 
 #define relay_workqueue (safedma_workqueues[SAFEDMA_WORK_RELAYS])
 
@@ -62,11 +63,19 @@ static void relay_wake_first(struct safedma_relay *relay)
 		wake_up_all(&relay->wait);
 }
 
+static int port_state_changes(const struct safedma_port *port)
+{
+	return atomic_read(&safedma_node_of(port->card)->state_changes);
+}
+
 static void buffer_done(struct safedma_io *io)
 {
 	struct safedma_relay *relay = container_of(io, struct safedma_relay, io);
 	unsigned long flags;
 
+	relay->packet_open = !io->result.code &&
+			     (io->flags & SAFEDMA_IO_MORE || io->packet & SAFEDMA_PACKET_CONTINUES);
+	relay->state_changes = port_state_changes(container_of(relay, struct safedma_port, relay));
 	spin_lock_irqsave(&relay->lock, flags);
 	WRITE_ONCE(relay->progress_time, jiffies);
 	/* Pairs with relay_in_flight(), so that the transfer's results are seen. */
@@ -101,6 +110,12 @@ static void buffer_submit(struct safedma_port *port, size_t bytes, unsigned int 
 	};
 	relay->latest = !relay->latest;
 	relay->uncollected = true;
+	/* A reset between two buffers fails neither, but has cut their packet. */
+	if (relay->packet_open && relay->state_changes != port_state_changes(port)) {
+		relay->packet_open = false;
+		safedma_fail(&relay->io.result, SAFEDMA_CODE_CARD_RESET);
+		return;
+	}
 	WRITE_ONCE(relay->in_flight, true);
 	if (safedma_submit(port->claim, &relay->io))
 		WRITE_ONCE(relay->in_flight, false);
@@ -181,6 +196,10 @@ static int write_advance(struct relay_call *call)
 			call->moved += relay->io.bytes;
 			if (relay->io.result.code)
 				return call->port->errno_of(&relay->io.result);
+		} else if (relay->packet_open) {
+			/* An earlier call gave up, and a stop() tells the driver so. */
+			relay->packet_open = false;
+			safedma_channel_rest(&call->port->card->channels[call->port->channel]);
 		}
 		if (!call->staged)
 			return call->fault;
@@ -254,7 +273,10 @@ static ssize_t call_end(struct relay_call *call, int error)
 	list_del_init(&call->node);
 	relay_wake_first(relay);
 	spin_unlock_irq(&relay->lock);
-	return call->moved ?: error;
+	if (call->port->direction == SAFEDMA_FROM_CARD || !error)
+		return call->moved ?: error;
+	/* The card may yet send more than has moved, so nothing must invite the caller to go on. */
+	return error == -EINTR ? -ETIMEDOUT : error;
 }
 
 /* The list's head is looked at without its lock, which a waker holds. call_advance() looks again. */
@@ -282,7 +304,7 @@ ssize_t safedma_relay_run(struct safedma_port *port, const struct safedma_io *io
 		/* Only a call that has left nothing behind may be restarted. */
 		if (!call->mid_packet)
 			return call_end(call, -ERESTARTNOHAND);
-		if (fatal_signal_pending(current) ||
+		if (fatal_signal_pending(current) || freezing(current) ||
 		    wait_event_killable_timeout(*wait, call_may_advance(call), SIGNAL_GRACE) <= 0)
 			return call_end(call, -EINTR);
 	}
@@ -371,7 +393,8 @@ static int buffer_alloc(struct safedma_port *port, struct safedma_relay_buffer *
 	if (IS_ERR(mapping))
 		return PTR_ERR(mapping);
 	buffer->mapping = mapping;
-	buffer->size = size;
+	/* One piece, so that it is either finished or parked as a whole. */
+	buffer->size = min_t(size_t, size, port->card->channels[port->channel].limits.max_segment_bytes);
 	return 0;
 }
 
@@ -381,6 +404,10 @@ int safedma_relay_open(struct safedma_port *port)
 	struct safedma_relay *relay = &port->relay;
 	int ret = wait_event_killable(relay->wait, !relay_in_flight(relay));
 
+	/* The card finished a cancelled read while it drained. */
+	if (!ret && port->direction == SAFEDMA_FROM_CARD && relay->io.bytes &&
+	    relay->io.result.code == SAFEDMA_CODE_CANCELLED)
+		relay->io.result.code = SAFEDMA_CODE_OK;
 	/* Its buffer may be parked, and so still be the engine's. Whatever came goes to the next. */
 	if (!ret && relay->io.result.code) {
 		safedma_unmap(relay->buffers[relay->latest].mapping);

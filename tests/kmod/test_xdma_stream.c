@@ -185,6 +185,64 @@ static void test_write_that_times_out_resets_nothing_and_keeps_its_bytes(void)
 	assert_int_equal(card_knob(design, XDMA_RESETS), 0);
 }
 
+static void test_packet_just_after_a_close_goes_to_the_next_opener(void)
+{
+	const int fd = xdma_open(design, "c2h_0", O_RDWR | O_TRUNC);
+
+	xdma_signal_every(50);
+	assert_errno(read(fd, memory_new(PAGE), PAGE), EINTR);
+	xdma_signal_every(0);
+	close(fd);
+	source_send(1, 300, true);
+	read_expect(xdma_open(design, "c2h_0", O_RDWR | O_TRUNC), PAGE, 300, 0);
+}
+
+static void test_half_sent_packet_does_not_run_into_the_next(void)
+{
+	const int in = xdma_open(design, "c2h_0", O_RDWR | O_TRUNC);
+	const int out = xdma_open(design, "h2c_0", O_WRONLY);
+	const aio_context_t context = aio_open();
+	uint8_t *memory = memory_new(2 * MIB);
+	struct iocb request = aio_request(out, IOCB_CMD_PWRITE, memory + MIB, 100, 0);
+
+	xdma_set("h2c_timeout", "1");
+	assert_errno(write(out, memory, MIB), ETIMEDOUT);
+	xdma_set("h2c_timeout", "60");
+	pattern_fill(memory + MIB, 100, 4);
+	aio_submit(context, &request);
+	assert_int_equal(read(in, memory, MIB), 256 * KIB + 1);
+	assert_int_equal(read(in, memory, MIB), 100);
+	assert_true(pattern_holds(memory, 100, 4));
+	assert_int_equal(aio_reap(context), 100);
+	assert_int_equal(card_knob(design, XDMA_RESETS), 0);
+}
+
+static void test_reset_within_a_packet_is_told(void)
+{
+	const int fd = xdma_open(design, "c2h_0", O_RDWR | O_TRUNC);
+
+	source_send(1, 2 * PAGE, true);
+	read_expect(fd, PAGE, PAGE, 0);
+	assert_succeeds(safedma_card_reset(design->device));
+	source_send(1, 200, true);
+	assert_errno(read(fd, memory_new(PAGE), PAGE), EIO);
+	read_expect(fd, PAGE, 200, 0);
+}
+
+static void test_measurement_of_an_idle_stream_keeps_its_memory(void)
+{
+	struct xdma_ioc_measurement call = { .version = XDMA_MEASUREMENT_VERSION, .bytes = 4096 };
+	const int fd = xdma_open(design, "c2h_0", O_RDWR);
+
+	assert_int_equal(ioctl(fd, XDMA_IOC_MEASURE_START, &call), 0);
+	source_send(3, PAGE, true);
+	assert_eventually(SOURCE(XDMA_PATTERN_OFFSET) == 3 * PAGE);
+	assert_int_equal(ioctl(fd, XDMA_IOC_MEASURE_STOP, &call), 0);
+	assert_int_equal(subject_status(design).parked_bytes, PAGE);
+	source_send(2, 200, true);
+	read_expect(fd, PAGE, 200, 3 * PAGE + 200);
+}
+
 static void test_aio_reads_keep_their_order_and_can_be_cancelled(void)
 {
 	const int fd = xdma_open(design, "c2h_0", O_RDWR | O_TRUNC);
@@ -220,7 +278,7 @@ static void test_death_ends_reads_that_would_wait_for_ever(void)
 	if (!child) {
 		struct iocb request;
 
-		fd = xdma_open(design, "c2h_0", O_RDONLY);
+		fd = xdma_open(design, "c2h_0", O_RDONLY | O_NONBLOCK);
 		request = aio_request(fd, IOCB_CMD_PREAD, memory_new(PAGE), PAGE, 0);
 		aio_submit(aio_open(), &request);
 		uring_submit(fd, IORING_OP_READ, memory_new(PAGE), PAGE, 0);
@@ -344,6 +402,10 @@ int main(void)
 		xdma_test(test_packet_after_a_timeout_goes_to_the_next_read),
 		xdma_test(test_packet_after_a_signal_and_a_close_goes_to_the_next_opener),
 		xdma_test(test_write_that_times_out_resets_nothing_and_keeps_its_bytes),
+		xdma_test(test_packet_just_after_a_close_goes_to_the_next_opener),
+		xdma_test(test_half_sent_packet_does_not_run_into_the_next),
+		xdma_test(test_reset_within_a_packet_is_told),
+		xdma_test(test_measurement_of_an_idle_stream_keeps_its_memory),
 		xdma_test(test_aio_reads_keep_their_order_and_can_be_cancelled),
 		xdma_test(test_death_ends_reads_that_would_wait_for_ever),
 		xdma_test(test_bad_memory_loses_no_data),

@@ -63,26 +63,29 @@ static u32 adjacent_count(unsigned int first, unsigned int count)
 	return min(count, round_up(first + 1, XDMA_DESCRIPTORS_PER_FETCH)) - first - 1;
 }
 
+/* With @torn, a first descriptor of zeroes ends the packet that an earlier transfer left open. */
 static void slot_fill(struct xdma_engine *engine, unsigned int slot,
-		      const struct safedma_piece *piece)
+		      const struct safedma_piece *piece, bool torn)
 {
+	const struct safedma_segment zeroes = { engine->receipts_address, engine->alignment[false] };
 	struct xdma_descriptor *descriptor = engine->descriptors + slot * engine->slot_descriptors;
-	const unsigned int count = piece->nr_segments;
+	const unsigned int count = torn + piece->nr_segments;
 	const bool to_host = engine->to_host;
 	const bool advances = !engine->stream && !piece->fixed;
 	u64 on_card = engine->stream ? 0 : engine->xdma->base + piece->card_offset;
 	dma_addr_t next = slot_address(engine, slot);
 	u32 last = XDMA_DESCRIPTOR_MAGIC;
 
-	if (engine->receipts) {
+	if (engine->stream && to_host) {
 		engine->receipts[slot].status = 0;
 		on_card = engine->receipts_address + slot * sizeof(*engine->receipts);
 	}
 	for (unsigned int i = 0; i < count; i++, descriptor++) {
-		const struct safedma_segment *segment = &piece->segments[i];
+		const struct safedma_segment *segment = i < torn ? &zeroes : &piece->segments[i - torn];
 
 		next += sizeof(*descriptor);
 		descriptor->control = cpu_to_le32(XDMA_DESCRIPTOR_MAGIC |
+			(i < torn ? XDMA_DESCRIPTOR_ENDS_PACKET : 0) |
 			FIELD_PREP(XDMA_DESCRIPTOR_ADJACENT, adjacent_count(i + 1, count)));
 		descriptor->bytes = cpu_to_le32(segment->length);
 		descriptor->source = cpu_to_le64(to_host ? on_card : segment->address);
@@ -164,6 +167,7 @@ static int engine_submit(void *driver_data, const struct safedma_piece *piece)
 	struct xdma_engine *engine = &xdma->engines[piece->channel];
 	const bool repeats = piece->hint == XDMA_HINT_REPEAT;
 	unsigned int slot;
+	bool torn;
 	int ret;
 
 	if (READ_ONCE(xdma->offline))
@@ -172,19 +176,22 @@ static int engine_submit(void *driver_data, const struct safedma_piece *piece)
 	ret = engine_make_room(engine, repeats);
 	if (ret)
 		goto out;
+	torn = engine->stopped && engine->mid_packet && !engine->to_host && !repeats;
+	engine->stopped = false;
 	slot = (engine->oldest + engine->queued++) % engine->depth;
 	engine->slots[slot] = (struct xdma_slot){
 		.ticket = piece->ticket,
 		.bytes = piece->length,
-		.descriptors = piece->nr_segments,
+		.descriptors = torn + piece->nr_segments,
+		.ends_packet = piece->last,
 		.fixed = piece->fixed,
 		.repeats = repeats,
 	};
-	slot_fill(engine, slot, piece);
+	slot_fill(engine, slot, piece, torn);
 	if (engine->state == XDMA_IDLE)
 		engine_start(engine);
 	else if (engine->state == XDMA_RUNNING && engine->credits)
-		writel(piece->nr_segments, engine->registers + XDMA_CREDITS);
+		writel(engine->slots[slot].descriptors, engine->registers + XDMA_CREDITS);
 	if (xdma->polled) {
 		WRITE_ONCE(engine->submit_time, ktime_get());
 		mod_delayed_work(system_unbound_wq, &engine->poller, 0);
@@ -200,7 +207,9 @@ static void slot_complete(struct xdma_engine *engine, int error)
 	const struct xdma_slot *slot = &engine->slots[engine->oldest];
 	u32 bytes = slot->bytes, packet = 0;
 
-	if (engine->receipts && !error) {
+	if (!engine->to_host) {
+		engine->mid_packet = engine->stream && (error || !slot->ends_packet);
+	} else if (engine->stream && !error) {
 		const struct xdma_receipt *receipt = &engine->receipts[engine->oldest];
 		const u32 status = le32_to_cpu(READ_ONCE(receipt->status));
 
@@ -222,6 +231,9 @@ static bool slot_finished(const struct xdma_engine *engine, u32 completed)
 {
 	const struct xdma_slot *slot = &engine->slots[engine->oldest];
 
+	/* A stream may count a descriptor before its receipt is here. Its interrupt follows that. */
+	if (engine->credits && engine->to_host && !READ_ONCE(engine->receipts[engine->oldest].status))
+		return false;
 	/* After an error, the count may include the descriptor that failed. */
 	return engine->queued && !slot->repeats &&
 	       completed - engine->retired >= slot->descriptors + !!engine->errors;
@@ -230,8 +242,11 @@ static bool slot_finished(const struct xdma_engine *engine, u32 completed)
 /* Takes the engine's events. False if the card does not answer. */
 static bool engine_look(struct xdma_engine *engine, u32 *completed, bool *busy)
 {
-	u32 status = readl(engine->registers + XDMA_STATUS_AND_CLEAR);
+	u32 status;
 
+	if (pci_channel_offline(engine->xdma->pci))
+		return false;
+	status = readl(engine->registers + XDMA_STATUS_AND_CLEAR);
 	*busy = status & XDMA_BUSY;
 	*completed = readl(engine->registers + XDMA_COMPLETED);
 	/* An error since the first read may belong to a descriptor that has been counted. */
@@ -327,7 +342,6 @@ static bool engine_park(struct xdma_engine *engine)
 	}
 	engine->oldest = last;
 	engine->queued = 1;
-	engine->slots[last].repeats = false;
 	engine->state = XDMA_HALTING;
 	engine_advance(engine);
 	return true;
@@ -343,6 +357,7 @@ int xdma_engine_stop(void *driver_data, unsigned int channel)
 	spin_lock_irq(&engine->lock);
 	engine_halt(engine);
 	engine->state = XDMA_STOPPING;
+	engine->stopped = true;
 	spin_unlock_irq(&engine->lock);
 	ret = engine_await_idle(engine, PARK_AFTER_US);
 
@@ -355,6 +370,7 @@ int xdma_engine_stop(void *driver_data, unsigned int channel)
 		ret = engine_await_idle(engine, STOP_TIMEOUT_US);
 
 	spin_lock_irq(&engine->lock);
+	engine->mid_packet |= engine->stream && !engine->to_host && engine->queued;
 	engine->queued = 0;
 	engine->state = ret ? XDMA_HALTING : XDMA_IDLE;
 	spin_unlock_irq(&engine->lock);
@@ -421,7 +437,7 @@ static void engine_describe(struct xdma_engine *engine, struct safedma_channel_c
 	} else if (engine->to_host) {
 		/* A packet's end closes only its descriptor, so the next packet would share a piece. */
 		engine->slot_descriptors = 1;
-		engine->depth = 256;
+		engine->depth = XDMA_MAX_DEPTH;
 		config->limits.alignment = XDMA_BEAT_BYTES;
 		config->properties = SAFEDMA_CHANNEL_UNCOUNTED;
 	} else {
@@ -431,7 +447,7 @@ static void engine_describe(struct xdma_engine *engine, struct safedma_channel_c
 	}
 	if (engine->stream && !engine->credits)
 		engine->depth = 1;
-	config->limits.max_segments = engine->slot_descriptors;
+	config->limits.max_segments = engine->slot_descriptors - (engine->stream && !engine->to_host);
 	config->limits.queue_depth = engine->depth;
 }
 
@@ -467,13 +483,7 @@ int xdma_engine_alloc(struct xdma_engine *engine)
 
 	engine->descriptors = safedma_descriptors_alloc(card, count * sizeof(*engine->descriptors),
 							&engine->descriptors_address);
-	engine->slots = devm_kcalloc(&engine->xdma->pci->dev, engine->depth, sizeof(*engine->slots),
-				     GFP_KERNEL);
-	if (!engine->descriptors || !engine->slots)
-		return -ENOMEM;
-	if (!engine->stream || !engine->to_host)
-		return 0;
-	engine->receipts = safedma_descriptors_alloc(card, count * sizeof(*engine->receipts),
+	engine->receipts = safedma_descriptors_alloc(card, engine->depth * sizeof(*engine->receipts),
 						     &engine->receipts_address);
-	return engine->receipts ? 0 : -ENOMEM;
+	return engine->descriptors && engine->receipts ? 0 : -ENOMEM;
 }

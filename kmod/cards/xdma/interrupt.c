@@ -28,10 +28,13 @@ static irqreturn_t user_interrupt(int irq, void *data)
 static irqreturn_t shared_interrupt(int irq, void *data)
 {
 	struct xdma *xdma = data;
-	const unsigned long engines = readl(xdma->registers + XDMA_ENGINE_REQUESTS);
-	const unsigned long users = readl(xdma->registers + XDMA_USER_REQUESTS);
+	unsigned long engines, users;
 	unsigned int i;
 
+	if (pci_channel_offline(xdma->pci) || READ_ONCE(xdma->pci->current_state) != PCI_D0)
+		return IRQ_NONE;
+	engines = readl(xdma->registers + XDMA_ENGINE_REQUESTS);
+	users = readl(xdma->registers + XDMA_USER_REQUESTS);
 	if (PCI_POSSIBLE_ERROR((u32)(engines | users)) || !(engines | users))
 		return IRQ_NONE;
 	/* A legacy line stays up until a program has served the design, so it waits for that. */

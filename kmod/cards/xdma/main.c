@@ -222,7 +222,7 @@ static void xdma_free(struct kref *refs)
 	if (xdma->card)
 		safedma_card_put(xdma->card);
 	pci_dev_put(xdma->pci);
-	kfree(xdma);
+	kvfree(xdma);
 }
 
 void xdma_put(struct xdma *xdma)
@@ -313,7 +313,7 @@ static int xdma_start(struct xdma *xdma)
 /* There is no remove(): unbinding undoes these steps in reverse. */
 static int xdma_probe(struct pci_dev *pci, const struct pci_device_id *id)
 {
-	struct xdma *xdma = kzalloc(sizeof(*xdma), GFP_KERNEL);
+	struct xdma *xdma = kvzalloc(sizeof(*xdma), GFP_KERNEL);
 	int ret;
 
 	if (!xdma)

@@ -75,6 +75,9 @@ static ssize_t registers_write(struct file *file, const char __user *from, size_
 
 	if (count < sizeof(value) || !IS_ALIGNED(*offset, sizeof(value)))
 		return -EPROTO;
+	/* The opener counts too, or a privileged program's output could be led here. */
+	if (file_minor(file) == MINOR_CONTROL && !file_ns_capable(file, &init_user_ns, CAP_SYS_RAWIO))
+		return -EPERM;
 	ret = get_user(value, (const u32 __user *)from) ?:
 	      safedma_registers_write(xdma->card, file_window(file), *offset, value);
 	if (ret)

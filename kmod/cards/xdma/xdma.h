@@ -16,6 +16,7 @@
 #include "hardware.h"
 
 #define XDMA_MAX_CARDS 64
+#define XDMA_MAX_DEPTH 256
 #define XDMA_MAX_ENGINES (2 * XDMA_CHANNELS_EACH_WAY)
 
 /* The hint of a transfer that the engine repeats until it is stopped. */
@@ -30,6 +31,7 @@ struct xdma_slot {
 	u32 descriptors;
 	bool fixed;
 	bool repeats;
+	bool ends_packet;
 };
 
 struct xdma_engine {
@@ -49,6 +51,7 @@ struct xdma_engine {
 	unsigned int depth;
 	unsigned int slot_descriptors;
 	struct xdma_descriptor *descriptors;
+	/* Only a C2H stream writes them, so elsewhere they are zeroes. */
 	struct xdma_receipt *receipts;
 	dma_addr_t descriptors_address;
 	dma_addr_t receipts_address;
@@ -58,7 +61,7 @@ struct xdma_engine {
 	/* Guards the rest, and the channel's registers. */
 	spinlock_t lock;
 	enum { XDMA_IDLE, XDMA_RUNNING, XDMA_HALTING, XDMA_STOPPING } state;
-	struct xdma_slot *slots;
+	struct xdma_slot slots[XDMA_MAX_DEPTH];
 	unsigned int oldest;
 	unsigned int queued;
 	/* Since Run was set: the descriptors of pieces that have ended, and any error events. */
@@ -67,6 +70,8 @@ struct xdma_engine {
 	/* Whether the piece that ended last did so within a packet, and whether it began in one. */
 	bool mid_packet;
 	bool began_mid_packet;
+	/* No piece has come since stop(), so the next begins a transfer. */
+	bool stopped;
 };
 
 /* What the files that are open on one h2c or c2h node share. */

@@ -489,7 +489,8 @@ void safedma_io_cancel(struct safedma_claim *claim, struct safedma_io *io);
 /*
  * For a one-way stream whose engine cannot abort: the bytes are copied through buffers of the
  * kernel's, so a call that ends early resets nothing, and what comes later goes to the next read.
- * A read ends when its buffer is used up, where each packet uses whole pages. A write is one packet.
+ * A read ends when its buffer is used up, where each packet uses whole pages. A write is one packet,
+ * and gives its whole length or an errno. One that leaves its packet open is followed by a stop().
  */
 #define SAFEDMA_PORT_RELAY		BIT(1)
 
