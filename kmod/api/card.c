@@ -4,15 +4,23 @@
 
 #include "api/node.h"
 #include "base/locks.h"
+#include "engine/ring.h"
 
 #define MAX_WINDOWS 4096
 #define MAX_DRAIN_MS 60000
 #define MIN_DMA_BITS 20
 
+static void card_interrupted(struct safedma_channel *channel, enum safedma_code why, bool whole_card)
+{
+	safedma_engine_interrupted(channel, why, whole_card);
+	if (whole_card)
+		safedma_ring_interrupted(safedma_engine_of(channel), why);
+}
+
 static const struct safedma_card_hooks hooks = {
 	.piece_ended = safedma_engine_piece_ended,
 	.parked_piece_ended = safedma_engine_parked_piece_ended,
-	.interrupted = safedma_engine_interrupted,
+	.interrupted = card_interrupted,
 	.resumed = safedma_engine_resumed,
 	.state_changed = safedma_node_state_changed,
 };
@@ -60,6 +68,7 @@ static void card_teach_locks(struct safedma_card *card)
 		return;
 	lock_map_acquire(&safedma_user_access);
 	down_write(&card->ladder_lock);
+	mutex_lock(&safedma_engine_of(channel)->manual_lock);
 	safedma_engine_lock(safedma_engine_of(channel));
 	mutex_lock(&channel->start_lock);
 	down_write(&card->dma.lock);
@@ -71,6 +80,7 @@ static void card_teach_locks(struct safedma_card *card)
 	up_write(&card->dma.lock);
 	mutex_unlock(&channel->start_lock);
 	safedma_engine_unlock(safedma_engine_of(channel));
+	mutex_unlock(&safedma_engine_of(channel)->manual_lock);
 	up_write(&card->ladder_lock);
 	lock_map_release(&safedma_user_access);
 }

@@ -16,8 +16,9 @@ struct safedma_claim {
 	struct safedma_client client;
 	struct safedma_channel *channel;
 
-	/* Guards the list, what its entries ask for, and each io's pending. */
+	/* Guards the next two, what the list's entries ask for, and each io's pending. */
 	spinlock_t lock;
+	bool released;
 	struct list_head errands;
 	struct work_struct work;
 };
@@ -117,6 +118,10 @@ void safedma_claim_release(struct safedma_claim *claim)
 		return;
 	safedma_engine_lock(safedma_engine_of(claim->channel));
 	safedma_claim_drop(safedma_engine_of(claim->channel), SAFEDMA_CODE_CANCELLED);
+	/* All is cancelled, and a later errand could keep a done() until after the driver has gone. */
+	spin_lock_irq(&claim->lock);
+	claim->released = true;
+	spin_unlock_irq(&claim->lock);
 	flush_work(&claim->work);
 	safedma_client_put(&claim->client);
 }
@@ -170,7 +175,7 @@ static int io_prepare(struct safedma_claim *claim, const struct safedma_io *io, 
 									GFP_KERNEL_ACCOUNT);
 	if (!transfer)
 		return safedma_fail(result, SAFEDMA_CODE_NO_MEMORY);
-	transfer->holder.hint = io->hint;
+	transfer->hint = io->hint;
 	transfer->more = io->flags & SAFEDMA_IO_MORE;
 	transfer->renews = io->iter;
 	safedma_transfer_limit(transfer, io->iter ? min_t(u32, io->timeout_ms, SAFEDMA_MAX_ONESHOT_MS) :
@@ -275,7 +280,7 @@ void safedma_io_cancel(struct safedma_claim *claim, struct safedma_io *io)
 
 	spin_lock_irqsave(&claim->lock, flags);
 	submitted = io->pending;
-	if (submitted && !submitted->to_cancel) {
+	if (submitted && !submitted->to_cancel && !claim->released) {
 		submitted->to_cancel = true;
 		if (list_empty(&submitted->node) && kref_get_unless_zero(&submitted->transfer.refs))
 			claim_queue_errand(claim, submitted);

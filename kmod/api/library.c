@@ -172,8 +172,8 @@ static ssize_t library_run(struct safedma_card *card, struct safedma_oneshot *on
 		safedma_fail(ours, SAFEDMA_CODE_NO_MEMORY);
 		return call_finish(card, ours, result);
 	}
-	transfer->holder.start = request->start;
-	transfer->holder.context = request->context;
+	transfer->start = request->start;
+	transfer->context = request->context;
 	transfer->holder.collects = request->wait;
 	if (!request->wait) {
 		const u32 timeout_ms = safedma_node_of(card)->api_version > 1 ? request->timeout_ms : 0;

@@ -8,6 +8,7 @@
  *                         for the ladder, so the ladder only ever tries this lock.
  *   card->ladder_lock     read: one channel's stop(). Write: all else that changes the card's state.
  *   registers->gate       read: an access to the card's registers, also under mmap_lock.
+ *   engine->manual_lock   one start() at a time by the library tier's own callers.
  *   engine->lock          a channel's owner, transfers and ring.
  *   channel->start_lock   held around the driver's submit() or start().
  *   dma->lock             read: a DMA API call on a mapping. Write: unbind, which ends them all.

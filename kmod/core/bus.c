@@ -14,10 +14,17 @@ static struct pci_dev *bus_pci(const struct safedma_bus *bus)
 	return dev_is_pci(bus->dev) ? to_pci_dev(bus->dev) : NULL;
 }
 
-void safedma_bus_init(struct safedma_bus *bus, struct device *dev)
+/* The PCI device whose fate is that of the card's DMA, or NULL. */
+static struct pci_dev *bus_master(const struct safedma_bus *bus)
+{
+	return bus->bystander ? NULL : bus_pci(bus);
+}
+
+void safedma_bus_init(struct safedma_bus *bus, struct device *dev, bool does_dma)
 {
 	struct pci_dev *pci;
 
+	bus->bystander = !does_dma;
 	bus->dev = get_device(dev);
 	strscpy(bus->name, dev->bus ? dev->bus->name : "", sizeof(bus->name));
 	pci = bus_pci(bus);
@@ -65,7 +72,7 @@ static bool pci_slot_answers(struct pci_bus *segment, unsigned int devfn)
 
 bool safedma_bus_present(const struct safedma_bus *bus)
 {
-	const struct pci_dev *pci = bus_pci(bus);
+	const struct pci_dev *pci = bus_master(bus);
 
 	return !pci || safedma_bus_frozen(bus) || pci_slot_answers(pci->bus, pci->devfn);
 }
@@ -153,7 +160,7 @@ static int pci_reset_under_device_lock(struct pci_dev *pci)
 
 int safedma_bus_function_reset(const struct safedma_bus *bus, bool device_locked)
 {
-	struct pci_dev *pci = bus_pci(bus);
+	struct pci_dev *pci = bus_master(bus);
 
 	if (!pci)
 		return -EOPNOTSUPP;
@@ -162,7 +169,7 @@ int safedma_bus_function_reset(const struct safedma_bus *bus, bool device_locked
 
 void safedma_bus_contain(struct safedma_bus *bus)
 {
-	struct pci_dev *pci = bus_pci(bus);
+	struct pci_dev *pci = bus_master(bus);
 
 	if (!pci)
 		return;
@@ -216,7 +223,7 @@ int safedma_bus_prove_unbound(const struct safedma_bus *bus)
 	struct pci_bus *segment;
 	int ret = -EOPNOTSUPP;
 
-	if (!bus_pci(bus))
+	if (!bus_master(bus))
 		return ret;
 	pci_lock_rescan_remove();
 	segment = pci_find_bus(bus->pci_domain, PCI_BUS_NUM(bus->pci_id));

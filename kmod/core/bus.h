@@ -11,11 +11,13 @@ struct safedma_bus {
 	char name[SAFEDMA_NAME_SIZE];
 	int pci_domain;
 	u16 pci_id;
+	/* Another device does the DMA, so this one's reset or absence proves nothing. */
+	bool bystander;
 	/* We turned bus mastering off. */
 	bool contained;
 };
 
-void safedma_bus_init(struct safedma_bus *bus, struct device *dev);
+void safedma_bus_init(struct safedma_bus *bus, struct device *dev, bool does_dma);
 void safedma_bus_uninit(struct safedma_bus *bus);
 
 void safedma_bus_keep_awake(const struct safedma_bus *bus);

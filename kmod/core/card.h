@@ -73,7 +73,7 @@ struct safedma_card_hooks {
 	void (*piece_ended)(struct safedma_holder *holder, const struct safedma_piece_end *end);
 	/* A parked piece has completed. Its memory, at @offset of @region, is about to go. */
 	void (*parked_piece_ended)(struct safedma_channel *channel, struct safedma_region *region,
-				   u64 offset, const struct safedma_outcome *outcome);
+				   u64 offset, const struct safedma_piece_end *end);
 	/*
 	 * The channel has been stopped, or with @whole_card has lost whatever the card held. Every
 	 * piece from before has ended, unless its holder has yet to collect it, and none starts yet.

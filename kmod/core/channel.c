@@ -65,6 +65,7 @@ void safedma_channel_init(struct safedma_channel *channel, struct safedma_card *
 	channel->congruence = config->congruence ?: 1;
 	channel->line_bytes = card->dma.coherent ? 1 : dma_get_cache_alignment();
 	channel->submit = config->submit;
+	channel->doorbell = config->submit ? config->doorbell : NULL;
 	strscpy(channel->name, config->name ?: "", sizeof(channel->name));
 	mutex_init(&channel->start_lock);
 	spin_lock_init(&channel->lock);

@@ -19,14 +19,13 @@ struct safedma_outcome {
 	u64 time_ns;
 	u64 lost;
 	unsigned int packet;
+	/* The card had no other piece of the channel's then. */
+	bool ran_dry;
 };
 
 /* Whoever has pieces started. It must last until it has been told of the end of each. */
 struct safedma_holder {
 	struct safedma_origin origin;
-	int (*start)(void *context, const struct safedma_piece *piece);
-	void *context;
-	u32 hint;
 	/* It ends its pieces itself, with safedma_lease_end(). */
 	bool collects;
 };
@@ -59,6 +58,7 @@ struct safedma_channel {
 	/* The cache line that a range from the card must fill; 1 where DMA is coherent. */
 	u32 line_bytes;
 	int (*submit)(void *driver_data, const struct safedma_piece *piece);
+	void (*doorbell)(void *driver_data, unsigned int channel);
 	char name[SAFEDMA_NAME_SIZE];
 
 	/* Whoever bars new pieces, and then takes this, knows that none is half started. */

@@ -131,7 +131,7 @@ static struct lease *lease_alloc(struct safedma_channel *channel,
 			.card_offset = range->card_offset,
 			.segments = lease->segments,
 			.fixed = range->fixed || channel->kind == SAFEDMA_CHANNEL_FIXED,
-			.hint = request->holder->hint,
+			.hint = request->hint,
 		},
 	};
 	piece = &lease->piece;
@@ -266,7 +266,7 @@ long safedma_lease_start(struct safedma_channel *channel,
 		*ticket = piece->ticket;
 		trace_safedma_piece_start(channel->card->source.index, piece);
 		safedma_card_count(channel->card, SAFEDMA_A_COUNTER_PIECES, 1);
-		error = request->holder->start(request->holder->context, piece);
+		error = request->start(request->context, piece);
 		if (error && lease_revoke(lease))
 			ret = safedma_fail_with(result, SAFEDMA_CODE_CARD_ERROR, abs(error), 0);
 	}
@@ -278,6 +278,17 @@ long safedma_lease_start(struct safedma_channel *channel,
 		ret = piece->length;
 	lease_put(lease);
 	return ret;
+}
+
+/* With a lease active under the start lock, the ladder has yet to seize it, and so to call stop(). */
+void safedma_lease_ring_doorbell(struct safedma_channel *channel)
+{
+	if (!channel->doorbell)
+		return;
+	mutex_lock(&channel->start_lock);
+	if (READ_ONCE(channel->active))
+		channel->doorbell(channel->card->driver_data, channel->index);
+	mutex_unlock(&channel->start_lock);
 }
 
 static void lease_report(struct lease *lease)
@@ -325,7 +336,7 @@ static void lease_retire(struct lease *lease, enum lease_proof proof)
 	lease_sync(lease);
 	if (was_parked && lease->piece.direction == SAFEDMA_FROM_CARD)
 		hooks->parked_piece_ended(channel, lease->mapping->region, lease->offset,
-					  &lease->end.outcome);
+					  &lease->end);
 	/* Released first, so that an owner who sees the piece end finds the mapping unused. */
 	lease_release(lease, proof);
 	lease_report(lease);
@@ -365,6 +376,13 @@ static void lease_doom(struct lease *lease, enum safedma_code why)
 	safedma_channel_halt(channel, why, &lease->holder->origin);
 }
 
+/* For a parked piece that has torn its packet after the stop(), or that cannot be believed. */
+static void stop_again(struct safedma_channel *channel)
+{
+	channel->wants_stop = true;
+	safedma_channel_halt(channel, SAFEDMA_CODE_OK, NULL);
+}
+
 /* Takes the card's word for an active or parked lease, if it can be true. */
 static bool lease_accept(struct lease *lease, int error, size_t bytes, unsigned int packet)
 {
@@ -379,7 +397,10 @@ static bool lease_accept(struct lease *lease, int error, size_t bytes, unsigned 
 		lease->distrusted = true;
 		channel->derailed = channel->kind == SAFEDMA_CHANNEL_STREAM;
 		safedma_fail_with(&outcome->result, SAFEDMA_CODE_OVERLONG, piece->length, bytes);
-		lease_doom(lease, SAFEDMA_CODE_OVERLONG);
+		if (lease->state == LEASE_PARKED)
+			stop_again(channel);
+		else
+			lease_doom(lease, SAFEDMA_CODE_OVERLONG);
 		return false;
 	}
 	if (lease->state == LEASE_PARKED)
@@ -397,6 +418,9 @@ static bool lease_accept(struct lease *lease, int error, size_t bytes, unsigned 
 		safedma_fail_with(&outcome->result, SAFEDMA_CODE_SHORT, piece->length, bytes);
 	if (lease->state == LEASE_ACTIVE)
 		lease_deactivate(lease, LEASE_UNCOLLECTED);
+	else if (piece->direction == SAFEDMA_TO_CARD && (!piece->last || outcome->result.code))
+		stop_again(channel);
+	outcome->ran_dry = !channel->active;
 	return true;
 }
 

@@ -14,12 +14,18 @@ struct safedma_lease_request {
 	u64 position;
 	/* More of the same transfer follows the range. */
 	bool more;
+	u32 hint;
+	int (*start)(void *context, const struct safedma_piece *piece);
+	void *context;
 };
 
 /* Returns the piece's length. -EAGAIN while safedma_lease_must_wait(). */
 long __must_check safedma_lease_start(struct safedma_channel *channel,
 				      const struct safedma_lease_request *request, u64 *ticket,
 				      struct safedma_result *result);
+
+/* After a run of starts, for a driver that has left its doorbell until then. */
+void safedma_lease_ring_doorbell(struct safedma_channel *channel);
 
 /* Whether the channel is being stopped or has a parked piece, or the card is paused. */
 bool safedma_lease_must_wait(const struct safedma_channel *channel);

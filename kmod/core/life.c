@@ -115,9 +115,9 @@ int safedma_card_init(struct safedma_card *card, struct device *dev,
 {
 	card->source.index = SAFEDMA_NO_CARD;
 	strscpy(card->source.device, dev_name(dev), sizeof(card->source.device));
-	safedma_bus_init(&card->bus, dev);
 	safedma_dma_init(&card->dma, config->dma_device ?: dev, &card->dev, &card->source,
 			 config->dma_bits);
+	safedma_bus_init(&card->bus, dev, card->dma.dev == dev);
 	strscpy(card->name, config->name ?: dev_driver_string(dev), sizeof(card->name));
 	card->ops = config->ops;
 	card->driver_data = driver_data;
@@ -165,8 +165,7 @@ static int card_configure_dma(struct safedma_card *card)
 		alignment = max3(alignment, channel->limits.alignment, channel->congruence);
 		max_segment = max(max_segment, channel->limits.max_segment_bytes);
 	}
-	ret = safedma_dma_configure(&card->dma, card->dma.dev == card->bus.dev, alignment,
-				    max_segment);
+	ret = safedma_dma_configure(&card->dma, !card->bus.bystander, alignment, max_segment);
 	if (ret)
 		dev_err(card->bus.dev, "safedma: cannot register: no %u-bit DMA with these limits\n",
 			card->dma.bits);

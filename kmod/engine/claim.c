@@ -35,7 +35,7 @@ unsigned int safedma_claim_cancel_all(struct safedma_engine *engine)
 	list_for_each(node, &engine->waiting)
 		count++;
 	if (engine->ring)
-		safedma_ring_cancel(engine->ring);
+		safedma_ring_abort(engine->ring, SAFEDMA_CODE_CANCELLED);
 	else
 		safedma_transfers_abort_all(engine, SAFEDMA_CODE_CANCELLED);
 	return count;

@@ -70,33 +70,24 @@ static bool for_want_of_memory(const struct safedma_result *result)
 	       (result->code == SAFEDMA_CODE_CARD_ERROR && result->asked == ENOMEM);
 }
 
-long safedma_engine_start_piece(struct safedma_transfer *transfer, u64 *ticket)
+/* False if the transfer has to wait. */
+static bool engine_start_piece(struct safedma_transfer *transfer)
 {
-	struct safedma_slice *slice = safedma_transfer_next_slice(transfer);
+	const struct safedma_lease_request request = safedma_transfer_next_piece(transfer);
 	struct safedma_engine *engine = transfer->engine;
-	struct safedma_lease_request request = {
-		.holder = &transfer->holder,
-		.mapping = slice->mapping,
-		.range = safedma_channel_part(engine->channel, &transfer->range, transfer->started,
-					      slice->end - transfer->started),
-		.position = transfer->started,
-	};
 	struct safedma_result result;
-	long length;
+	u64 ticket;
+	const long length = safedma_lease_start(engine->channel, &request, &ticket, &result);
 
-	request.range.offset = slice->offset + (transfer->started - slice->start);
-	request.more = transfer->more ||
-		       transfer->started + request.range.length < transfer->range.length;
-	length = safedma_lease_start(engine->channel, &request, ticket, &result);
 	if (length > 0) {
-		safedma_transfer_piece_started(transfer, slice, length);
+		safedma_transfer_piece_started(transfer, length);
 	} else if (transfer->cyclic && for_want_of_memory(&result)) {
 		engine_set_timer(engine, get_jiffies_64() + msecs_to_jiffies(MEMORY_RETRY_MS));
-		return -EAGAIN;
+		return false;
 	} else if (length != -EAGAIN) {
 		safedma_transfer_fail(transfer, &result);
 	}
-	return length;
+	return length != -EAGAIN;
 }
 
 static void leftover_drop(struct safedma_engine *engine, bool lost)
@@ -108,35 +99,38 @@ static void leftover_drop(struct safedma_engine *engine, bool lost)
 }
 
 /* The CPU plays the card for one piece. The kind of memory that it cannot write loses the packet. */
-static void leftover_deliver(struct safedma_transfer *transfer, struct safedma_slice *slice)
+static void leftover_deliver(struct safedma_transfer *transfer)
 {
+	const struct safedma_lease_request piece = safedma_transfer_next_piece(transfer);
+	struct safedma_channel *channel = transfer->engine->channel;
 	struct safedma_leftover *leftover = &transfer->engine->leftover;
-	struct safedma_region *region = slice->mapping->region;
-	const size_t left = leftover->outcome.bytes - leftover->taken;
+	const size_t left = leftover->end.outcome.bytes - leftover->taken;
+	const bool was_short = leftover->end.outcome.bytes < leftover->end.length;
+	struct safedma_region *region = piece.mapping->region;
 	struct safedma_piece_end end = {
-		.position = transfer->started,
-		.length = min_t(u64, left, slice->end - transfer->started),
-		.outcome = leftover->outcome,
+		.position = piece.position,
+		.length = min_t(u64, left, piece.range.length),
+		.outcome = leftover->end.outcome,
 	};
 
 	if (!region->ops->copy) {
 		leftover_drop(transfer->engine, true);
 		return;
 	}
-	region->ops->copy(region, slice->offset + (end.position - slice->start),
-			  leftover->data + leftover->taken, end.length, true);
+	region->ops->copy(region, piece.range.offset, leftover->data + leftover->taken, end.length,
+			  true);
 	end.outcome.bytes = end.length;
-	end.outcome.lost = safedma_channel_lost_at_unparking(transfer->engine->channel);
+	end.outcome.lost = safedma_channel_lost_at_unparking(channel);
 	leftover->taken += end.length;
 	if (end.length == left)
 		leftover_drop(transfer->engine, false);
 	else if (end.outcome.packet)
 		end.outcome.packet = SAFEDMA_PACKET_CONTINUES |
 				     (end.outcome.packet & SAFEDMA_PACKET_RESUMED);
-	safedma_transfer_piece_started(transfer, slice, end.length);
+	safedma_transfer_piece_started(transfer, end.length);
 	safedma_transfer_piece_ended(transfer, &end);
-	/* The card could not go on from an odd place. */
-	if (!IS_ALIGNED(end.length, transfer->engine->channel->limits.alignment))
+	/* A short piece ends its transfer, here as it would have there. */
+	if (was_short && end.length == left)
 		safedma_transfer_close(transfer);
 }
 
@@ -146,7 +140,6 @@ static bool engine_advance(struct safedma_engine *engine)
 	struct safedma_transfer *transfer =
 		list_first_entry_or_null(&engine->waiting, struct safedma_transfer, node);
 	const struct safedma_channel *channel = engine->channel;
-	u64 ticket;
 
 	/* One that waits for its next slice here holds up the line on purpose. */
 	if (!transfer || transfer->started == transfer->supplied ||
@@ -157,17 +150,19 @@ static bool engine_advance(struct safedma_engine *engine)
 		if (transfer->pieces)
 			return false;
 		if (engine->leftover.data) {
-			leftover_deliver(transfer, safedma_transfer_next_slice(transfer));
+			leftover_deliver(transfer);
 			return true;
 		}
 	}
-	return safedma_engine_start_piece(transfer, &ticket) != -EAGAIN;
+	return engine_start_piece(transfer);
 }
 
 /* Finishing here, and not where a transfer ends, lets finish() abort others while lists are walked. */
 void safedma_engine_unlock(struct safedma_engine *engine)
 {
+	const unsigned int pieces_before = engine->pieces;
 	const bool was_busy = engine->busy;
+	bool started;
 
 	do {
 		while (!list_empty(&engine->ended))
@@ -179,7 +174,10 @@ void safedma_engine_unlock(struct safedma_engine *engine)
 	WRITE_ONCE(engine->busy, engine->owner || !safedma_engine_idle(engine));
 	if (was_busy && !engine->busy)
 		wake_up_all(&engine->channel->card->changed);
+	started = engine->pieces != pieces_before;
 	mutex_unlock(&engine->lock);
+	if (started)
+		safedma_lease_ring_doorbell(engine->channel);
 }
 
 void safedma_engine_piece_ended(struct safedma_holder *holder, const struct safedma_piece_end *end)
@@ -195,8 +193,9 @@ void safedma_engine_piece_ended(struct safedma_holder *holder, const struct safe
 /* No piece starts while there is a leftover, so none can be parked, and there is never a second. */
 void safedma_engine_parked_piece_ended(struct safedma_channel *channel,
 				       struct safedma_region *region, u64 offset,
-				       const struct safedma_outcome *outcome)
+				       const struct safedma_piece_end *end)
 {
+	const struct safedma_outcome *outcome = &end->outcome;
 	struct safedma_engine *engine = safedma_engine_of(channel);
 	void *data = NULL;
 
@@ -210,7 +209,7 @@ void safedma_engine_parked_piece_ended(struct safedma_channel *channel,
 
 	safedma_engine_lock(engine);
 	if (data)
-		engine->leftover = (struct safedma_leftover){ .data = data, .outcome = *outcome };
+		engine->leftover = (struct safedma_leftover){ .data = data, .end = *end };
 	else
 		leftover_drop(engine, true);
 	safedma_engine_unlock(engine);
@@ -244,6 +243,7 @@ int safedma_engines_init(struct safedma_engines *engines)
 		struct safedma_engine *engine = safedma_engine_of(channel);
 
 		engine->channel = channel;
+		mutex_init(&engine->manual_lock);
 		mutex_init(&engine->lock);
 		INIT_LIST_HEAD(&engine->waiting);
 		INIT_LIST_HEAD(&engine->running);

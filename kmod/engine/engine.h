@@ -15,12 +15,14 @@ struct safedma_transfer;
 struct safedma_leftover {
 	void *data;
 	size_t taken;
-	struct safedma_outcome outcome;
+	struct safedma_piece_end end;
 };
 
 struct safedma_engine {
 	struct safedma_channel *channel;
 
+	/* Taken before the next by a caller that starts its own piece. manual.c says why. */
+	struct mutex manual_lock;
 	/* Guards the rest, the ring, and the transfers on the lists. */
 	struct mutex lock;
 	/* In the library tier there is never one. */
@@ -85,17 +87,11 @@ static inline bool safedma_engine_idle(const struct safedma_engine *engine)
 	return list_empty(&engine->waiting) && list_empty(&engine->running);
 }
 
-/*
- * Starts the transfer's next piece, which it must have a slice for, or fails the transfer. The engine
- * is locked. Returns the piece's length, the errno, or -EAGAIN if the transfer has to wait.
- */
-long safedma_engine_start_piece(struct safedma_transfer *transfer, u64 *ticket);
-
 /* For struct safedma_card_hooks. */
 void safedma_engine_piece_ended(struct safedma_holder *holder, const struct safedma_piece_end *end);
 void safedma_engine_parked_piece_ended(struct safedma_channel *channel,
 				       struct safedma_region *region, u64 offset,
-				       const struct safedma_outcome *outcome);
+				       const struct safedma_piece_end *end);
 void safedma_engine_interrupted(struct safedma_channel *channel, enum safedma_code why,
 				bool whole_card);
 void safedma_engine_resumed(struct safedma_channel *channel);

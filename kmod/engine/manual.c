@@ -6,6 +6,55 @@
 
 /* Beyond the drain, how long a start waits for the rest of a ladder or for a resume. */
 #define STOP_PATIENCE_MS 30000
+#define MAX_WAITING_BRACKETS 16
+
+/* One piece on its way to the driver's start(). */
+struct launch {
+	struct safedma_transfer *transfer;
+	/* The length is 0 until the transfer counts the piece. */
+	struct safedma_piece_end end;
+};
+
+/*
+ * A driver's start() may wait for a lock that it also holds around safedma_end(), which needs the
+ * engine. So the piece is counted, and the engine unlocked, first. The manual lock keeps any other
+ * starter from waiting for this start() with the engine locked.
+ */
+static int launch_start(void *context, const struct safedma_piece *piece)
+{
+	struct launch *launch = context;
+	struct safedma_transfer *transfer = launch->transfer;
+	int (*start)(void *context, const struct safedma_piece *piece) = transfer->start;
+	void *drivers_context = transfer->context;
+
+	launch->end.length = piece->length;
+	transfer->ticket = piece->ticket;
+	safedma_transfer_piece_started(transfer, piece->length);
+	mutex_unlock(&transfer->engine->lock);
+	return start(drivers_context, piece);
+}
+
+/* The engine is locked before and after. Returns the length, or the errno. */
+static long launch_piece(struct safedma_transfer *transfer, u64 *ticket)
+{
+	struct safedma_lease_request request = safedma_transfer_next_piece(transfer);
+	struct launch launch = { transfer, .end.position = request.position };
+	struct safedma_result *result = &launch.end.outcome.result;
+	long length;
+
+	request.start = launch_start;
+	request.context = &launch;
+	length = safedma_lease_start(transfer->engine->channel, &request, ticket, result);
+	if (launch.end.length)
+		safedma_engine_lock(transfer->engine);
+	if (length > 0 || length == -EAGAIN)
+		return length;
+	if (launch.end.length)
+		safedma_transfer_piece_ended(transfer, &launch.end);
+	else
+		safedma_transfer_fail(transfer, result);
+	return length;
+}
 
 long safedma_manual_start(struct safedma_transfer *transfer, u64 *ticket)
 {
@@ -16,12 +65,12 @@ long safedma_manual_start(struct safedma_transfer *transfer, u64 *ticket)
 	long length;
 
 	for (;;) {
+		mutex_lock(&engine->manual_lock);
 		safedma_engine_lock(engine);
 		length = transfer->closed ? safedma_errno(&transfer->outcome.result) :
-					    safedma_engine_start_piece(transfer, ticket);
-		if (length > 0)
-			transfer->ticket = *ticket;
+					    launch_piece(transfer, ticket);
 		safedma_engine_unlock(engine);
+		mutex_unlock(&engine->manual_lock);
 		if (length != -EAGAIN)
 			return length;
 		patience = safedma_wait_killable_timeout(channel->card->changed,
@@ -80,6 +129,7 @@ struct bracket {
 	struct list_head node;
 	/* Only to compare with. */
 	const struct safedma_mapping *mapping;
+	const struct task_struct *task;
 	enum { BRACKET_OPEN, BRACKET_ENDING, BRACKET_WAITING } state;
 };
 
@@ -123,23 +173,27 @@ static bool bracket_continues(const struct bracket *bracket, const struct safedm
 	       rest.direction == range->direction;
 }
 
-/* Gives the transfer that @range continues, if any, and drops the others that wait on @mapping. */
+/*
+ * Gives the transfer that @range continues, if any. The task has given up whatever else it left
+ * waiting on @mapping; other tasks' transfers stay, up to a bound.
+ */
 static struct bracket *bracket_find_waiting(struct safedma_engine *engine,
 					    const struct safedma_mapping *mapping,
 					    const struct safedma_range *range)
 {
 	struct bracket *bracket, *next, *found = NULL;
+	unsigned int kept = 0;
 
 	lockdep_assert_held(&engine->lock);
-	list_for_each_entry_safe(bracket, next, &engine->brackets, node) {
+	list_for_each_entry_safe_reverse(bracket, next, &engine->brackets, node) {
 		if (bracket->state != BRACKET_WAITING || bracket->mapping != mapping)
 			continue;
-		if (!found && range && bracket_continues(bracket, range)) {
+		if (!found && bracket_continues(bracket, range)) {
 			found = bracket;
-			continue;
+		} else if (bracket->task == current || ++kept > MAX_WAITING_BRACKETS) {
+			safedma_transfer_close(&bracket->transfer);
+			bracket_unlist(bracket);
 		}
-		safedma_transfer_close(&bracket->transfer);
-		bracket_unlist(bracket);
 	}
 	return found;
 }
@@ -173,9 +227,10 @@ static struct bracket *bracket_open(struct safedma_channel *channel, struct safe
 	bracket = bracket_find_waiting(engine, mapping, range) ?: bracket_add(channel, mapping, range);
 	if (bracket) {
 		bracket->state = BRACKET_OPEN;
+		bracket->task = current;
 		bracket->transfer.ticket = 0;
-		bracket->transfer.holder.start = request->start;
-		bracket->transfer.holder.context = request->context;
+		bracket->transfer.start = request->start;
+		bracket->transfer.context = request->context;
 		kref_get(&bracket->transfer.refs);
 	}
 	safedma_engine_unlock(engine);
@@ -267,13 +322,15 @@ static struct bracket *bracket_take_any(struct safedma_engine *engine,
 	struct bracket *bracket, *found = NULL;
 
 	safedma_engine_lock(engine);
-	bracket_find_waiting(engine, mapping, NULL);
 	list_for_each_entry(bracket, &engine->brackets, node) {
-		if (bracket->mapping == mapping) {
-			list_del_init(&bracket->node);
-			found = bracket;
-			break;
-		}
+		if (bracket->mapping != mapping)
+			continue;
+		/* A driver may want only a transfer's first piece, but half a packet is a failure. */
+		if (bracket->state == BRACKET_WAITING && engine->channel->kind != SAFEDMA_CHANNEL_STREAM)
+			safedma_transfer_close(&bracket->transfer);
+		list_del_init(&bracket->node);
+		found = bracket;
+		break;
 	}
 	safedma_engine_unlock(engine);
 	return found;

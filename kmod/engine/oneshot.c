@@ -278,7 +278,7 @@ static bool supplier_may_start(const struct supplier *supplier)
 static void supplier_end_piece(struct supplier *supplier)
 {
 	struct safedma_transfer *transfer = supplier->transfer;
-	const long bytes = supplier->oneshot->wait(transfer->holder.context);
+	const long bytes = supplier->oneshot->wait(transfer->context);
 	struct safedma_result taken;
 
 	supplier->piece_open = false;

@@ -47,6 +47,7 @@ struct safedma_ring {
 	struct safedma_origin origin;
 	unsigned int properties;
 	bool attached;
+	bool begun;
 
 	/* On client->rings while it is attached, where poll() reads the signals. */
 	struct list_head client_node;
@@ -179,6 +180,7 @@ static void slot_give(struct slot *slot, u64 length)
 	transfer->holder.origin = ring->origin;
 	transfer->cyclic = true;
 	transfer->finish = slot_finish;
+	ring->begun = true;
 	slot->state = SLOT_ON_CARD;
 	list_add_tail(&slot->node, &ring->given);
 	if (!ring->on_card++)
@@ -306,10 +308,10 @@ static void slot_finish(struct safedma_transfer *transfer)
 	ring_report_lost(ring, transfer->outcome.lost);
 	if (transfer->outcome.result.code)
 		ring_fail(ring, &transfer->outcome.result, SAFEDMA_CODE_CHANNEL_STOPPED);
+	if (transfer->outcome.ran_dry && !ring->result.code)
+		ring->starved++;
 	if (ring->queues && ring->attached)
 		ring_look(ring, false);
-	if (!ring->on_card && !ring->result.code && ring->attached)
-		ring->starved++;
 	ring_signal(ring);
 	if (!was_last)
 		return;
@@ -397,11 +399,7 @@ static int ring_place(struct safedma_ring *ring, struct safedma_mapping *mapping
 		      struct safedma_result *result)
 {
 	struct safedma_channel *channel = ring->engine->channel;
-	struct safedma_lease_request request = {
-		.holder = &(struct safedma_holder){},
-		.mapping = mapping,
-		.range = ring->range,
-	};
+	struct safedma_lease_request request = { .mapping = mapping, .range = ring->range };
 
 	request.range.offset = offset;
 	if (safedma_channel_check_mapped(channel, mapping, &request.range, result))
@@ -488,15 +486,24 @@ int safedma_ring_attach(struct safedma_ring *ring, struct safedma_result *result
 	return 0;
 }
 
-void safedma_ring_cancel(struct safedma_ring *ring)
+void safedma_ring_abort(struct safedma_ring *ring, enum safedma_code why)
 {
 	struct safedma_result result;
 
-	safedma_fail(&result, SAFEDMA_CODE_CANCELLED);
-	ring_fail(ring, &result, SAFEDMA_CODE_CANCELLED);
+	safedma_fail(&result, why);
+	ring_fail(ring, &result, why);
 	if (ring->queues)
 		ring_look(ring, false);
 	ring_signal(ring);
+}
+
+/* Even with no slot on it, the card held part of the stream. */
+void safedma_ring_interrupted(struct safedma_engine *engine, enum safedma_code why)
+{
+	safedma_engine_lock(engine);
+	if (engine->ring && engine->ring->begun)
+		safedma_ring_abort(engine->ring, why);
+	safedma_engine_unlock(engine);
 }
 
 void safedma_ring_detach(struct safedma_ring *ring, enum safedma_code why)

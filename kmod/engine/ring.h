@@ -29,6 +29,9 @@ int __must_check safedma_ring_attach(struct safedma_ring *ring, struct safedma_r
 /* What poll() says for a client's rings, with its lock held. @busy: the card has a slot of one. */
 __poll_t safedma_rings_poll(struct safedma_client *client, bool *busy);
 
+/* The card has lost whatever it held, which ends the engine's ring, if that has begun. */
+void safedma_ring_interrupted(struct safedma_engine *engine, enum safedma_code why);
+
 /* The rest need the ring's engine locked. A failure of the ring itself sets @reported. */
 
 int __must_check safedma_ring_take(struct safedma_ring *ring, struct safedma_ioc_slot *args,
@@ -38,7 +41,7 @@ int __must_check safedma_ring_give(struct safedma_ring *ring, struct safedma_ioc
 int __must_check safedma_ring_mmap(struct safedma_ring *ring, struct vm_area_struct *vma);
 
 /* Ends it with a failure that its owner can take. */
-void safedma_ring_cancel(struct safedma_ring *ring);
+void safedma_ring_abort(struct safedma_ring *ring, enum safedma_code why);
 
 /* Takes it off its channel. It lasts until its slots have ended. */
 void safedma_ring_detach(struct safedma_ring *ring, enum safedma_code why);

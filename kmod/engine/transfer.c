@@ -41,8 +41,8 @@ void safedma_transfer_init(struct safedma_transfer *transfer, struct safedma_cha
 {
 	transfer->engine = safedma_engine_of(channel);
 	transfer->range = *range;
-	transfer->holder.start = channel->submit;
-	transfer->holder.context = channel->card->driver_data;
+	transfer->start = channel->submit;
+	transfer->context = channel->card->driver_data;
 	transfer->deadline = NO_DEADLINE;
 	RB_CLEAR_NODE(&transfer->deadline_node);
 	INIT_LIST_HEAD(&transfer->slices);
@@ -408,20 +408,34 @@ static struct safedma_slice *transfer_slice_at(const struct safedma_transfer *tr
 	return NULL;
 }
 
-struct safedma_slice *safedma_transfer_next_slice(const struct safedma_transfer *transfer)
+struct safedma_lease_request safedma_transfer_next_piece(struct safedma_transfer *transfer)
 {
-	return transfer_slice_at(transfer, transfer->started);
+	const u64 position = transfer->started;
+	const struct safedma_slice *slice = transfer_slice_at(transfer, position);
+	struct safedma_lease_request request = {
+		.holder = &transfer->holder,
+		.mapping = slice->mapping,
+		.range = safedma_channel_part(transfer->engine->channel, &transfer->range, position,
+					      slice->end - position),
+		.position = position,
+		.hint = transfer->hint,
+		.start = transfer->start,
+		.context = transfer->context,
+	};
+
+	request.range.offset = slice->offset + (position - slice->start);
+	request.more = transfer->more || position + request.range.length < transfer->range.length;
+	return request;
 }
 
-void safedma_transfer_piece_started(struct safedma_transfer *transfer, struct safedma_slice *slice,
-				    u32 length)
+void safedma_transfer_piece_started(struct safedma_transfer *transfer, u32 length)
 {
+	transfer_slice_at(transfer, transfer->started)->pieces++;
 	if (!transfer->started)
 		transfer->turn = ++transfer->engine->turns;
 	transfer->started += length;
 	WRITE_ONCE(transfer->pieces, transfer->pieces + 1);
 	transfer->engine->pieces++;
-	slice->pieces++;
 	if (transfer->started == transfer->range.length)
 		WRITE_ONCE(transfer->closed, true);
 	transfer_settle(transfer);
@@ -463,6 +477,7 @@ void safedma_transfer_piece_ended(struct safedma_transfer *transfer,
 	transfer->engine->pieces--;
 	WRITE_ONCE(transfer->pieces, transfer->pieces - 1);
 	whole->time_ns = max(whole->time_ns, piece->time_ns);
+	whole->ran_dry = piece->ran_dry;
 	whole->lost = max(whole->lost, piece->lost);
 	if (last)
 		whole->bytes = min(whole->bytes, end->position + piece->bytes);

@@ -21,6 +21,9 @@ struct safedma_transfer {
 	struct safedma_range range;
 	/* If the holder collects, its own task starts each piece, and the transfer is never in line. */
 	struct safedma_holder holder;
+	int (*start)(void *context, const struct safedma_piece *piece);
+	void *context;
+	u32 hint;
 	/* Called once, with the engine locked, as the engine's last use of the transfer. */
 	void (*finish)(struct safedma_transfer *transfer);
 	/* A ring's slot: cancelling it is no failure to report, and it waits for memory. */
@@ -112,10 +115,9 @@ void safedma_transfer_close(struct safedma_transfer *transfer);
 
 /* What the engine tells a transfer. */
 
-/* The slice that holds its next byte, or NULL if that has yet to be supplied. */
-struct safedma_slice *safedma_transfer_next_slice(const struct safedma_transfer *transfer);
-void safedma_transfer_piece_started(struct safedma_transfer *transfer, struct safedma_slice *slice,
-				    u32 length);
+/* What its next piece is to be cut from, which must have been supplied. */
+struct safedma_lease_request safedma_transfer_next_piece(struct safedma_transfer *transfer);
+void safedma_transfer_piece_started(struct safedma_transfer *transfer, u32 length);
 void safedma_transfer_piece_ended(struct safedma_transfer *transfer,
 				  const struct safedma_piece_end *end);
 void safedma_transfer_fail(struct safedma_transfer *transfer, const struct safedma_result *result);

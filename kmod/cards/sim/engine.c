@@ -8,6 +8,7 @@
 #include "sim.h"
 
 #define IDLE		(-1)
+#define BURST_STEPS	16
 #define HOLD_POLL_NS	(10 * NSEC_PER_MSEC)
 /* A lie about stopping shows only if there is time to ask for the stop. */
 #define LIAR_PIECE_MS	20
@@ -165,10 +166,11 @@ static s64 sim_engine_step(struct sim_engine *engine)
 static void sim_engine_work(struct work_struct *work)
 {
 	struct sim_engine *engine = container_of(work, struct sim_engine, work.work);
-	s64 delay;
+	s64 delay = 0;
 
 	mutex_lock(&engine->lock);
-	delay = sim_engine_step(engine);
+	for (unsigned int i = 0; i < BURST_STEPS && !delay; i++)
+		delay = sim_engine_step(engine);
 	if (delay != IDLE)
 		queue_delayed_work(engine->sim->workqueue, &engine->work,
 				   DIV_ROUND_UP_ULL(delay, TICK_NSEC));
@@ -205,9 +207,18 @@ static int sim_engine_accept(struct sim_engine *engine, const struct safedma_pie
 	list_add_tail(&command->link, &engine->commands);
 	if (!engine->nr_commands++) {
 		engine->started = ktime_get();
-		mod_delayed_work(engine->sim->workqueue, &engine->work, 0);
+		WRITE_ONCE(engine->unrung, true);
 	}
 	return 0;
+}
+
+void sim_engine_doorbell(void *data, unsigned int channel)
+{
+	struct sim *sim = data;
+	struct sim_engine *engine = &sim->engines[channel];
+
+	if (xchg(&engine->unrung, false))
+		mod_delayed_work(sim->workqueue, &engine->work, 0);
 }
 
 int sim_engine_start(struct sim *sim, const struct safedma_piece *piece, bool queued)
@@ -221,6 +232,8 @@ int sim_engine_start(struct sim *sim, const struct safedma_piece *piece, bool qu
 	mutex_lock(&engine->lock);
 	error = sim_engine_accept(engine, piece, serial, queued);
 	mutex_unlock(&engine->lock);
+	if (!SIM_HAS_DOORBELL || piece->channel == SIM_CHANNEL_LIBRARY)
+		sim_engine_doorbell(sim, piece->channel);
 	return error;
 }
 

@@ -109,6 +109,8 @@ void sim_layout_describe(struct sim *sim)
 	u32 piece_bytes = READ_ONCE(stream_piece_bytes) ?: SZ_16M;
 
 	memcpy(sim->channels, sim_channels, sizeof(sim_channels));
+	for (unsigned int i = 0; i < SIM_NR_CHANNELS; i++)
+		sim_channel_set_doorbell(&sim->channels[i]);
 	sim->channels[SIM_CHANNEL_SOURCE].limits.max_piece_bytes = piece_bytes;
 	sim->channels[SIM_CHANNEL_SINK].limits.max_piece_bytes = piece_bytes;
 }

@@ -12,12 +12,17 @@ static inline void sim_request_limit(struct safedma_request *request, u32 timeou
 {
 	request->timeout_ms = timeout_ms;
 }
+
+#define SIM_HAS_DOORBELL		true
+#define sim_channel_set_doorbell(channel) ((channel)->doorbell = sim_engine_doorbell)
 #else
 #define SIM_CAN_QUEUE			false
 #define SAFEDMA_PACKET_ENDED		BIT(0)
 #define SAFEDMA_PACKET_CONTINUES	BIT(1)
 #define SAFEDMA_PACKET_TRUNCATED	BIT(2)
 #define SAFEDMA_PACKET_RESUMED		BIT(3)
+#define SIM_HAS_DOORBELL		false
+#define sim_channel_set_doorbell(...)	((void)0)
 #define sim_request_limit(...)		((void)0)
 #define safedma_park(...)		false
 #define safedma_move(mapping, request, ...) ((void)(mapping), (void)(request), -EOPNOTSUPP)

@@ -81,6 +81,7 @@ struct sim_engine {
 	struct sim *sim;
 	unsigned int channel;
 	struct delayed_work work;
+	bool unrung;		/* it has been given a first command, and not been told */
 
 	struct mutex lock;	/* guards what follows, and is held while data moves */
 	struct list_head commands;
@@ -166,6 +167,7 @@ void sim_frames_record(struct sim_engine *engine, const struct sim_command *comm
 void sim_engine_init(struct sim *sim, unsigned int channel);
 void sim_engine_uninit(struct sim_engine *engine);
 int sim_engine_start(struct sim *sim, const struct safedma_piece *piece, bool queued);
+void sim_engine_doorbell(void *sim, unsigned int channel);
 int sim_engine_submit(void *sim, const struct safedma_piece *piece);
 void sim_engine_forget(struct sim_engine *engine);
 void sim_engine_halt(struct sim_engine *engine);

@@ -113,6 +113,8 @@ struct safedma_limits {
  * @properties: SAFEDMA_CHANNEL_UNCOUNTED for a stream that cannot tell what it loses
  * @congruence: a power of two up to 4096, modulo which host and card address must be equal. Unlike
  *	the alignment, it leaves lengths free. With SAFEDMA_IO_FIXED it is an alignment.
+ * @doorbell: optional. It follows each run of submit() calls, under their rules, unless a stop()
+ *	comes first. So submit() may only queue its piece, and leave telling the card to this.
  */
 struct safedma_channel_config {
 	const char *name;
@@ -122,6 +124,7 @@ struct safedma_channel_config {
 	int (*submit)(void *driver_data, const struct safedma_piece *piece);
 	unsigned int properties;
 	u32 congruence;
+	void (*doorbell)(void *driver_data, unsigned int channel);
 };
 
 /**
@@ -192,7 +195,8 @@ struct safedma_card_ops {
  * @windows: up to 4096; none are needed if every channel is a stream
  * @nr_windows: their number
  * @dma_device: optional. The device that does the DMA, if it is not the one that is registered. Its
- *	own driver has set its masks, and must stay bound until the card is withdrawn.
+ *	own driver has set its masks, and must stay bound until the card is withdrawn. Only @ops can
+ *	then prove the card quiet: safedma neither resets a PCI function nor asks PCI if it is there.
  * @registers: up to 16 register windows
  * @nr_registers: their number
  * @nr_interrupts: how many user interrupts the driver raises, up to 2048
@@ -346,8 +350,9 @@ void safedma_unmap(struct safedma_mapping *mapping);
  *	around the call, so one process's stalled page fault holds up no other.
  *	With a wait(), and for safedma_begin(), the caller's task starts each piece and nothing is
  *	queued. wait() then waits for the piece just started: for a bounded time, and in the state
- *	TASK_KILLABLE | TASK_FREEZABLE, or the system cannot suspend. It returns the bytes moved if
- *	the card has finished; otherwise an errno, such as -ETIMEDOUT, and the stop ladder runs.
+ *	TASK_KILLABLE | TASK_FREEZABLE (TASK_FREEZABLE_UNSAFE under a lock), or the system cannot
+ *	suspend. It returns the bytes moved if the card has finished; otherwise an errno, such as
+ *	-ETIMEDOUT, and the stop ladder runs.
  * @context: for the two callbacks, neither of which runs after the call has returned
  * @timeout_ms: without a wait(), for each slice; 0 takes the module's default_timeout_ms
  */

@@ -118,7 +118,7 @@ int queues_take(struct queues *queues, const struct node *node, struct safedma_i
 }
 
 /*
- * A reader with a backlog tells a hungry card of a quarter of its slots at a time, and the module's
+ * A reader with a backlog tells a hungry card of half of its slots at a time, and the module's
  * tick covers one that stops halfway. A writer's slot is a packet that somebody waits for.
  */
 static bool queues_may_keep_quiet(const struct queues *queues)
@@ -127,7 +127,7 @@ static bool queues_may_keep_quiet(const struct queues *queues)
 
 	return attention == SAFEDMA_RING_FED ||
 	       (attention == SAFEDMA_RING_HUNGRY && queues->ring.direction == SAFEDMA_FROM_CARD &&
-		queues_have_ready(queues) && queues->untold + 1 < queues->ring.slots / 4);
+		queues_have_ready(queues) && queues->untold + 1 < queues->ring.slots / 2);
 }
 
 /* In the queue, a length that the module refuses would end the ring. */

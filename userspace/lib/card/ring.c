@@ -63,7 +63,7 @@ static __must_check int ring_create(struct safedma_ring *ring, struct safedma_ch
 	}
 	if (ret)
 		return ret;
-	ret = queues_open(node, call, info.alignment, &ring->queues);
+	ret = queues_open(node, call, MAX(info.alignment, info.congruence), &ring->queues);
 	if (ret)
 		ring_end(channel);
 	return ret;

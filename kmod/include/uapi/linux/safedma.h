@@ -693,7 +693,7 @@ struct safedma_ring_shared {
 	__u32 taken;
 	__u32 given;
 	__u32 reserved2[14];
-	struct safedma_ring_entry entries[];
+	__extension__ struct safedma_ring_entry entries[];
 };
 
 /* They are a DMA engine's own. Writing them, or mapping them writable, needs CAP_SYS_RAWIO. */
