@@ -83,6 +83,14 @@ test_what_a_stream_loses_is_counted_and_the_rest_is_kept() {
 	expect_text stderr "no slot can be kept queued" memlock
 }
 
+test_packets_that_are_cut_are_counted_unless_the_length_ends_there() {
+	frames_set 250 100 0
+	expect_status 1 safedma card read $SIM frames --channel source --length 30000 --slot 10000
+	expect_text stderr "cut 2 packets short" "longer than the slot's 10000 bytes"
+	expect_equal "$(frame_numbers frames 10000)" "0 1 2"
+	expect_status 0 safedma card read $SIM frames --channel source --length 100
+}
+
 test_a_card_goes_by_its_number_and_a_channel_by_its_name() {
 	expect_equal "$(safedma card info 0 --json | jq -r .card)" card0
 	expect_status 1 safedma card reset 9
