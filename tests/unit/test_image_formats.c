@@ -4,7 +4,7 @@
 
 #include "common/error.h"
 #include "image/formats.h"
-#include "lib/builtin/vadd.h"
+#include "common/embedded.h"
 
 static const char ptx[] = "// a comment with .version 1.0 in it\n"
 			  ".version 8.5 /* { */\n"

@@ -148,10 +148,6 @@ int intake_run(struct intake *intake, struct output *output)
 
 int intake_check_whole(const struct intake *intake)
 {
-	const uint64_t gaps = intake->lost + intake->truncated + intake->maybe_lost;
-
-	if (!gaps)
-		return 0;
 	if (intake->lost)
 		command_note("%s lost %" PRIu64 " packets, for which it had no slot",
 			     intake->card_name, intake->lost);
@@ -164,8 +160,11 @@ int intake_check_whole(const struct intake *intake)
 		command_note("%s cannot count what it loses, and it ran out of slots %" PRIu64
 			     " times",
 			     intake->card_name, intake->maybe_lost);
-	error_set(EOVERFLOW, "the %" PRIu64 " bytes that were read are kept, but they %s gaps",
-		  intake->moved, gaps == intake->maybe_lost ? "may have" : "have");
+	/* A card that pushes back runs out of slots routinely, so that alone is only a warning. */
+	if (!intake->lost && !intake->truncated)
+		return 0;
+	error_set(EOVERFLOW, "the %" PRIu64 " bytes that were read are kept, but they have gaps",
+		  intake->moved);
 	return error_remedy(
 		"give the longest packet's length as --slot, which also allows more slots, or write to a faster disk");
 }

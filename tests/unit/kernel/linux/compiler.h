@@ -16,3 +16,6 @@ typedef uint8_t u8;
 typedef uint32_t u32;
 typedef uint64_t u64;
 typedef uint64_t dma_addr_t;
+typedef uint64_t phys_addr_t;
+typedef int64_t s64;
+typedef struct atomic64 atomic64_t;
