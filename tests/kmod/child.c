@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "lane.h"
+#include "mapped_channel.h"
 
 #define SKIP_STATUS 77
 

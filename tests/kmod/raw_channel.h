@@ -3,7 +3,7 @@
 #ifndef TESTS_RAW_CHANNEL_H
 #define TESTS_RAW_CHANNEL_H
 
-#include "lane.h"
+#include "mapped_channel.h"
 
 #define PATIENCE_MS (PATIENCE_NS / NS_PER_MS)
 

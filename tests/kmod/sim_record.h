@@ -3,7 +3,7 @@
 #ifndef TESTS_SIM_RECORD_H
 #define TESTS_SIM_RECORD_H
 
-#include "lane.h"
+#include "mapped_channel.h"
 
 struct sim_record {
 	int fd;

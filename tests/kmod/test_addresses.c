@@ -2,7 +2,7 @@
 // guest: --card nvme
 /* Behind an IOMMU a narrow card reaches all memory, but only so much of it at a time. */
 #include "child.h"
-#include "lane.h"
+#include "mapped_channel.h"
 #include "watch.h"
 
 #define DMA_BITS "26"
@@ -15,12 +15,12 @@ static void test_a_mapping_beyond_the_addresses_is_refused(void **state __maybe_
 	uint8_t *data = memory_new_huge(ADDRESSES), *page = memory_new(PAGE);
 	struct safedma_mapping *mapping;
 	struct safedma_region *region;
-	struct lane lane;
+	struct mapped_channel mapped;
 
 	subject_rebind_with(&subject_nvme, "dma_bits", DMA_BITS);
-	lane = lane_open("nvme", 0, page, PAGE, SAFEDMA_FROM_CARD);
+	mapped = mapped_channel_open("nvme", 0, page, PAGE, SAFEDMA_FROM_CARD);
 	assert_succeeds(safedma_region_new(data, ADDRESSES, SAFEDMA_TO_CARD, 0, &region));
-	assert_fails(safedma_mapping_new(lane.card, region, SAFEDMA_TO_CARD, &mapping), ENOSPC,
+	assert_fails(safedma_mapping_new(mapped.card, region, SAFEDMA_TO_CARD, &mapping), ENOSPC,
 		     SAFEDMA_CODE_ADDRESSES_FULL);
 	assert_int_equal(safedma_error_asked(), ADDRESSES);
 	assert_in_range(safedma_error_allowed(), 0, ADDRESSES - 1);
@@ -29,29 +29,30 @@ static void test_a_mapping_beyond_the_addresses_is_refused(void **state __maybe_
 
 	/* A one-shot maps a slice at a time, and the earlier mapping has come to no harm. */
 	pattern_fill(data + ADDRESSES - PAGE, PAGE, SEED);
-	assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, ADDRESSES));
-	lane_move(&lane, SAFEDMA_FROM_CARD, 0, ADDRESSES - PAGE, PAGE);
+	assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data, 0, ADDRESSES));
+	mapped_channel_move(&mapped, SAFEDMA_FROM_CARD, 0, ADDRESSES - PAGE, PAGE);
 	assert_true(pattern_holds(page, PAGE, SEED));
-	lane_close(&lane);
+	mapped_channel_close(&mapped);
 }
 
 /* Maps a slice's worth again and again until no addresses are left, and then frees one. */
-static void leave_room_for_one_slice(void (*use)(const struct lane *lane))
+static void leave_room_for_one_slice(void (*use)(const struct mapped_channel *mapped))
 {
 	struct safedma_mapping *fillers[ADDRESSES / SLICE_BYTES];
 	size_t count = 0;
-	struct lane lane;
+	struct mapped_channel mapped;
 
 	subject_rebind_with(&subject_nvme, "dma_bits", DMA_BITS);
-	lane = lane_open("nvme", 0, memory_new_huge(SLICE_BYTES), SLICE_BYTES, SAFEDMA_TO_CARD);
-	while (!safedma_mapping_new(lane.card, lane.region, SAFEDMA_TO_CARD, &fillers[count]))
+	mapped = mapped_channel_open("nvme", 0, memory_new_huge(SLICE_BYTES), SLICE_BYTES,
+				     SAFEDMA_TO_CARD);
+	while (!safedma_mapping_new(mapped.card, mapped.region, SAFEDMA_TO_CARD, &fillers[count]))
 		assert_true(++count < ARRAY_SIZE(fillers));
 	assert_int_equal(safedma_error_code(), SAFEDMA_CODE_ADDRESSES_FULL);
 	safedma_mapping_free(fillers[--count]);
-	use(&lane);
+	use(&mapped);
 }
 
-static void move_four_slices(const struct lane *lane)
+static void move_four_slices(const struct mapped_channel *mapped)
 {
 	const size_t bytes = 4 * SLICE_BYTES;
 	uint8_t *data = memory_new_huge(bytes);
@@ -59,9 +60,9 @@ static void move_four_slices(const struct lane *lane)
 	pattern_fill(data, bytes, SEED + 1);
 	/* Only the slices' own addresses are to be in the IOMMU's queue of those not yet flushed. */
 	usleep(100000);
-	assert_succeeds(lane_oneshot(lane, SAFEDMA_TO_CARD, data, 0, bytes));
+	assert_succeeds(mapped_channel_oneshot(mapped, SAFEDMA_TO_CARD, data, 0, bytes));
 	memset(data, 0, bytes);
-	assert_succeeds(lane_oneshot(lane, SAFEDMA_FROM_CARD, data, 0, bytes));
+	assert_succeeds(mapped_channel_oneshot(mapped, SAFEDMA_FROM_CARD, data, 0, bytes));
 	assert_true(pattern_holds(data, bytes, SEED + 1));
 }
 
@@ -70,13 +71,13 @@ static void a_one_shot_needs_addresses_for_one_slice_only(void)
 	leave_room_for_one_slice(move_four_slices);
 }
 
-static void map_and_free(const struct lane *lane)
+static void map_and_free(const struct mapped_channel *mapped)
 {
 	for (unsigned long round = 0; round < test_count(20, 500); round++) {
 		struct safedma_mapping *mapping;
 
-		assert_succeeds(
-			safedma_mapping_new(lane->card, lane->region, SAFEDMA_TO_CARD, &mapping));
+		assert_succeeds(safedma_mapping_new(mapped->card, mapped->region, SAFEDMA_TO_CARD,
+						    &mapping));
 		safedma_mapping_free(mapping);
 	}
 }

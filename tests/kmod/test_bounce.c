@@ -4,8 +4,8 @@
 #include <sched.h>
 
 #include "child.h"
-#include "flight.h"
-#include "lane.h"
+#include "marked_read.h"
+#include "mapped_channel.h"
 #include "watch.h"
 
 #define BYTES (MIB + 3 * PAGE)
@@ -18,34 +18,35 @@
 static void a_bounced_mapping_is_reported_and_moves_the_right_data(void)
 {
 	uint8_t *data = memory_new(BYTES);
-	struct lane lane;
+	struct mapped_channel mapped;
 
 	watch_restart();
-	lane = lane_open("nvme", 0, data, BYTES, SAFEDMA_BOTH_WAYS);
-	assert_true(safedma_mapping_properties(lane.mapping) & SAFEDMA_BOUNCED);
+	mapped = mapped_channel_open("nvme", 0, data, BYTES, SAFEDMA_BOTH_WAYS);
+	assert_true(safedma_mapping_properties(mapped.mapping) & SAFEDMA_BOUNCED);
 	assert_int_equal(watch_expect(SAFEDMA_EVENT_TYPE_BOUNCED).asked, BYTES);
 
 	for (uint64_t seed = SEED; seed < SEED + 4; seed += 2) {
 		pattern_fill(data, BYTES, seed);
-		lane_move(&lane, SAFEDMA_TO_CARD, 0, 0, BYTES);
-		assert_true(lane_card_holds(&lane, BYTES, seed));
-		lane_load(&lane, BYTES, seed + 1);
-		lane_move(&lane, SAFEDMA_FROM_CARD, 0, 0, BYTES);
+		mapped_channel_move(&mapped, SAFEDMA_TO_CARD, 0, 0, BYTES);
+		assert_true(mapped_channel_card_holds(&mapped, BYTES, seed));
+		mapped_channel_load(&mapped, BYTES, seed + 1);
+		mapped_channel_move(&mapped, SAFEDMA_FROM_CARD, 0, 0, BYTES);
 		assert_true(pattern_holds(data, BYTES, seed + 1));
 	}
-	assert_int_equal(lane_counters(lane.card).bounced_bytes, 8 * BYTES);
+	assert_int_equal(card_counters_get(mapped.card).bounced_bytes, 8 * BYTES);
 }
 
 static void neither_a_transfer_nor_unmapping_undoes_the_cpus_writes(void)
 {
 	const size_t start = PAGE + 5, bytes = 2 * PAGE + 9;
 	uint8_t *data = memory_new(BYTES);
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_BOTH_WAYS);
+	struct mapped_channel mapped =
+		mapped_channel_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_BOTH_WAYS);
 	struct safedma_transfer *transfer;
 
-	lane_load(&lane, bytes, SEED);
+	mapped_channel_load(&mapped, bytes, SEED);
 	sim_set("fault", "never-completes");
-	transfer = lane_submit(&lane, SAFEDMA_FROM_CARD, start, 0, bytes);
+	transfer = mapped_channel_submit(&mapped, SAFEDMA_FROM_CARD, start, 0, bytes);
 	pattern_fill(data, start, SEED + 1);
 	pattern_fill(data + start + bytes, PAGE, SEED + 2);
 	sim_let_go();
@@ -55,7 +56,7 @@ static void neither_a_transfer_nor_unmapping_undoes_the_cpus_writes(void)
 	assert_true(pattern_holds(data + start + bytes, PAGE, SEED + 2));
 
 	pattern_fill(data, BYTES, SEED + 3);
-	lane_close(&lane);
+	mapped_channel_close(&mapped);
 	assert_eventually(guest_pinned_pages() == 0);
 	assert_true(pattern_holds(data, BYTES, SEED + 3));
 }
@@ -65,13 +66,14 @@ static void a_region_that_starts_inside_a_bounce_slot_is_synced_anywhere(void)
 {
 	const size_t start = 16, offset = 2032, bytes = 2 * PAGE;
 	uint8_t *data = memory_new(BYTES) + start;
-	struct lane lane = lane_open("sim", SIM_CHANNEL_ALIGNED, data, 4 * PAGE, SAFEDMA_BOTH_WAYS);
+	struct mapped_channel mapped =
+		mapped_channel_open("sim", SIM_CHANNEL_ALIGNED, data, 4 * PAGE, SAFEDMA_BOTH_WAYS);
 
 	pattern_fill(data + offset, bytes, SEED + 4);
-	lane_move(&lane, SAFEDMA_TO_CARD, offset, 0, bytes);
-	assert_true(lane_card_holds(&lane, bytes, SEED + 4));
-	lane_load(&lane, bytes, SEED + 5);
-	lane_move(&lane, SAFEDMA_FROM_CARD, offset, 0, bytes);
+	mapped_channel_move(&mapped, SAFEDMA_TO_CARD, offset, 0, bytes);
+	assert_true(mapped_channel_card_holds(&mapped, bytes, SEED + 4));
+	mapped_channel_load(&mapped, bytes, SEED + 5);
+	mapped_channel_move(&mapped, SAFEDMA_FROM_CARD, offset, 0, bytes);
 	assert_true(pattern_holds(data + offset, bytes, SEED + 5));
 }
 
@@ -80,11 +82,12 @@ static void a_short_transfer_leaves_the_rest_of_its_memory_alone(void)
 {
 	const size_t frame_bytes = 320ULL * 240;
 	uint8_t *data = memory_new(BYTES);
-	struct lane lane = lane_open("sim", SIM_CHANNEL_SOURCE, data, BYTES, SAFEDMA_FROM_CARD);
+	struct mapped_channel mapped =
+		mapped_channel_open("sim", SIM_CHANNEL_SOURCE, data, BYTES, SAFEDMA_FROM_CARD);
 	struct safedma_transfer *transfer;
 
 	pattern_fill(data + frame_bytes, BYTES - frame_bytes, SEED);
-	transfer = lane_submit(&lane, SAFEDMA_FROM_CARD, 0, 0, BYTES);
+	transfer = mapped_channel_submit(&mapped, SAFEDMA_FROM_CARD, 0, 0, BYTES);
 	assert_succeeds(safedma_transfer_wait(transfer, PATIENCE_NS));
 	assert_int_equal(safedma_transfer_moved(transfer), frame_bytes);
 	assert_true(pattern_holds(data + frame_bytes, BYTES - frame_bytes, SEED));
@@ -93,21 +96,22 @@ static void a_short_transfer_leaves_the_rest_of_its_memory_alone(void)
 static void a_buffer_larger_than_the_pool_is_refused_but_goes_in_one_shot(void)
 {
 	const size_t bytes = POOL_BYTES + 2 * MIB;
-	struct lane lane = lane_open("nvme", 0, NULL, 0, 0);
+	struct mapped_channel mapped = mapped_channel_open("nvme", 0, NULL, 0, 0);
 	uint8_t *data = memory_new_huge(bytes);
 
-	assert_succeeds(safedma_region_new(data, bytes, SAFEDMA_BOTH_WAYS, 0, &lane.region));
+	assert_succeeds(safedma_region_new(data, bytes, SAFEDMA_BOTH_WAYS, 0, &mapped.region));
 	guest_set("safedma", "max_bounced_kib", "1048576");
-	assert_fails(safedma_mapping_new(lane.card, lane.region, SAFEDMA_BOTH_WAYS, &lane.mapping),
-		     ENOSPC, SAFEDMA_CODE_BOUNCE_FULL);
+	assert_fails(
+		safedma_mapping_new(mapped.card, mapped.region, SAFEDMA_BOTH_WAYS, &mapped.mapping),
+		ENOSPC, SAFEDMA_CODE_BOUNCE_FULL);
 	assert_int_equal(safedma_error_asked(), bytes);
 	assert_error_has("swiotlb=");
 	guest_restore_parameters();
 
 	pattern_fill(data, bytes, SEED);
-	assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, bytes));
+	assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data, 0, bytes));
 	memset(data, 0, bytes);
-	assert_succeeds(lane_oneshot(&lane, SAFEDMA_FROM_CARD, data, 0, bytes));
+	assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_FROM_CARD, data, 0, bytes));
 	assert_true(pattern_holds(data, bytes, SEED));
 }
 
@@ -116,43 +120,43 @@ static void one_user_cannot_fill_the_pool(void)
 {
 	uint8_t *data = memory_new(MIB);
 	struct safedma_mapping *mapping, *more;
-	struct lane lane;
+	struct mapped_channel mapped;
 	pid_t other;
 
-	lane = lane_open("nvme", 0, data, MIB, SAFEDMA_TO_CARD);
+	mapped = mapped_channel_open("nvme", 0, data, MIB, SAFEDMA_TO_CARD);
 	for (int i = 1; i < SHARE_KIB / 1024; i++)
 		assert_succeeds(
-			safedma_mapping_new(lane.card, lane.region, SAFEDMA_TO_CARD, &mapping));
-	assert_fails(safedma_mapping_new(lane.card, lane.region, SAFEDMA_TO_CARD, &more), EDQUOT,
-		     SAFEDMA_CODE_MAX_BOUNCED);
+			safedma_mapping_new(mapped.card, mapped.region, SAFEDMA_TO_CARD, &mapping));
+	assert_fails(safedma_mapping_new(mapped.card, mapped.region, SAFEDMA_TO_CARD, &more),
+		     EDQUOT, SAFEDMA_CODE_MAX_BOUNCED);
 	assert_int_equal(safedma_error_allowed(), SHARE_KIB);
 	assert_error_has("max_bounced_kib");
-	assert_fails(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, 512), EDQUOT,
+	assert_fails(mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data, 0, 512), EDQUOT,
 		     SAFEDMA_CODE_MAX_BOUNCED);
 	assert_figures(SHARE_KIB + PAGE / 1024, SHARE_KIB);
 
 	other = child_fork();
 	if (!other) {
 		child_become(CHILD_UID);
-		lane = lane_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
-		assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, MIB));
+		mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+		assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data, 0, MIB));
 		_exit(0);
 	}
 	child_expect_success(other);
 	safedma_mapping_free(mapping);
-	assert_succeeds(safedma_mapping_new(lane.card, lane.region, SAFEDMA_TO_CARD, &more));
+	assert_succeeds(safedma_mapping_new(mapped.card, mapped.region, SAFEDMA_TO_CARD, &more));
 }
 
 static void a_one_shot_needs_room_for_one_slice_only(void)
 {
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+	struct mapped_channel mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
 	uint8_t *data = memory_new(BYTES);
 
 	pattern_fill(data, BYTES, SEED + 6);
 	guest_set("safedma", "max_bounced_kib", "512");
-	assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, BYTES));
+	assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data, 0, BYTES));
 	guest_restore_parameters();
-	assert_true(lane_card_holds(&lane, BYTES, SEED + 6));
+	assert_true(mapped_channel_card_holds(&mapped, BYTES, SEED + 6));
 }
 
 /* A huge page's pages in reverse, so that none continues the one before it. */
@@ -172,24 +176,25 @@ static uint8_t *memory_without_runs(void)
 static void a_one_shot_goes_on_in_a_pool_with_room_for_one_slice(void)
 {
 	uint8_t *data = memory_without_runs();
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, data, SLICE_BYTES, SAFEDMA_TO_CARD);
+	struct mapped_channel mapped =
+		mapped_channel_open("sim", SIM_CHANNEL_DMA0, data, SLICE_BYTES, SAFEDMA_TO_CARD);
 	struct safedma_mapping *filler;
 
 	guest_set("safedma", "max_bounced_kib", "1048576");
-	while (!safedma_mapping_new(lane.card, lane.region, SAFEDMA_TO_CARD, &filler))
+	while (!safedma_mapping_new(mapped.card, mapped.region, SAFEDMA_TO_CARD, &filler))
 		;
 	assert_int_equal(safedma_error_code(), SAFEDMA_CODE_BOUNCE_FULL);
-	safedma_mapping_free(lane.mapping);
+	safedma_mapping_free(mapped.mapping);
 
 	pattern_fill(data, BYTES, SEED + 7);
-	assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, BYTES));
+	assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data, 0, BYTES));
 	memset(data, 0, BYTES);
-	assert_succeeds(lane_oneshot(&lane, SAFEDMA_FROM_CARD, data, 0, BYTES));
+	assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_FROM_CARD, data, 0, BYTES));
 	assert_true(pattern_holds(data, BYTES, SEED + 7));
 }
 
 /* The pool gives out room in turn, so a page kept after each 128 KiB leaves no longer gap. */
-static void pool_fragment(const struct lane *lane, struct safedma_region *spacer)
+static void pool_fragment(const struct mapped_channel *mapped, struct safedma_region *spacer)
 {
 	const int cpus = (int)sysconf(_SC_NPROCESSORS_ONLN);
 
@@ -203,10 +208,10 @@ static void pool_fragment(const struct lane *lane, struct safedma_region *spacer
 		for (size_t kept = 0; kept < POOL_BYTES / SPACER_BYTES / cpus; kept++) {
 			struct safedma_mapping *mapping;
 
-			assert_succeeds(safedma_mapping_new(lane->card, lane->region,
+			assert_succeeds(safedma_mapping_new(mapped->card, mapped->region,
 							    SAFEDMA_TO_CARD, &mapping));
-			assert_succeeds(
-				safedma_mapping_new(lane->card, spacer, SAFEDMA_TO_CARD, &mapping));
+			assert_succeeds(safedma_mapping_new(mapped->card, spacer, SAFEDMA_TO_CARD,
+							    &mapping));
 			safedma_mapping_free(mapping);
 		}
 	}
@@ -214,9 +219,9 @@ static void pool_fragment(const struct lane *lane, struct safedma_region *spacer
 
 static void small_mappings_all_over_the_pool_keep_no_transfer_out(void)
 {
-	struct lane hog =
-		lane_open("sim", SIM_CHANNEL_DMA0, memory_new(PAGE), PAGE, SAFEDMA_TO_CARD);
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA1, NULL, 0, 0);
+	struct mapped_channel hog = mapped_channel_open("sim", SIM_CHANNEL_DMA0, memory_new(PAGE),
+							PAGE, SAFEDMA_TO_CARD);
+	struct mapped_channel mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA1, NULL, 0, 0);
 	uint8_t *data = memory_new_huge(HUGE_PAGE);
 	struct safedma_region *spacer;
 
@@ -224,10 +229,10 @@ static void small_mappings_all_over_the_pool_keep_no_transfer_out(void)
 	assert_succeeds(safedma_region_new(data, SPACER_BYTES, SAFEDMA_TO_CARD, 0, &spacer));
 	pool_fragment(&hog, spacer);
 
-	assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, MIB));
+	assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data, 0, MIB));
 	memset(data, 0, MIB);
-	lane = lane_open("sim", SIM_CHANNEL_DMA2, data, MIB, SAFEDMA_FROM_CARD);
-	lane_move(&lane, SAFEDMA_FROM_CARD, 0, 0, MIB);
+	mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA2, data, MIB, SAFEDMA_FROM_CARD);
+	mapped_channel_move(&mapped, SAFEDMA_FROM_CARD, 0, 0, MIB);
 	assert_true(pattern_holds(data, MIB, SEED + 8));
 }
 
@@ -236,44 +241,44 @@ static void unbinding_a_card_gives_its_users_their_share_back(void)
 	uint8_t *data = memory_new(MIB);
 
 	guest_set("safedma", "max_bounced_kib", "1024");
-	lane_open("sim", SIM_CHANNEL_DMA0, data, MIB, SAFEDMA_TO_CARD);
+	mapped_channel_open("sim", SIM_CHANNEL_DMA0, data, MIB, SAFEDMA_TO_CARD);
 	subject_unbind(&subject_sim);
 	assert_int_equal(subject_try_bind(&subject_sim), 0);
-	lane_open("sim", SIM_CHANNEL_DMA0, data, MIB, SAFEDMA_TO_CARD);
+	mapped_channel_open("sim", SIM_CHANNEL_DMA0, data, MIB, SAFEDMA_TO_CARD);
 }
 
 /* The bytes are in the bounce slots until the driver ends the piece, and unbinding frees those. */
 static void a_piece_that_is_ended_after_unbind_does_not_pass_for_moved(void)
 {
-	struct flight *flight = flight_new(&subject_sim, SIM_CHANNEL_LIBRARY);
-	struct flight *later = flight_new(&subject_sim, SIM_CHANNEL_LIBRARY);
+	struct marked_read *marked = marked_read_new(&subject_sim, SIM_CHANNEL_LIBRARY);
+	struct marked_read *later = marked_read_new(&subject_sim, SIM_CHANNEL_LIBRARY);
 
-	flight_start(flight);
-	flight_start(later);
-	flight_expect(later, 0, SAFEDMA_CODE_OK);
+	marked_read_start(marked);
+	marked_read_start(later);
+	marked_read_expect(later, 0, SAFEDMA_CODE_OK);
 	subject_unbind(&subject_sim);
-	flight_expect(flight, ENODEV, SAFEDMA_CODE_CARD_GONE);
-	assert_true(flight_is_untouched(flight));
+	marked_read_expect(marked, ENODEV, SAFEDMA_CODE_CARD_GONE);
+	assert_true(marked_read_is_untouched(marked));
 	assert_int_equal(subject_try_bind(&subject_sim), 0);
 }
 
 /* Others would get the bounce slots that the card may still write, so they are never given back. */
 static void unbinding_a_quarantined_card_gives_up_its_bounce_slots(void)
 {
-	struct flight *flight = flight_new(&subject_sim, SIM_CHANNEL_DMA0);
+	struct marked_read *marked = marked_read_new(&subject_sim, SIM_CHANNEL_DMA0);
 
 	watch_restart();
 	sim_set("fault", SIM_UNSTOPPABLE);
-	flight_start(flight);
+	marked_read_start(marked);
 	subject_unbind(&subject_sim);
-	flight_expect(flight, ENOTRECOVERABLE, SAFEDMA_CODE_QUARANTINED);
-	assert_int_equal(watch_expect(SAFEDMA_EVENT_TYPE_LEAKED).asked, FLIGHT_BYTES);
-	flight_close(flight);
-	assert_int_equal(guest_pinned_pages(), FLIGHT_PAGES);
+	marked_read_expect(marked, ENOTRECOVERABLE, SAFEDMA_CODE_QUARANTINED);
+	assert_int_equal(watch_expect(SAFEDMA_EVENT_TYPE_LEAKED).asked, MARKED_READ_BYTES);
+	marked_read_close(marked);
+	assert_int_equal(guest_pinned_pages(), MARKED_READ_PAGES);
 
 	subject_renew(&subject_sim);
 	subject_assert_works(&subject_sim);
-	assert_true(flight_is_untouched(flight));
+	assert_true(marked_read_is_untouched(marked));
 }
 
 static void the_command_says_that_it_bounces(void)
@@ -287,17 +292,18 @@ static void the_command_says_that_it_bounces(void)
 static void a_mask_too_narrow_for_the_memory_is_refused(void)
 {
 	uint8_t *data = memory_new(PAGE);
-	struct lane lane;
+	struct mapped_channel mapped;
 
 	subject_unbind(&subject_sim);
 	sim_set("dma_bits", "28");
 	assert_int_equal(subject_try_bind(&subject_sim), 0);
-	lane = lane_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
-	assert_fails(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, PAGE), ENOSPC,
+	mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+	assert_fails(mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data, 0, PAGE), ENOSPC,
 		     SAFEDMA_CODE_NARROW_MASK);
-	assert_succeeds(safedma_region_new(data, PAGE, SAFEDMA_BOTH_WAYS, 0, &lane.region));
-	assert_fails(safedma_mapping_new(lane.card, lane.region, SAFEDMA_BOTH_WAYS, &lane.mapping),
-		     ENOSPC, SAFEDMA_CODE_NARROW_MASK);
+	assert_succeeds(safedma_region_new(data, PAGE, SAFEDMA_BOTH_WAYS, 0, &mapped.region));
+	assert_fails(
+		safedma_mapping_new(mapped.card, mapped.region, SAFEDMA_BOTH_WAYS, &mapped.mapping),
+		ENOSPC, SAFEDMA_CODE_NARROW_MASK);
 	assert_figures(31, 28);
 	assert_error_has("IOMMU");
 }

@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "child.h"
-#include "lane.h"
+#include "mapped_channel.h"
 
 #define MANY 16000
 #define LONG_DRAIN_MS "60000"
@@ -25,15 +25,15 @@ static uint64_t cancel_cost_ns(size_t queued, size_t cancelled)
 {
 	static struct safedma_request requests[SAFEDMA_MAX_BATCH];
 	static struct safedma_transfer *transfers[MANY];
-	struct lane lane =
-		lane_open("sim", SIM_CHANNEL_DMA0, memory_new(PAGE), PAGE, SAFEDMA_TO_CARD);
+	struct mapped_channel mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0,
+							   memory_new(PAGE), PAGE, SAFEDMA_TO_CARD);
 	uint64_t least = UINT64_MAX;
 
 	for (size_t i = 0; i < ARRAY_SIZE(requests); i++)
-		requests[i] = lane_request(&lane, SAFEDMA_TO_CARD, 0, 0, 64);
+		requests[i] = mapped_channel_request(&mapped, SAFEDMA_TO_CARD, 0, 0, 64);
 	for (size_t done = 0; done < queued; done += ARRAY_SIZE(requests))
 		assert_succeeds(safedma_channel_submit_batch(
-			lane.channel, requests, MIN(ARRAY_SIZE(requests), queued - done),
+			mapped.channel, requests, MIN(ARRAY_SIZE(requests), queued - done),
 			transfers + done));
 	/* The quickest call is the one that a busy host has disturbed least. */
 	for (size_t i = 0; i < cancelled; i++) {
@@ -44,7 +44,7 @@ static uint64_t cancel_cost_ns(size_t queued, size_t cancelled)
 	}
 	assert_fails(safedma_transfer_wait(transfers[queued - cancelled], PATIENCE_NS), ECANCELED,
 		     SAFEDMA_CODE_CANCELLED);
-	lane_close(&lane);
+	mapped_channel_close(&mapped);
 	return least;
 }
 
@@ -58,46 +58,47 @@ static void a_cancel_costs_the_same_however_long_the_queue_is(void)
 	assert_in_range(among_many, 0, 4 * among_few);
 }
 
-static void *one_shot_until_cancelled(void *lane)
+static void *one_shot_until_cancelled(void *mapped)
 {
-	assert_fails(lane_oneshot(lane, SAFEDMA_FROM_CARD, memory_new(16 * MIB), 0, 16 * MIB),
+	assert_fails(mapped_channel_oneshot(mapped, SAFEDMA_FROM_CARD, memory_new(16 * MIB), 0,
+					    16 * MIB),
 		     ECANCELED, SAFEDMA_CODE_CANCELLED);
 	return NULL;
 }
 
 static void cancelling_a_channel_ends_its_one_shots(void)
 {
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
-	const uint64_t pieces = lane_counters(lane.card).pieces;
+	struct mapped_channel mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+	const uint64_t pieces = card_counters_get(mapped.card).pieces;
 	pthread_t thread;
 
 	guest_set("safedma", "default_timeout_ms", "10000");
 	subject_sim.hold(true);
-	assert_int_equal(pthread_create(&thread, NULL, one_shot_until_cancelled, &lane), 0);
-	assert_eventually(lane_counters(lane.card).pieces > pieces);
-	assert_succeeds(safedma_channel_cancel(lane.channel));
+	assert_int_equal(pthread_create(&thread, NULL, one_shot_until_cancelled, &mapped), 0);
+	assert_eventually(card_counters_get(mapped.card).pieces > pieces);
+	assert_succeeds(safedma_channel_cancel(mapped.channel));
 	assert_int_equal(pthread_join(thread, NULL), 0);
 
 	sim_let_go();
-	lane_load(&lane, PAGE, 1);
-	assert_true(lane_card_holds(&lane, PAGE, 1));
+	mapped_channel_load(&mapped, PAGE, 1);
+	assert_true(mapped_channel_card_holds(&mapped, PAGE, 1));
 }
 
 static void cancelling_a_channel_ends_its_ring(void)
 {
-	struct lane lane =
-		lane_open("sim", SIM_CHANNEL_FIXED, memory_new(PAGE), PAGE, SAFEDMA_FROM_CARD);
+	struct mapped_channel mapped = mapped_channel_open(
+		"sim", SIM_CHANNEL_FIXED, memory_new(PAGE), PAGE, SAFEDMA_FROM_CARD);
 	struct safedma_slot slot = { .size = sizeof(slot) };
 	struct safedma_ring *ring;
 
 	subject_sim.hold(true);
-	ring = lane_ring_new(&lane, 4);
-	assert_succeeds(safedma_channel_cancel(lane.channel));
+	ring = mapped_channel_ring_new(&mapped, 4);
+	assert_succeeds(safedma_channel_cancel(mapped.channel));
 	assert_fails(safedma_ring_take(ring, PROMPT_NS, &slot), ECANCELED, SAFEDMA_CODE_CANCELLED);
 
 	safedma_ring_free(ring);
 	sim_let_go();
-	ring = lane_ring_new(&lane, 4);
+	ring = mapped_channel_ring_new(&mapped, 4);
 	assert_succeeds(safedma_ring_take(ring, PATIENCE_NS, &slot));
 }
 
@@ -105,13 +106,14 @@ static void cancelling_a_channel_ends_its_ring(void)
 static void reset_kill(bool behind_a_cancel)
 {
 	struct safedma_transfer *transfer;
-	struct lane lane;
+	struct mapped_channel mapped;
 	uint64_t start;
 	pid_t resetter;
 
 	subject_rebind_with(&subject_sim, "drain_ms", LONG_DRAIN_MS);
-	lane = lane_open("sim", SIM_CHANNEL_DMA0, memory_new(PAGE), PAGE, SAFEDMA_FROM_CARD);
-	transfer = lane_hold(&lane, PAGE);
+	mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, memory_new(PAGE), PAGE,
+				     SAFEDMA_FROM_CARD);
+	transfer = mapped_channel_hold(&mapped, PAGE);
 	if (behind_a_cancel)
 		assert_succeeds(safedma_transfer_cancel(transfer));
 	resetter = child_fork();

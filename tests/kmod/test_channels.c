@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "flight.h"
+#include "marked_read.h"
 #include "watch.h"
 
 #define MEMORY_BYTES (4 * MIB)

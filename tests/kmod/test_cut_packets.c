@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 
 #include "child.h"
-#include "flight.h"
+#include "marked_read.h"
 #include "watch.h"
 
 #define SINK_DEPTH 16

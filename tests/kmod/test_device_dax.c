@@ -4,7 +4,7 @@
 #include <fcntl.h>
 
 #include "child.h"
-#include "lane.h"
+#include "mapped_channel.h"
 
 #define DAX "/sys/bus/nd/devices/dax0.0/"
 #define BYTES (2 * HUGE_PAGE)
@@ -26,14 +26,15 @@ static int dax_open(void)
 static void device_dax_can_be_registered_for_a_card_to_write(void)
 {
 	uint8_t *data = memory_map(dax_open(), BYTES, PROT_READ | PROT_WRITE, MAP_SHARED);
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_BOTH_WAYS);
+	struct mapped_channel mapped =
+		mapped_channel_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_BOTH_WAYS);
 
-	lane_load(&lane, BYTES, SEED);
-	lane_move(&lane, SAFEDMA_FROM_CARD, 0, 0, BYTES);
+	mapped_channel_load(&mapped, BYTES, SEED);
+	mapped_channel_move(&mapped, SAFEDMA_FROM_CARD, 0, 0, BYTES);
 	assert_true(pattern_holds(data, BYTES, SEED));
 	pattern_fill(data, BYTES, SEED + 1);
-	lane_move(&lane, SAFEDMA_TO_CARD, 0, 0, BYTES);
-	assert_true(lane_card_holds(&lane, BYTES, SEED + 1));
+	mapped_channel_move(&mapped, SAFEDMA_TO_CARD, 0, 0, BYTES);
+	assert_true(mapped_channel_card_holds(&mapped, BYTES, SEED + 1));
 }
 
 int main(void)

@@ -5,7 +5,7 @@
  * other. The rig finds the WARN.
  */
 #include "child.h"
-#include "lane.h"
+#include "mapped_channel.h"
 
 #define MAX_USES 8
 
@@ -25,46 +25,50 @@ static void assert_only_the_checker_refuses(int ret)
 	assert_error_has("CONFIG_DMA_API_DEBUG");
 }
 
-static int map(const struct lane *lane, uint32_t directions, struct safedma_mapping **mapping)
+static int map(const struct mapped_channel *mapped, uint32_t directions,
+	       struct safedma_mapping **mapping)
 {
-	return safedma_mapping_new(lane->card, lane->region, directions, mapping);
+	return safedma_mapping_new(mapped->card, mapped->region, directions, mapping);
 }
 
 static void a_ninth_writable_mapping_waits_for_one_to_end(void)
 {
 	uint8_t *data = memory_new(PAGE);
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, data, PAGE, SAFEDMA_BOTH_WAYS);
+	struct mapped_channel mapped =
+		mapped_channel_open("sim", SIM_CHANNEL_DMA0, data, PAGE, SAFEDMA_BOTH_WAYS);
 	struct safedma_mapping *mapping, *other;
 
 	for (int uses = 1; uses < MAX_USES; uses++)
-		assert_succeeds(map(&lane, SAFEDMA_FROM_CARD, &mapping));
-	assert_only_the_checker_refuses(map(&lane, SAFEDMA_FROM_CARD, &other));
-	assert_only_the_checker_refuses(lane_oneshot(&lane, SAFEDMA_FROM_CARD, data, 0, PAGE));
+		assert_succeeds(map(&mapped, SAFEDMA_FROM_CARD, &mapping));
+	assert_only_the_checker_refuses(map(&mapped, SAFEDMA_FROM_CARD, &other));
+	assert_only_the_checker_refuses(
+		mapped_channel_oneshot(&mapped, SAFEDMA_FROM_CARD, data, 0, PAGE));
 
 	/* Neither reading nor another cache line counts. */
-	assert_succeeds(map(&lane, SAFEDMA_TO_CARD, &other));
-	assert_succeeds(lane_oneshot(&lane, SAFEDMA_FROM_CARD, data + PAGE / 2, 0, PAGE / 2));
+	assert_succeeds(map(&mapped, SAFEDMA_TO_CARD, &other));
+	assert_succeeds(
+		mapped_channel_oneshot(&mapped, SAFEDMA_FROM_CARD, data + PAGE / 2, 0, PAGE / 2));
 
 	safedma_mapping_free(mapping);
-	assert_succeeds(map(&lane, SAFEDMA_BOTH_WAYS, &mapping));
+	assert_succeeds(map(&mapped, SAFEDMA_BOTH_WAYS, &mapping));
 }
 
 static void the_count_is_over_all_cards(void)
 {
-	struct lane lane =
-		lane_open("sim", SIM_CHANNEL_DMA0, memory_new(PAGE), PAGE, SAFEDMA_BOTH_WAYS);
+	struct mapped_channel mapped = mapped_channel_open(
+		"sim", SIM_CHANNEL_DMA0, memory_new(PAGE), PAGE, SAFEDMA_BOTH_WAYS);
 	struct safedma_mapping *mapping;
 
-	lane.card = lane_card_open("nvme");
+	mapped.card = card_open_by_name("nvme");
 	for (int uses = 1; uses < MAX_USES; uses++)
-		assert_succeeds(map(&lane, SAFEDMA_FROM_CARD, &mapping));
-	assert_only_the_checker_refuses(map(&lane, SAFEDMA_FROM_CARD, &mapping));
+		assert_succeeds(map(&mapped, SAFEDMA_FROM_CARD, &mapping));
+	assert_only_the_checker_refuses(map(&mapped, SAFEDMA_FROM_CARD, &mapping));
 }
 
 static void a_page_counts_each_time_that_a_range_repeats_it(void)
 {
 	const size_t bytes = (MAX_USES + 1) * PAGE;
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+	struct mapped_channel mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
 	const int file = memory_new_file(PAGE);
 	uint8_t *data = memory_new(bytes);
 
@@ -72,9 +76,10 @@ static void a_page_counts_each_time_that_a_range_repeats_it(void)
 		assert_ptr_equal(
 			mmap(page, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0),
 			page);
-	assert_only_the_checker_refuses(lane_oneshot(&lane, SAFEDMA_FROM_CARD, data, 0, bytes));
+	assert_only_the_checker_refuses(
+		mapped_channel_oneshot(&mapped, SAFEDMA_FROM_CARD, data, 0, bytes));
 	/* The refusal has left nothing counted. */
-	assert_succeeds(lane_oneshot(&lane, SAFEDMA_FROM_CARD, data, 0, bytes - PAGE));
+	assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_FROM_CARD, data, 0, bytes - PAGE));
 }
 
 int main(void)

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 
 #include "child.h"
-#include "lane.h"
+#include "mapped_channel.h"
 #include "watch.h"
 
 #define FLOOD_WAVE 1000
@@ -45,13 +45,15 @@ static uint64_t events_dropped(void)
 static void a_refusal_is_an_event_with_the_callers_own_record(void)
 {
 	struct safedma_event event;
-	struct lane lane;
+	struct mapped_channel mapped;
 
 	child_become(CHILD_UID);
 	watch_restart();
 	prctl(PR_SET_NAME, "a\nb\xff");
-	lane = lane_open("sim", SIM_CHANNEL_DMA0, memory_new(PAGE), PAGE, SAFEDMA_TO_CARD);
-	assert_int_equal(lane_run(&lane, lane_request(&lane, SAFEDMA_TO_CARD, 1, 0, PAGE)),
+	mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, memory_new(PAGE), PAGE,
+				     SAFEDMA_TO_CARD);
+	assert_int_equal(mapped_channel_run(&mapped, mapped_channel_request(
+							     &mapped, SAFEDMA_TO_CARD, 1, 0, PAGE)),
 			 -ERANGE);
 
 	event = watch_expect(SAFEDMA_EVENT_TYPE_REFUSED);
@@ -77,10 +79,10 @@ static void an_exit_in_mid_transfer_is_an_event_that_names_the_process(void)
 	watch_restart();
 	owner = child_fork();
 	if (!owner) {
-		struct lane lane = lane_open("sim", SIM_CHANNEL_DMA2, memory_new(PAGE), PAGE,
-					     SAFEDMA_FROM_CARD);
+		struct mapped_channel mapped = mapped_channel_open(
+			"sim", SIM_CHANNEL_DMA2, memory_new(PAGE), PAGE, SAFEDMA_FROM_CARD);
 
-		lane_hold(&lane, PAGE);
+		mapped_channel_hold(&mapped, PAGE);
 		_exit(0);
 	}
 	child_expect_success(owner);
@@ -94,7 +96,7 @@ static void an_exit_in_mid_transfer_is_an_event_that_names_the_process(void)
 
 static void events_are_numbered_without_gaps_and_not_now_is_none(void)
 {
-	struct safedma_card *card = lane_card_open("sim");
+	struct safedma_card *card = card_open_by_name("sim");
 	struct safedma_events *events = events_open();
 	struct safedma_transfer *transfer;
 	uint64_t first = 0;
@@ -115,7 +117,7 @@ static void events_are_numbered_without_gaps_and_not_now_is_none(void)
 static void a_listener_that_falls_behind_learns_how_far(void)
 {
 	struct safedma_events *slow = events_open(), *quick = events_open();
-	struct safedma_card *card = lane_card_open("sim");
+	struct safedma_card *card = card_open_by_name("sim");
 	struct safedma_event event = { .size = sizeof(event) };
 	const uint32_t caused = 40;
 	uint32_t heard = 0;
@@ -135,7 +137,7 @@ static void a_listener_that_falls_behind_learns_how_far(void)
 
 static void a_flood_is_cut_short_and_counted_and_hides_nobody_else(void)
 {
-	struct safedma_card *card = lane_card_open("sim");
+	struct safedma_card *card = card_open_by_name("sim");
 	struct safedma_events *events = events_open();
 	const uint64_t dropped_before = events_dropped();
 	uint64_t flood = 0, heard = 0, reported = 0;

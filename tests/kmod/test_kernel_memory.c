@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 #include "child.h"
-#include "lane.h"
+#include "mapped_channel.h"
 
 #define DEFAULT_KIB (96 * 1024)
 #define REGION_BYTES (DEFAULT_MEMLOCK - HUGE_PAGE)
@@ -61,31 +61,31 @@ static void mappings_leak(const char *card, uint8_t *data, size_t bytes)
 	const unsigned int limit = instrumented ? 1024 : test_count(12 * 1024, DEFAULT_KIB);
 	const int64_t allowance = limit + REGION_BYTES / 16 / KIB;
 	struct safedma_mapping *mapping, *last = NULL;
-	struct lane lane;
+	struct mapped_channel mapped;
 	int64_t before;
 
 	if (limit != DEFAULT_KIB)
 		limit_set(limit);
 	child_become(CHILD_UID);
-	lane = lane_open(card, 0, data, bytes, SAFEDMA_TO_CARD);
+	mapped = mapped_channel_open(card, 0, data, bytes, SAFEDMA_TO_CARD);
 	before = available_kib();
 	for (size_t count = 1;
-	     !safedma_mapping_new(lane.card, lane.region, SAFEDMA_TO_CARD, &mapping); count++) {
+	     !safedma_mapping_new(mapped.card, mapped.region, SAFEDMA_TO_CARD, &mapping); count++) {
 		const int64_t taken = instrumented || count % 16 ? 0 : before - available_kib();
 
 		if (taken > allowance + allowance / 8 + NOISE_KIB)
 			fail_msg("%zu mappings took %lld KiB", count, (long long)taken);
 		last = mapping;
 	}
-	assert_fails(safedma_mapping_new(lane.card, lane.region, SAFEDMA_TO_CARD, &mapping), EDQUOT,
-		     SAFEDMA_CODE_MAX_KERNEL_MEMORY);
+	assert_fails(safedma_mapping_new(mapped.card, mapped.region, SAFEDMA_TO_CARD, &mapping),
+		     EDQUOT, SAFEDMA_CODE_MAX_KERNEL_MEMORY);
 	assert_int_equal(safedma_error_allowed(), allowance);
 	assert_true(safedma_error_asked() > safedma_error_allowed());
 	assert_error_has("max_kernel_kib");
 
-	lane_move(&lane, SAFEDMA_TO_CARD, 0, 0, PAGE);
+	mapped_channel_move(&mapped, SAFEDMA_TO_CARD, 0, 0, PAGE);
 	safedma_mapping_free(last);
-	assert_succeeds(safedma_mapping_new(lane.card, lane.region, SAFEDMA_TO_CARD, &mapping));
+	assert_succeeds(safedma_mapping_new(mapped.card, mapped.region, SAFEDMA_TO_CARD, &mapping));
 }
 
 static void mappings_of_scattered_pages_are_bounded_without_an_iommu(void)
@@ -109,13 +109,13 @@ static void the_iommus_page_tables_are_bounded(void)
 static void the_default_has_room_for_16000_small_mappings(void)
 {
 	struct safedma_mapping *mapping;
-	struct lane lane;
+	struct mapped_channel mapped;
 
 	child_become(CHILD_UID);
-	lane = lane_open("nvme", 0, memory_new(PAGE), PAGE, SAFEDMA_TO_CARD);
+	mapped = mapped_channel_open("nvme", 0, memory_new(PAGE), PAGE, SAFEDMA_TO_CARD);
 	for (int count = 1; count < 16000; count++)
 		assert_succeeds(
-			safedma_mapping_new(lane.card, lane.region, SAFEDMA_TO_CARD, &mapping));
+			safedma_mapping_new(mapped.card, mapped.region, SAFEDMA_TO_CARD, &mapping));
 }
 
 /* The page that a process has registered, and its address space with it, outlast the process. */

@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "child.h"
-#include "lane.h"
+#include "mapped_channel.h"
 
 #define CARD_SEED 1
 #define MARK_SEED 2
@@ -33,22 +33,24 @@ static void victim_run(const struct target *target, enum way way, uint8_t *share
 		       volatile bool *started)
 {
 	uint8_t *data = way & WAY_PRIVATE_MEMORY ? memory_new(target->bytes) : shared;
-	struct lane lane = lane_open(target->name, 0, way & WAY_REGISTERED ? data : NULL,
-				     target->bytes, SAFEDMA_FROM_CARD);
+	struct mapped_channel mapped =
+		mapped_channel_open(target->name, 0, way & WAY_REGISTERED ? data : NULL,
+				    target->bytes, SAFEDMA_FROM_CARD);
 	struct safedma_transfer *transfer;
 
 	for (int i = 0; way & WAY_REGISTERED && i < QUEUED; i++)
-		lane_submit(&lane, SAFEDMA_FROM_CARD, 0, 0, target->bytes);
+		mapped_channel_submit(&mapped, SAFEDMA_FROM_CARD, 0, 0, target->bytes);
 	*started = true;
 	for (;;) {
 		if (!(way & WAY_REGISTERED)) {
-			assert_succeeds(
-				lane_oneshot(&lane, SAFEDMA_FROM_CARD, data, 0, target->bytes));
+			assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_FROM_CARD, data, 0,
+							       target->bytes));
 			continue;
 		}
-		assert_succeeds(safedma_card_next_transfer(lane.card, SAFEDMA_FOREVER, &transfer));
+		assert_succeeds(
+			safedma_card_next_transfer(mapped.card, SAFEDMA_FOREVER, &transfer));
 		safedma_transfer_free(transfer);
-		lane_submit(&lane, SAFEDMA_FROM_CARD, 0, 0, target->bytes);
+		mapped_channel_submit(&mapped, SAFEDMA_FROM_CARD, 0, 0, target->bytes);
 	}
 }
 
@@ -70,7 +72,7 @@ static void released_pages_watch(const struct target *target, enum way way, uint
 static bool kill_once(const struct target *target, struct safedma_card *card, enum way way,
 		      uint8_t *shared, volatile bool *started)
 {
-	const struct safedma_card_counters before = lane_counters(card);
+	const struct safedma_card_counters before = card_counters_get(card);
 	struct safedma_card_counters after;
 	pid_t victim;
 
@@ -83,7 +85,7 @@ static bool kill_once(const struct target *target, struct safedma_card *card, en
 	child_kill(victim);
 	released_pages_watch(target, way, shared);
 
-	after = lane_counters(card);
+	after = card_counters_get(card);
 	return after.failures > before.failures &&
 	       after.drains + after.stops > before.drains + before.stops;
 }
@@ -92,25 +94,25 @@ static void kills_run(const struct target *target)
 {
 	uint8_t *shared = memory_map(memory_new_file(target->bytes), target->bytes,
 				     PROT_READ | PROT_WRITE, MAP_SHARED);
-	struct lane lane = lane_open(target->name, 0, NULL, 0, 0);
+	struct mapped_channel mapped = mapped_channel_open(target->name, 0, NULL, 0, 0);
 	struct safedma_card_info info = { .size = sizeof(info) };
 	const unsigned long wanted = test_count(WAYS, 200);
 	volatile bool *started = child_flag_new();
 	unsigned long hits = 0, kills = 0;
 
-	assert_succeeds(safedma_card_get_info(lane.card, &info));
+	assert_succeeds(safedma_card_get_info(mapped.card, &info));
 	assert_false(info.properties & SAFEDMA_CARD_IOMMU);
-	lane_load(&lane, target->bytes, CARD_SEED);
-	safedma_channel_release(lane.channel);
+	mapped_channel_load(&mapped, target->bytes, CARD_SEED);
+	safedma_channel_release(mapped.channel);
 
 	for (; hits < wanted; kills++) {
 		assert_in_range(kills, 0, 20 * wanted);
-		hits += kill_once(target, lane.card, kills % WAYS, shared, started);
+		hits += kill_once(target, mapped.card, kills % WAYS, shared, started);
 	}
 	print_message("# %s: %lu of %lu kills hit a transfer\n", target->name, hits, kills);
-	assert_int_equal(lane_counters(lane.card).bounced_bytes, 0);
-	lane = lane_open(target->name, 0, NULL, 0, 0);
-	assert_true(lane_card_holds(&lane, target->bytes, CARD_SEED));
+	assert_int_equal(card_counters_get(mapped.card).bounced_bytes, 0);
+	mapped = mapped_channel_open(target->name, 0, NULL, 0, 0);
+	assert_true(mapped_channel_card_holds(&mapped, target->bytes, CARD_SEED));
 }
 
 static void a_card_that_cannot_abort_writes_no_page_after_its_release(void)

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "child.h"
-#include "flight.h"
+#include "marked_read.h"
 #include "watch.h"
 
 #define DEADLINE_MS 50
@@ -17,8 +17,8 @@ struct tier {
 
 struct way {
 	const char *name;
-	/* Starts the flight, and has the ladder run for it. */
-	void (*enter)(struct flight *flight);
+	/* Starts the marked read, and has the ladder run for it. */
+	void (*enter)(struct marked_read *marked);
 	int errnum;
 	enum safedma_code code;
 };
@@ -36,22 +36,22 @@ struct climb {
 	char name[96];
 };
 
-static void enter_by_deadline(struct flight *flight)
+static void enter_by_deadline(struct marked_read *marked)
 {
-	flight->deadline_ms = DEADLINE_MS;
-	flight_start(flight);
+	marked->deadline_ms = DEADLINE_MS;
+	marked_read_start(marked);
 }
 
-static void enter_by_cancel(struct flight *flight)
+static void enter_by_cancel(struct marked_read *marked)
 {
-	flight_start(flight);
-	flight_cancel(flight);
+	marked_read_start(marked);
+	marked_read_cancel(marked);
 }
 
-static void enter_by_unbind(struct flight *flight)
+static void enter_by_unbind(struct marked_read *marked)
 {
-	flight_start(flight);
-	subject_unbind(flight->subject);
+	marked_read_start(marked);
+	subject_unbind(marked->subject);
 }
 
 static const struct tier tiers[] = {
@@ -62,7 +62,7 @@ static const struct tier tiers[] = {
 static const struct way ways[] = {
 	{ "deadline", enter_by_deadline, ETIMEDOUT, SAFEDMA_CODE_DEADLINE },
 	{ "cancel", enter_by_cancel, ECANCELED, SAFEDMA_CODE_CANCELLED },
-	{ "close", flight_start_and_exit, ECANCELED, SAFEDMA_CODE_OWNER_LEFT },
+	{ "close", marked_read_start_and_exit, ECANCELED, SAFEDMA_CODE_OWNER_LEFT },
 	{ "unbind", enter_by_unbind, ENODEV, SAFEDMA_CODE_CARD_GONE },
 };
 
@@ -105,7 +105,7 @@ static pid_t drain_arrange(bool by_unbind)
 	return releaser;
 }
 
-static void expect_outcome(const struct climb *climb, struct flight *flight)
+static void expect_outcome(const struct climb *climb, struct marked_read *marked)
 {
 	enum safedma_event_type rung = climb->rung->event;
 	enum safedma_code code = climb->way->code;
@@ -119,13 +119,13 @@ static void expect_outcome(const struct climb *climb, struct flight *flight)
 		errnum = ENODEV;
 	} else if (rung == SAFEDMA_EVENT_TYPE_DRAINED && code == SAFEDMA_CODE_CARD_GONE) {
 		/* Nobody asked it to end, so it may have succeeded. */
-		int error = flight_wait(flight);
+		int error = marked_read_wait(marked);
 
 		assert_true(!error || error == -ENODEV);
 		return;
 	}
-	if (climb->way->enter != flight_start_and_exit)
-		flight_expect(flight, errnum, code);
+	if (climb->way->enter != marked_read_start_and_exit)
+		marked_read_expect(marked, errnum, code);
 	assert_int_equal(watch_expect(SAFEDMA_EVENT_TYPE_TRANSFER_FAILED).code, code);
 }
 
@@ -140,46 +140,46 @@ static void expect_counted(enum safedma_event_type rung)
 	assert_int_equal(counters.quarantines, rung == SAFEDMA_EVENT_TYPE_QUARANTINED);
 }
 
-/* The channel runs in order, so once a later flight has landed, an earlier one never will. */
+/* The channel runs in order, so once a later marked read has landed, an earlier one never will. */
 static void fly_again(uint32_t channel)
 {
-	struct flight *flight = flight_new(&subject_sim, channel);
+	struct marked_read *marked = marked_read_new(&subject_sim, channel);
 
-	flight_start(flight);
-	flight_expect(flight, 0, SAFEDMA_CODE_OK);
-	assert_true(flight_has_landed(flight));
+	marked_read_start(marked);
+	marked_read_expect(marked, 0, SAFEDMA_CODE_OK);
+	assert_true(marked_read_has_landed(marked));
 }
 
 static void test_climb(void **state)
 {
 	const struct climb *climb = *state;
-	struct flight *flight = flight_new(&subject_sim, climb->tier->channel);
+	struct marked_read *marked = marked_read_new(&subject_sim, climb->tier->channel);
 	enum safedma_event_type rung = climb->rung->event;
 	bool unbound = climb->way->enter == enter_by_unbind;
 	const pid_t releaser = rung == SAFEDMA_EVENT_TYPE_DRAINED ? drain_arrange(unbound) : 0;
 
 	sim_set("fault", climb->rung->faults);
-	climb->way->enter(flight);
-	expect_outcome(climb, flight);
+	climb->way->enter(marked);
+	expect_outcome(climb, marked);
 	if (releaser)
 		child_expect_success(releaser);
 	assert_int_equal(watch_expect(rung).code, climb->way->code);
 	if (!unbound)
 		expect_counted(rung);
 
-	flight_close(flight);
+	marked_read_close(marked);
 	subject_sim.mend();
 	if (rung == SAFEDMA_EVENT_TYPE_QUARANTINED) {
-		assert_eventually(flight_has_landed(flight));
-		assert_int_equal(guest_pinned_pages(), FLIGHT_PAGES);
+		assert_eventually(marked_read_has_landed(marked));
+		assert_int_equal(guest_pinned_pages(), MARKED_READ_PAGES);
 		return;
 	}
 	assert_eventually(guest_pinned_pages() == 0);
 	if (unbound || rung == SAFEDMA_EVENT_TYPE_ABSENT)
 		subject_renew(&subject_sim);
 	fly_again(climb->tier->channel);
-	assert_true(rung == SAFEDMA_EVENT_TYPE_DRAINED ? flight_has_landed(flight) :
-							 flight_is_untouched(flight));
+	assert_true(rung == SAFEDMA_EVENT_TYPE_DRAINED ? marked_read_has_landed(marked) :
+							 marked_read_is_untouched(marked));
 }
 
 int main(void)

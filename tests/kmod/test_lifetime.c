@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 
 #include "child.h"
-#include "lane.h"
+#include "mapped_channel.h"
 
 #define BYTES (16 * PAGE)
 #define SEED 7
@@ -140,22 +140,23 @@ static void the_descriptor_may_pass_to_another_user(void)
 static void a_child_cannot_disturb_inherited_objects(void)
 {
 	uint8_t *data = memory_new(BYTES);
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_BOTH_WAYS);
+	struct mapped_channel mapped =
+		mapped_channel_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_BOTH_WAYS);
 	struct safedma_transfer *transfer;
 	pid_t child;
 
-	lane_load(&lane, BYTES, SEED);
-	transfer = lane_hold(&lane, BYTES);
+	mapped_channel_load(&mapped, BYTES, SEED);
+	transfer = mapped_channel_hold(&mapped, BYTES);
 	child = child_fork();
 	if (!child) {
 		struct safedma_region *own;
 
 		assert_fails(safedma_transfer_wait(transfer, 0), ENOTCONN, SAFEDMA_CODE_FORKED);
-		assert_fails(safedma_channel_cancel(lane.channel), ENOTCONN, SAFEDMA_CODE_FORKED);
+		assert_fails(safedma_channel_cancel(mapped.channel), ENOTCONN, SAFEDMA_CODE_FORKED);
 		assert_succeeds(
 			safedma_region_new(memory_new(PAGE), PAGE, SAFEDMA_TO_CARD, 0, &own));
 		safedma_transfer_free(transfer);
-		lane_close(&lane);
+		mapped_channel_close(&mapped);
 		_exit(0);
 	}
 	child_expect_success(child);
@@ -170,12 +171,13 @@ static void a_child_cannot_disturb_inherited_objects(void)
  */
 static void transfer_upset(uint8_t *data, uint8_t *(*upset)(uint8_t *data))
 {
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_BOTH_WAYS);
+	struct mapped_channel mapped =
+		mapped_channel_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_BOTH_WAYS);
 	struct safedma_transfer *transfer;
 	uint8_t *old, *fresh;
 
-	lane_load(&lane, BYTES, SEED);
-	transfer = lane_hold(&lane, BYTES);
+	mapped_channel_load(&mapped, BYTES, SEED);
+	transfer = mapped_channel_hold(&mapped, BYTES);
 	old = upset(data);
 	fresh = old ? memory_new(BYTES) : data;
 	pattern_fill(fresh, BYTES, SEED + 1);
@@ -185,9 +187,9 @@ static void transfer_upset(uint8_t *data, uint8_t *(*upset)(uint8_t *data))
 	assert_succeeds(safedma_transfer_wait(transfer, PATIENCE_NS));
 	assert_true(pattern_holds(fresh, BYTES, SEED + 1));
 	assert_true(!old || pattern_holds(old, BYTES, SEED));
-	lane_load(&lane, BYTES, SEED + 2);
-	lane_move(&lane, SAFEDMA_TO_CARD, 0, 0, BYTES);
-	assert_true(lane_card_holds(&lane, BYTES, SEED));
+	mapped_channel_load(&mapped, BYTES, SEED + 2);
+	mapped_channel_move(&mapped, SAFEDMA_TO_CARD, 0, 0, BYTES);
+	assert_true(mapped_channel_card_holds(&mapped, BYTES, SEED));
 }
 
 static uint8_t *unmap_and_map_anew(uint8_t *data)
@@ -258,20 +260,21 @@ static void fork_in_mid_transfer_leaves_the_data_with_the_parent(void)
 static void objects_may_be_freed_in_any_order(void)
 {
 	uint8_t *data = memory_new(BYTES);
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_BOTH_WAYS);
+	struct mapped_channel mapped =
+		mapped_channel_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_BOTH_WAYS);
 	struct safedma_transfer *transfer;
 
-	lane_load(&lane, BYTES, SEED);
-	transfer = lane_hold(&lane, BYTES);
-	safedma_region_free(lane.region);
-	safedma_card_close(lane.card);
-	safedma_mapping_free(lane.mapping);
+	mapped_channel_load(&mapped, BYTES, SEED);
+	transfer = mapped_channel_hold(&mapped, BYTES);
+	safedma_region_free(mapped.region);
+	safedma_card_close(mapped.card);
+	safedma_mapping_free(mapped.mapping);
 	assert_eventually(guest_pinned_pages() == BYTES / PAGE);
 	sim_let_go();
 	assert_succeeds(safedma_transfer_wait(transfer, PATIENCE_NS));
 	assert_true(pattern_holds(data, BYTES, SEED));
 	assert_eventually(guest_pinned_pages() == 0);
-	safedma_channel_release(lane.channel);
+	safedma_channel_release(mapped.channel);
 	assert_int_equal(safedma_transfer_moved(transfer), BYTES);
 	safedma_transfer_free(transfer);
 }
@@ -307,19 +310,20 @@ static void *race_transfer(void *context)
 	unsigned long transfers = 0;
 
 	while (transfers < test_count(20, 2000)) {
-		struct lane lane = lane_open("sim", channel, NULL, 0, 0);
-		int ret = lane_oneshot(&lane, SAFEDMA_FROM_CARD, race->data, 0, BYTES);
+		struct mapped_channel mapped = mapped_channel_open("sim", channel, NULL, 0, 0);
+		int ret = mapped_channel_oneshot(&mapped, SAFEDMA_FROM_CARD, race->data, 0, BYTES);
 
 		assert_true(!ret || ret == -EFAULT);
-		ret = safedma_region_new(race->data, BYTES, SAFEDMA_BOTH_WAYS, 0, &lane.region);
+		ret = safedma_region_new(race->data, BYTES, SAFEDMA_BOTH_WAYS, 0, &mapped.region);
 		assert_true(!ret || ret == -EFAULT);
 		if (!ret) {
-			assert_succeeds(safedma_mapping_new(lane.card, lane.region,
-							    SAFEDMA_BOTH_WAYS, &lane.mapping));
-			safedma_transfer_free(lane_submit(&lane, SAFEDMA_FROM_CARD, 0, 0, BYTES));
+			assert_succeeds(safedma_mapping_new(mapped.card, mapped.region,
+							    SAFEDMA_BOTH_WAYS, &mapped.mapping));
+			safedma_transfer_free(
+				mapped_channel_submit(&mapped, SAFEDMA_FROM_CARD, 0, 0, BYTES));
 			transfers++;
 		}
-		lane_close(&lane);
+		mapped_channel_close(&mapped);
 	}
 	return NULL;
 }

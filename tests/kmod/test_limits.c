@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 
 #include "child.h"
-#include "lane.h"
+#include "mapped_channel.h"
 
 #define SMALL_LIMIT 24
 #define SMALL_LIMIT_TEXT "24"
@@ -65,15 +65,15 @@ static void a_loop_of_release_and_pin_is_never_refused(void)
 	child_become(CHILD_UID);
 	assert_succeeds(pin(memory_new(PAGE), PAGE, &kept));
 	for (unsigned long round = 0; round < test_count(20, 500); round++) {
-		struct lane lane =
-			lane_open("sim", SIM_CHANNEL_DMA0, data, bytes, SAFEDMA_BOTH_WAYS);
+		struct mapped_channel mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, data,
+								   bytes, SAFEDMA_BOTH_WAYS);
 
-		lane_move(&lane, SAFEDMA_FROM_CARD, 0, 0, PAGE);
+		mapped_channel_move(&mapped, SAFEDMA_FROM_CARD, 0, 0, PAGE);
 		if (round % 2) {
-			safedma_region_free(lane.region);
-			lane.region = NULL;
+			safedma_region_free(mapped.region);
+			mapped.region = NULL;
 		}
-		lane_close(&lane);
+		mapped_channel_close(&mapped);
 	}
 }
 
@@ -84,23 +84,23 @@ static void a_loop_of_close_and_pin_is_never_refused(void)
 
 	child_become(CHILD_UID);
 	for (unsigned long round = 0; round < test_count(10, 500); round++) {
-		struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, data, DEFAULT_MEMLOCK,
-					     SAFEDMA_BOTH_WAYS);
+		struct mapped_channel mapped = mapped_channel_open(
+			"sim", SIM_CHANNEL_DMA0, data, DEFAULT_MEMLOCK, SAFEDMA_BOTH_WAYS);
 
-		lane_move(&lane, SAFEDMA_FROM_CARD, 0, 0, PAGE);
-		lane_close(&lane);
+		mapped_channel_move(&mapped, SAFEDMA_FROM_CARD, 0, 0, PAGE);
+		mapped_channel_close(&mapped);
 	}
 }
 
 static void one_shots_need_no_allowance(void)
 {
-	struct lane lane;
+	struct mapped_channel mapped;
 
 	child_become(CHILD_UID);
 	assert_int_equal(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 0, 0 }), 0);
-	lane = lane_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
-	lane_load(&lane, MIB, 1);
-	assert_true(lane_card_holds(&lane, MIB, 1));
+	mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+	mapped_channel_load(&mapped, MIB, 1);
+	assert_true(mapped_channel_card_holds(&mapped, MIB, 1));
 }
 
 /* A pin adds 1,024 to a small page's 31-bit count. Root has no memlock limit to stop it sooner. */
@@ -127,38 +127,39 @@ static void one_page_cannot_be_pinned_until_its_count_overflows(void)
 	assert_succeeds(safedma_region_new(data, PAGE, SAFEDMA_TO_CARD, 0, &region));
 }
 
-static int one_more_file(const struct lane *lane __maybe_unused)
+static int one_more_file(const struct mapped_channel *mapped __maybe_unused)
 {
 	struct safedma_card *card;
 
 	return safedma_card_open("card0", &card);
 }
 
-static int one_more_region(const struct lane *lane)
+static int one_more_region(const struct mapped_channel *mapped)
 {
 	struct safedma_region *region;
 
-	return pin(safedma_region_data(lane->region), 1, &region);
+	return pin(safedma_region_data(mapped->region), 1, &region);
 }
 
-static int one_more_mapping(const struct lane *lane)
+static int one_more_mapping(const struct mapped_channel *mapped)
 {
 	struct safedma_mapping *mapping;
 
-	return safedma_mapping_new(lane->card, lane->region, SAFEDMA_TO_CARD, &mapping);
+	return safedma_mapping_new(mapped->card, mapped->region, SAFEDMA_TO_CARD, &mapping);
 }
 
-static int one_more_transfer(const struct lane *lane)
+static int one_more_transfer(const struct mapped_channel *mapped)
 {
-	const struct safedma_request request = lane_request(lane, SAFEDMA_TO_CARD, 0, 0, 1);
+	const struct safedma_request request =
+		mapped_channel_request(mapped, SAFEDMA_TO_CARD, 0, 0, 1);
 	struct safedma_transfer *transfer;
 
-	return safedma_channel_submit(lane->channel, &request, &transfer);
+	return safedma_channel_submit(mapped->channel, &request, &transfer);
 }
 
-/* One user fills the limit; another is not held back by that. The lane itself takes @used. */
+/* One user fills the limit; another is not held back by that. The channel itself takes @used. */
 static void limit_reach(const char *parameter, enum safedma_code code, unsigned int used,
-			int (*one_more)(const struct lane *lane))
+			int (*one_more)(const struct mapped_channel *mapped))
 {
 	volatile bool *full = child_flag_new();
 	pid_t users[2];
@@ -168,14 +169,14 @@ static void limit_reach(const char *parameter, enum safedma_code code, unsigned 
 		*full = false;
 		users[i] = child_fork();
 		if (!users[i]) {
-			struct lane lane;
+			struct mapped_channel mapped;
 
 			child_become(CHILD_UID + i);
-			lane = lane_open("sim", SIM_CHANNEL_DMA0 + i, memory_new(PAGE), PAGE,
-					 SAFEDMA_BOTH_WAYS);
+			mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0 + i, memory_new(PAGE),
+						     PAGE, SAFEDMA_BOTH_WAYS);
 			for (; used < SMALL_LIMIT; used++)
-				assert_succeeds(one_more(&lane));
-			assert_fails(one_more(&lane), EDQUOT, code);
+				assert_succeeds(one_more(&mapped));
+			assert_fails(one_more(&mapped), EDQUOT, code);
 			assert_figures(SMALL_LIMIT + 1, SMALL_LIMIT);
 			assert_error_has(parameter);
 			*full = true;
@@ -209,7 +210,7 @@ static void one_shots_at_once_are_limited_for_each_user(void)
 {
 	const uint64_t pieces = subject_counters(&subject_sim).pieces;
 	uint8_t *data = memory_new(PAGE);
-	struct lane lane;
+	struct mapped_channel mapped;
 	pid_t users[2];
 
 	guest_set("safedma", "max_oneshots", "1");
@@ -219,14 +220,15 @@ static void one_shots_at_once_are_limited_for_each_user(void)
 		if (!users[i]) {
 			if (i)
 				child_become(CHILD_UID);
-			lane = lane_open("sim", SIM_CHANNEL_DMA0 + i, NULL, 0, 0);
-			assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, PAGE));
+			mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0 + i, NULL, 0, 0);
+			assert_succeeds(
+				mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data, 0, PAGE));
 			_exit(0);
 		}
 	}
 	assert_eventually(subject_counters(&subject_sim).pieces == pieces + ARRAY_SIZE(users));
-	lane = lane_open("sim", SIM_CHANNEL_DMA2, NULL, 0, 0);
-	assert_fails(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, PAGE), EDQUOT,
+	mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA2, NULL, 0, 0);
+	assert_fails(mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data, 0, PAGE), EDQUOT,
 		     SAFEDMA_CODE_MAX_ONESHOTS);
 	assert_figures(2, 1);
 	assert_error_has("max_oneshots");
@@ -234,7 +236,7 @@ static void one_shots_at_once_are_limited_for_each_user(void)
 	sim_let_go();
 	for (unsigned int i = 0; i < ARRAY_SIZE(users); i++)
 		child_expect_success(users[i]);
-	assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, PAGE));
+	assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data, 0, PAGE));
 }
 
 int main(void)

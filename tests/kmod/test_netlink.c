@@ -4,28 +4,28 @@
 #include <stdio.h>
 
 #include "child.h"
-#include "letter.h"
+#include "netlink_request.h"
 #include "subject.h"
 
 #define SPARES 40
 
-static void expect_refusal(struct letter letter, int errnum)
+static void expect_refusal(struct netlink_request request, int errnum)
 {
 	const uint64_t resets = subject_counters(&subject_sim).resets;
 
-	assert_int_equal(letter_send(&letter), errnum);
-	assert_int_equal(letter.replies, 0);
+	assert_int_equal(netlink_request_send(&request), errnum);
+	assert_int_equal(request.replies, 0);
 	assert_int_equal(subject_counters(&subject_sim).resets, resets);
-	letter_free(&letter);
+	netlink_request_free(&request);
 }
 
 static void expect_replies(uint8_t command, unsigned int replies)
 {
-	struct letter letter = letter_new_valid(command);
+	struct netlink_request request = netlink_request_new_valid(command);
 
-	assert_int_equal(letter_send(&letter), 0);
-	assert_int_equal(letter.replies, replies);
-	letter_free(&letter);
+	assert_int_equal(netlink_request_send(&request), 0);
+	assert_int_equal(request.replies, replies);
+	netlink_request_free(&request);
 }
 
 static void only_a_reset_needs_a_capability(void)
@@ -35,52 +35,52 @@ static void only_a_reset_needs_a_capability(void)
 	child_become(CHILD_UID);
 	expect_replies(SAFEDMA_CMD_CARD_GET, 1);
 	expect_replies(SAFEDMA_CMD_MODULE_GET, 1);
-	expect_refusal(letter_new_valid(SAFEDMA_CMD_CARD_RESET), EPERM);
+	expect_refusal(netlink_request_new_valid(SAFEDMA_CMD_CARD_RESET), EPERM);
 }
 
 static void a_request_that_is_too_short_is_refused(void)
 {
 	for (int command = SAFEDMA_CMD_CARD_GET; command < SAFEDMA_CMD_EVENT; command++) {
-		const struct letter letter = letter_new_valid(command);
+		const struct netlink_request request = netlink_request_new_valid(command);
 
-		nlmsg_hdr(letter.message)->nlmsg_len = NLMSG_HDRLEN + GENL_HDRLEN - 1;
-		expect_refusal(letter, EINVAL);
+		nlmsg_hdr(request.message)->nlmsg_len = NLMSG_HDRLEN + GENL_HDRLEN - 1;
+		expect_refusal(request, EINVAL);
 	}
 }
 
 static void an_unknown_attribute_is_refused(void)
 {
 	for (int command = SAFEDMA_CMD_CARD_GET; command < SAFEDMA_CMD_EVENT; command++) {
-		const struct letter letter = letter_new_valid(command);
+		const struct netlink_request request = netlink_request_new_valid(command);
 
-		assert_int_equal(nla_put_u32(letter.message, 1000, 1), 0);
-		expect_refusal(letter, EINVAL);
+		assert_int_equal(nla_put_u32(request.message, 1000, 1), 0);
+		expect_refusal(request, EINVAL);
 	}
 }
 
 static void the_reserved_field_must_be_zero(void)
 {
 	for (int command = SAFEDMA_CMD_CARD_GET; command < SAFEDMA_CMD_EVENT; command++) {
-		const struct letter letter = letter_new_valid(command);
+		const struct netlink_request request = netlink_request_new_valid(command);
 
-		genlmsg_hdr(nlmsg_hdr(letter.message))->reserved = 1;
-		expect_refusal(letter, EINVAL);
+		genlmsg_hdr(nlmsg_hdr(request.message))->reserved = 1;
+		expect_refusal(request, EINVAL);
 	}
 }
 
 static void expect_reset_refused(const char *device, int bytes, int errnum)
 {
-	const struct letter letter = letter_new(SAFEDMA_CMD_CARD_RESET, 0);
+	const struct netlink_request request = netlink_request_new(SAFEDMA_CMD_CARD_RESET, 0);
 
-	assert_int_equal(nla_put(letter.message, SAFEDMA_A_CARD_DEVICE, bytes, device), 0);
-	expect_refusal(letter, errnum);
+	assert_int_equal(nla_put(request.message, SAFEDMA_A_CARD_DEVICE, bytes, device), 0);
+	expect_refusal(request, errnum);
 }
 
 static void a_reset_needs_a_whole_name_that_fits(void)
 {
 	char name[SAFEDMA_DEVICE_SIZE + 1] = "";
 
-	expect_refusal(letter_new(SAFEDMA_CMD_CARD_RESET, 0), EINVAL);
+	expect_refusal(netlink_request_new(SAFEDMA_CMD_CARD_RESET, 0), EINVAL);
 	expect_reset_refused("", 0, EINVAL);
 	expect_reset_refused("", 1, ENOENT);
 	expect_reset_refused(subject_sim.device, (int)strlen(subject_sim.device), EINVAL);
@@ -91,10 +91,10 @@ static void a_reset_needs_a_whole_name_that_fits(void)
 
 static void unknown_commands_and_forms_are_not_taken(void)
 {
-	expect_refusal(letter_new(0, 0), EOPNOTSUPP);
-	expect_refusal(letter_new(SAFEDMA_CMD_EVENT, 0), EOPNOTSUPP);
-	expect_refusal(letter_new(SAFEDMA_CMD_CARD_GET, 0), EOPNOTSUPP);
-	expect_refusal(letter_new(SAFEDMA_CMD_CARD_RESET, NLM_F_DUMP), EOPNOTSUPP);
+	expect_refusal(netlink_request_new(0, 0), EOPNOTSUPP);
+	expect_refusal(netlink_request_new(SAFEDMA_CMD_EVENT, 0), EOPNOTSUPP);
+	expect_refusal(netlink_request_new(SAFEDMA_CMD_CARD_GET, 0), EOPNOTSUPP);
+	expect_refusal(netlink_request_new(SAFEDMA_CMD_CARD_RESET, NLM_F_DUMP), EOPNOTSUPP);
 }
 
 static void more_cards_than_a_message_holds_are_each_listed_once(void)

@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 
 #include "child.h"
-#include "lane.h"
+#include "mapped_channel.h"
 
 #define BYTES (16 * PAGE)
 #define SEED 11
@@ -66,13 +66,14 @@ static uint8_t *page_repeat(int fd)
 static void one_page_mapped_many_times_makes_as_many_runs(void)
 {
 	uint8_t *data = page_repeat(memory_new_file(PAGE)), *back = memory_new(BYTES);
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_TO_CARD);
+	struct mapped_channel mapped =
+		mapped_channel_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_TO_CARD);
 
-	assert_int_equal(region_info(lane.region).runs, BYTES / PAGE);
+	assert_int_equal(region_info(mapped.region).runs, BYTES / PAGE);
 	assert_int_equal(guest_pinned_pages(), BYTES / PAGE);
 	pattern_fill(data, PAGE, SEED);
-	lane_move(&lane, SAFEDMA_TO_CARD, 0, 0, BYTES);
-	assert_succeeds(lane_oneshot(&lane, SAFEDMA_FROM_CARD, back, 0, BYTES));
+	mapped_channel_move(&mapped, SAFEDMA_TO_CARD, 0, 0, BYTES);
+	assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_FROM_CARD, back, 0, BYTES));
 	for (size_t offset = 0; offset < BYTES; offset += PAGE)
 		assert_true(pattern_holds(back + offset, PAGE, SEED));
 }
@@ -81,7 +82,8 @@ static void runs_merge_exactly_where_pages_are_consecutive(void)
 {
 	const size_t bytes = 4 * MIB;
 	uint8_t *data = memory_new(bytes);
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, data, bytes, SAFEDMA_BOTH_WAYS);
+	struct mapped_channel mapped =
+		mapped_channel_open("sim", SIM_CHANNEL_DMA0, data, bytes, SAFEDMA_BOTH_WAYS);
 	uint64_t runs = 0, next = 0;
 
 	for (size_t offset = 0; offset < bytes; offset += PAGE) {
@@ -90,24 +92,25 @@ static void runs_merge_exactly_where_pages_are_consecutive(void)
 		runs += frame != next;
 		next = frame + 1;
 	}
-	assert_int_equal(region_info(lane.region).runs, runs);
+	assert_int_equal(region_info(mapped.region).runs, runs);
 }
 
 /* The range starts inside one huge page and ends inside the next. */
 static void huge_pages_try(uint8_t *data)
 {
 	const size_t start = HUGE_PAGE - 5 * PAGE - 3, rest = 2 * HUGE_PAGE - start - BYTES;
-	struct lane lane;
+	struct mapped_channel mapped;
 
 	pattern_fill(data, start, SEED);
 	pattern_fill(data + start + BYTES, rest, SEED);
-	lane = lane_open("sim", SIM_CHANNEL_DMA0, data + start, BYTES, SAFEDMA_BOTH_WAYS);
-	assert_in_range(region_info(lane.region).runs, 1, 2);
-	assert_int_equal(region_info(lane.region).charged_bytes, 2 * HUGE_PAGE);
+	mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, data + start, BYTES,
+				     SAFEDMA_BOTH_WAYS);
+	assert_in_range(region_info(mapped.region).runs, 1, 2);
+	assert_int_equal(region_info(mapped.region).charged_bytes, 2 * HUGE_PAGE);
 	assert_int_equal(guest_pinned_pages(), BYTES / PAGE + 1);
 
-	lane_load(&lane, BYTES, SEED + 1);
-	lane_move(&lane, SAFEDMA_FROM_CARD, 0, 0, BYTES);
+	mapped_channel_load(&mapped, BYTES, SEED + 1);
+	mapped_channel_move(&mapped, SAFEDMA_FROM_CARD, 0, 0, BYTES);
 	assert_true(pattern_holds(data + start, BYTES, SEED + 1));
 	assert_true(pattern_holds(data, start, SEED));
 	assert_true(pattern_holds(data + start + BYTES, rest, SEED));
@@ -127,15 +130,17 @@ static void a_range_may_start_inside_a_hugetlb_page(void)
 
 static void later_writes_reach_the_card(uint8_t *data)
 {
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_TO_CARD);
+	struct mapped_channel mapped =
+		mapped_channel_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_TO_CARD);
 
 	pattern_fill(data, BYTES, SEED + 1);
-	lane_load(&lane, BYTES, SEED);
-	lane_move(&lane, SAFEDMA_TO_CARD, 0, 0, BYTES);
-	assert_true(lane_card_holds(&lane, BYTES, SEED + 1));
-	assert_fails(lane_run(&lane, lane_request(&lane, SAFEDMA_FROM_CARD, 0, 0, BYTES)), EACCES,
-		     SAFEDMA_CODE_DIRECTION_DENIED);
-	lane_close(&lane);
+	mapped_channel_load(&mapped, BYTES, SEED);
+	mapped_channel_move(&mapped, SAFEDMA_TO_CARD, 0, 0, BYTES);
+	assert_true(mapped_channel_card_holds(&mapped, BYTES, SEED + 1));
+	assert_fails(mapped_channel_run(&mapped, mapped_channel_request(&mapped, SAFEDMA_FROM_CARD,
+									0, 0, BYTES)),
+		     EACCES, SAFEDMA_CODE_DIRECTION_DENIED);
+	mapped_channel_close(&mapped);
 }
 
 static void a_read_only_pin_of_untouched_memory_sees_later_writes(void)
@@ -180,7 +185,7 @@ static void secret_memory_is_refused(void)
 
 static void io_memory_is_refused(void)
 {
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+	struct mapped_channel mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
 	struct safedma_region *region;
 	void *data = MAP_FAILED;
 	glob_t bars;
@@ -191,7 +196,7 @@ static void io_memory_is_refused(void)
 	assert_ptr_not_equal(data, MAP_FAILED);
 	assert_fails(safedma_region_new(data, PAGE, SAFEDMA_TO_CARD, 0, &region), EFAULT,
 		     SAFEDMA_CODE_UNPINNABLE);
-	assert_fails(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, PAGE), EFAULT,
+	assert_fails(mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data, 0, PAGE), EFAULT,
 		     SAFEDMA_CODE_UNPINNABLE);
 }
 
@@ -230,12 +235,13 @@ static void a_shared_disk_file_cannot_be_registered_for_writing(void)
 static void pages_that_a_card_only_read_stay_clean(void)
 {
 	uint8_t *data = memory_map(disk_file_new(), BYTES, READ_WRITE, MAP_SHARED);
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_TO_CARD);
+	struct mapped_channel mapped =
+		mapped_channel_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_TO_CARD);
 
-	lane_move(&lane, SAFEDMA_TO_CARD, 0, 0, BYTES);
-	assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, BYTES, BYTES));
-	assert_true(lane_card_holds(&lane, BYTES, SEED));
-	lane_close(&lane);
+	mapped_channel_move(&mapped, SAFEDMA_TO_CARD, 0, 0, BYTES);
+	assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data, BYTES, BYTES));
+	assert_true(mapped_channel_card_holds(&mapped, BYTES, SEED));
+	mapped_channel_close(&mapped);
 	assert_eventually(guest_pinned_pages() == 0);
 	for (size_t offset = 0; offset < BYTES; offset += PAGE)
 		assert_false(page_is_dirty(data + offset));
@@ -246,12 +252,12 @@ static void a_cards_data_in_a_file_survives_writeback(void)
 {
 	int fd = disk_file_new();
 	uint8_t *data = memory_map(fd, BYTES, READ_WRITE, MAP_SHARED), *stored = memory_new(BYTES);
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+	struct mapped_channel mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
 	uint64_t pieces;
 	pid_t syncer;
 
-	lane_load(&lane, BYTES, SEED + 1);
-	pieces = lane_counters(lane.card).pieces;
+	mapped_channel_load(&mapped, BYTES, SEED + 1);
+	pieces = card_counters_get(mapped.card).pieces;
 	sim_set("fault", "never-completes");
 	syncer = child_fork();
 	if (!syncer) {
@@ -260,7 +266,7 @@ static void a_cards_data_in_a_file_survives_writeback(void)
 		sim_let_go();
 		_exit(0);
 	}
-	assert_succeeds(lane_oneshot(&lane, SAFEDMA_FROM_CARD, data, 0, BYTES));
+	assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_FROM_CARD, data, 0, BYTES));
 	child_expect_success(syncer);
 
 	/* At once: a program may rely on fsync() as soon as its read has returned. */
@@ -283,16 +289,16 @@ static bool pages_swap_out(uint8_t *data)
 static void a_cards_data_survives_swapping(void)
 {
 	uint8_t *data = memory_new(BYTES);
-	struct lane lane;
+	struct mapped_channel mapped;
 
 	pattern_fill(data, BYTES, SEED);
 	assert_eventually(pages_swap_out(data));
-	lane = lane_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_BOTH_WAYS);
+	mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_BOTH_WAYS);
 	/* Reclaim now puts the old bytes in swap, or tries to, and takes the pages for clean. */
 	pages_swap_out(data);
-	lane_load(&lane, BYTES, SEED + 1);
-	lane_move(&lane, SAFEDMA_FROM_CARD, 0, 0, BYTES);
-	lane_close(&lane);
+	mapped_channel_load(&mapped, BYTES, SEED + 1);
+	mapped_channel_move(&mapped, SAFEDMA_FROM_CARD, 0, 0, BYTES);
+	mapped_channel_close(&mapped);
 	assert_eventually(guest_pinned_pages() == 0);
 	assert_eventually(pages_swap_out(data));
 	assert_true(pattern_holds(data, BYTES, SEED + 1));

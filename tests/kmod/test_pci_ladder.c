@@ -8,7 +8,7 @@
 
 #include "bus_error.h"
 #include "child.h"
-#include "flight.h"
+#include "marked_read.h"
 #include "tracing.h"
 #include "watch.h"
 
@@ -17,13 +17,13 @@
 #define PCI_COMMAND 4
 #define PCI_COMMAND_MASTER 0x4
 
-static struct flight *fly(uint32_t channel)
+static struct marked_read *fly(uint32_t channel)
 {
-	struct flight *flight = flight_new(&subject_nvme, channel);
+	struct marked_read *marked = marked_read_new(&subject_nvme, channel);
 
 	subject_nvme.hold(true);
-	flight_start(flight);
-	return flight;
+	marked_read_start(marked);
+	return marked;
 }
 
 static void break_stop_and_reset(void)
@@ -33,28 +33,28 @@ static void break_stop_and_reset(void)
 }
 
 /* What was stopped stays stopped, and the same channel and mapping work again. */
-static void assert_recovers(struct flight *flight)
+static void assert_recovers(struct marked_read *marked)
 {
 	subject_nvme.hold(false);
 	subject_assert_works(&subject_nvme);
-	assert_true(flight_is_untouched(flight));
-	assert_int_equal(flight_try_submit(flight), 0);
-	flight_expect(flight, 0, SAFEDMA_CODE_OK);
-	assert_true(flight_has_landed(flight));
+	assert_true(marked_read_is_untouched(marked));
+	assert_int_equal(marked_read_try_submit(marked), 0);
+	marked_read_expect(marked, 0, SAFEDMA_CODE_OK);
+	assert_true(marked_read_has_landed(marked));
 }
 
 static void cancel_and_expect(enum safedma_event_type rung)
 {
-	struct flight *bystander = fly(2), *flight = fly(1);
+	struct marked_read *bystander = fly(2), *marked = fly(1);
 
-	flight_cancel(flight);
-	flight_expect(flight, ECANCELED, SAFEDMA_CODE_CANCELLED);
+	marked_read_cancel(marked);
+	marked_read_expect(marked, ECANCELED, SAFEDMA_CODE_CANCELLED);
 	assert_int_equal(watch_expect(rung).code, SAFEDMA_CODE_CANCELLED);
-	assert_recovers(flight);
+	assert_recovers(marked);
 	if (rung == SAFEDMA_EVENT_TYPE_STOPPED)
-		flight_expect(bystander, 0, SAFEDMA_CODE_OK);
+		marked_read_expect(bystander, 0, SAFEDMA_CODE_OK);
 	else
-		flight_expect(bystander, ECONNRESET, SAFEDMA_CODE_CARD_RESET);
+		marked_read_expect(bystander, ECONNRESET, SAFEDMA_CODE_CARD_RESET);
 }
 
 static void test_stop_deletes_one_queue(void **state __maybe_unused)
@@ -92,11 +92,11 @@ static void test_bus_reset_locks_the_bridge(void **state __maybe_unused)
 
 static void test_function_reset_works_under_the_device_lock_of_unbind(void **state __maybe_unused)
 {
-	struct flight *flight = fly(1);
+	struct marked_read *marked = fly(1);
 
 	break_stop_and_reset();
 	subject_unbind(&subject_nvme);
-	flight_expect(flight, ENODEV, SAFEDMA_CODE_CARD_GONE);
+	marked_read_expect(marked, ENODEV, SAFEDMA_CODE_CARD_GONE);
 	watch_expect(SAFEDMA_EVENT_TYPE_FUNCTION_RESET);
 	assert_int_equal(subject_status(&subject_nvme).state, SAFEDMA_CARD_GONE);
 }
@@ -113,14 +113,14 @@ static bool is_bus_master(void)
 
 static void quarantine(void)
 {
-	struct flight *flight = fly(1);
+	struct marked_read *marked = fly(1);
 
 	break_stop_and_reset();
 	guest_write("\n", DEVICE "/reset_method");
-	flight_cancel(flight);
-	flight_expect(flight, ENOTRECOVERABLE, SAFEDMA_CODE_QUARANTINED);
-	flight_end_all();
-	assert_int_equal(guest_pinned_pages(), FLIGHT_PAGES);
+	marked_read_cancel(marked);
+	marked_read_expect(marked, ENOTRECOVERABLE, SAFEDMA_CODE_QUARANTINED);
+	marked_read_end_all();
+	assert_int_equal(guest_pinned_pages(), MARKED_READ_PAGES);
 	assert_false(is_bus_master());
 }
 
@@ -153,7 +153,7 @@ static void test_quarantine_covers_descriptor_memory(void **state __maybe_unused
 	assert_int_equal(subject_try_bind(&subject_nvme), -ENOTRECOVERABLE);
 	assert_false(is_bus_master());
 	assert_int_equal(tracing_total("mm_page_free", "pfn").count, 0);
-	assert_int_equal(guest_pinned_pages(), FLIGHT_PAGES);
+	assert_int_equal(guest_pinned_pages(), MARKED_READ_PAGES);
 
 	/* With no driver, the function reset is all that there is. */
 	guest_write("default", DEVICE "/reset_method");
@@ -168,7 +168,7 @@ static void test_quarantine_survives_a_remove_and_rescan(void **state __maybe_un
 	quarantine();
 	guest_write("1", DEVICE "/remove");
 	assert_int_equal(subject_status(&subject_nvme).state, SAFEDMA_CARD_QUARANTINED);
-	assert_int_equal(guest_pinned_pages(), FLIGHT_PAGES);
+	assert_int_equal(guest_pinned_pages(), MARKED_READ_PAGES);
 
 	/* The device found anew has its reset methods back. */
 	guest_write("1", "/sys/bus/pci/rescan");
@@ -191,20 +191,20 @@ static void test_quarantine_ends_once_the_card_is_taken_out(void **state __maybe
 
 static void test_reset_through_sysfs_stops_and_restores(void **state __maybe_unused)
 {
-	struct flight *flight = fly(1);
+	struct marked_read *marked = fly(1);
 
 	guest_write("1", DEVICE "/reset");
-	flight_expect(flight, ECONNRESET, SAFEDMA_CODE_CARD_RESET);
-	assert_recovers(flight);
+	marked_read_expect(marked, ECONNRESET, SAFEDMA_CODE_CARD_RESET);
+	assert_recovers(marked);
 }
 
 static void suffer_bus_error(uint32_t status)
 {
-	struct flight *flight = fly(1);
+	struct marked_read *marked = fly(1);
 
 	bus_error_inject(&subject_nvme, status);
-	flight_expect(flight, ECONNRESET, SAFEDMA_CODE_BUS_ERROR);
-	assert_recovers(flight);
+	marked_read_expect(marked, ECONNRESET, SAFEDMA_CODE_BUS_ERROR);
+	assert_recovers(marked);
 }
 
 static void test_bus_error_stops_and_restores(void **state __maybe_unused)
@@ -234,11 +234,12 @@ static void test_bus_error_resets_a_card_that_will_not_stop(void **state __maybe
 }
 
 /* Returns 0 or an errno. */
-static int library_read(const struct flight *flight)
+static int library_read(const struct marked_read *marked)
 {
 	const int node = open(LIBRARY_NODE, O_RDONLY | O_CLOEXEC);
 	const int errnum =
-		pread(node, flight->data, FLIGHT_BYTES, FLIGHT_BLANK_OFFSET) < 0 ? errno : 0;
+		pread(node, marked->data, MARKED_READ_BYTES, MARKED_READ_BLANK_OFFSET) < 0 ? errno :
+											     0;
 
 	close(node);
 	return errnum;
@@ -246,14 +247,14 @@ static int library_read(const struct flight *flight)
 
 static void suffer_bus_error_in_a_read(uint32_t status)
 {
-	const struct flight *flight = flight_new(&subject_nvme, 0);
+	const struct marked_read *marked = marked_read_new(&subject_nvme, 0);
 	pid_t reader;
 
 	subject_rebind_with(&subject_nvme, "library_tier", "1");
 	subject_nvme.hold(true);
 	reader = child_fork();
 	if (!reader) {
-		assert_int_equal(library_read(flight), ECONNRESET);
+		assert_int_equal(library_read(marked), ECONNRESET);
 		_exit(0);
 	}
 	assert_eventually(subject_counters(&subject_nvme).pieces == 1);
@@ -262,12 +263,12 @@ static void suffer_bus_error_in_a_read(uint32_t status)
 	assert_int_equal(watch_expect(SAFEDMA_EVENT_TYPE_TRANSFER_FAILED).code,
 			 SAFEDMA_CODE_BUS_ERROR);
 	assert_eventually(guest_pinned_pages() == 0);
-	assert_true(flight_is_untouched(flight));
+	assert_true(marked_read_is_untouched(marked));
 
 	/* If the recovery is still going on, this waits for it. */
 	subject_nvme.hold(false);
-	assert_int_equal(library_read(flight), 0);
-	assert_true(flight_has_landed(flight));
+	assert_int_equal(library_read(marked), 0);
+	assert_true(marked_read_has_landed(marked));
 }
 
 static void test_bus_error_ends_a_library_tier_read(void **state __maybe_unused)

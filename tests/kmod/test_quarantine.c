@@ -3,20 +3,20 @@
 /* What a quarantine holds, whom it and the resets before it affect, and how it ends. */
 #include <errno.h>
 
-#include "flight.h"
+#include "marked_read.h"
 #include "watch.h"
 
-/* Leaves the card quarantined, with a flight that its owner has given up. */
-static struct flight *quarantine(void **state)
+/* Leaves the card quarantined, with a marked read that its owner has given up. */
+static struct marked_read *quarantine(void **state)
 {
-	struct flight *flight = flight_new(&subject_sim, test_channel(state));
+	struct marked_read *marked = marked_read_new(&subject_sim, test_channel(state));
 
 	sim_set("fault", SIM_UNSTOPPABLE);
-	flight_start(flight);
-	flight_cancel(flight);
-	flight_expect(flight, ENOTRECOVERABLE, SAFEDMA_CODE_QUARANTINED);
-	flight_close(flight);
-	return flight;
+	marked_read_start(marked);
+	marked_read_cancel(marked);
+	marked_read_expect(marked, ENOTRECOVERABLE, SAFEDMA_CODE_QUARANTINED);
+	marked_read_close(marked);
+	return marked;
 }
 
 static void assert_quarantined(void)
@@ -24,8 +24,8 @@ static void assert_quarantined(void)
 	struct safedma_card_status status = subject_status(&subject_sim);
 
 	assert_int_equal(status.state, SAFEDMA_CARD_QUARANTINED);
-	assert_int_equal(status.quarantined_bytes, FLIGHT_BYTES);
-	assert_int_equal(guest_pinned_pages(), FLIGHT_PAGES);
+	assert_int_equal(status.quarantined_bytes, MARKED_READ_BYTES);
+	assert_int_equal(guest_pinned_pages(), MARKED_READ_PAGES);
 }
 
 static void assert_released(void)
@@ -40,14 +40,14 @@ static void assert_released(void)
 
 static void test_card_may_still_write_and_only_a_reset_ends_that(void **state)
 {
-	struct flight *flight = quarantine(state);
+	struct marked_read *marked = quarantine(state);
 
 	assert_int_equal(safedma_card_reset(subject_sim.device), -ENOTRECOVERABLE);
 	assert_quarantined();
 
 	/* Finishing is no proof: the driver has forgotten the piece. */
 	subject_sim.mend();
-	assert_eventually(flight_has_landed(flight));
+	assert_eventually(marked_read_has_landed(marked));
 	assert_quarantined();
 
 	assert_succeeds(safedma_card_reset(subject_sim.device));
@@ -56,28 +56,29 @@ static void test_card_may_still_write_and_only_a_reset_ends_that(void **state)
 
 static void test_function_reset_ends_it_too(void **state)
 {
-	struct flight *flight = quarantine(state);
+	struct marked_read *marked = quarantine(state);
 
 	sim_set("fault", "never-completes,stop-fails,reset-fails");
 	assert_succeeds(safedma_card_reset(subject_sim.device));
 	assert_released();
-	assert_true(flight_is_untouched(flight));
+	assert_true(marked_read_is_untouched(marked));
 }
 
 static void test_new_transfers_are_refused(void **state)
 {
-	struct flight *late = flight_new(&subject_sim, test_channel(state) ?: SIM_CHANNEL_DMA1);
+	struct marked_read *late =
+		marked_read_new(&subject_sim, test_channel(state) ?: SIM_CHANNEL_DMA1);
 	uint64_t pieces;
 
-	flight_prepare(late);
+	marked_read_prepare(late);
 	quarantine(state);
 	pieces = subject_counters(&subject_sim).pieces;
-	assert_int_equal(flight_try_submit(late) ?: flight_wait(late), -ENOTRECOVERABLE);
+	assert_int_equal(marked_read_try_submit(late) ?: marked_read_wait(late), -ENOTRECOVERABLE);
 	assert_int_equal(subject_counters(&subject_sim).pieces, pieces);
 
 	/* What the card never had is not held. */
-	flight_close(late);
-	assert_eventually(guest_pinned_pages() == FLIGHT_PAGES);
+	marked_read_close(late);
+	assert_eventually(guest_pinned_pages() == MARKED_READ_PAGES);
 }
 
 static void test_it_survives_unbind_and_rebind(void **state)
@@ -111,65 +112,66 @@ static void test_it_outlives_the_driver_and_keeps_the_module_loaded(void **state
 	assert_int_equal(guest_run("modprobe safedma_sim"), 0);
 }
 
-/* Cancels a flight while another is on the card, and returns the other. */
-static struct flight *cancel_beside_a_bystander(void **state, const char *faults)
+/* Cancels a marked read while another is on the card, and returns the other. */
+static struct marked_read *cancel_beside_a_bystander(void **state, const char *faults)
 {
-	struct flight *bystander = flight_new(&subject_sim, test_channel(state));
-	struct flight *culprit = flight_new(&subject_sim, SIM_CHANNEL_DMA1);
+	struct marked_read *bystander = marked_read_new(&subject_sim, test_channel(state));
+	struct marked_read *culprit = marked_read_new(&subject_sim, SIM_CHANNEL_DMA1);
 
 	sim_set("fault", faults);
-	flight_start(bystander);
-	flight_start(culprit);
-	flight_cancel(culprit);
-	assert_int_not_equal(flight_wait(culprit), 0);
+	marked_read_start(bystander);
+	marked_read_start(culprit);
+	marked_read_cancel(culprit);
+	assert_int_not_equal(marked_read_wait(culprit), 0);
 	assert_int_not_equal(culprit->result.error, ECONNRESET);
 	return bystander;
 }
 
 static void test_stop_spares_other_channels(void **state)
 {
-	struct flight *bystander = cancel_beside_a_bystander(state, "never-completes");
+	struct marked_read *bystander = cancel_beside_a_bystander(state, "never-completes");
 
 	subject_sim.mend();
-	flight_expect(bystander, 0, SAFEDMA_CODE_OK);
-	assert_true(flight_has_landed(bystander));
+	marked_read_expect(bystander, 0, SAFEDMA_CODE_OK);
+	assert_true(marked_read_has_landed(bystander));
 }
 
 static void test_reset_gives_bystanders_an_errno_of_their_own(void **state)
 {
-	struct flight *bystander = cancel_beside_a_bystander(state, "never-completes,stop-fails");
+	struct marked_read *bystander =
+		cancel_beside_a_bystander(state, "never-completes,stop-fails");
 
-	flight_expect(bystander, ECONNRESET, SAFEDMA_CODE_CARD_RESET);
-	assert_true(flight_is_untouched(bystander));
+	marked_read_expect(bystander, ECONNRESET, SAFEDMA_CODE_CARD_RESET);
+	assert_true(marked_read_is_untouched(bystander));
 
 	subject_sim.mend();
-	assert_int_equal(flight_try_submit(bystander), 0);
-	flight_expect(bystander, 0, SAFEDMA_CODE_OK);
-	assert_true(flight_has_landed(bystander));
+	assert_int_equal(marked_read_try_submit(bystander), 0);
+	marked_read_expect(bystander, 0, SAFEDMA_CODE_OK);
+	assert_true(marked_read_has_landed(bystander));
 }
 
 static void test_quarantine_holds_the_pages_of_bystanders(void **state)
 {
-	struct flight *bystander = cancel_beside_a_bystander(state, SIM_UNSTOPPABLE);
+	struct marked_read *bystander = cancel_beside_a_bystander(state, SIM_UNSTOPPABLE);
 
-	flight_expect(bystander, ENOTRECOVERABLE, SAFEDMA_CODE_QUARANTINED);
-	flight_end_all();
-	assert_int_equal(subject_status(&subject_sim).quarantined_bytes, 2 * FLIGHT_BYTES);
-	assert_int_equal(guest_pinned_pages(), 2 * FLIGHT_PAGES);
+	marked_read_expect(bystander, ENOTRECOVERABLE, SAFEDMA_CODE_QUARANTINED);
+	marked_read_end_all();
+	assert_int_equal(subject_status(&subject_sim).quarantined_bytes, 2 * MARKED_READ_BYTES);
+	assert_int_equal(guest_pinned_pages(), 2 * MARKED_READ_PAGES);
 }
 
 static void test_card_that_is_not_restored_is_offline_until_a_reset(void **state)
 {
-	struct flight *flight = flight_new(&subject_sim, test_channel(state));
+	struct marked_read *marked = marked_read_new(&subject_sim, test_channel(state));
 
 	sim_set("fault", "never-completes,stop-fails,restore-fails");
-	flight_start(flight);
-	flight_cancel(flight);
-	flight_expect(flight, ECANCELED, SAFEDMA_CODE_CANCELLED);
+	marked_read_start(marked);
+	marked_read_cancel(marked);
+	marked_read_expect(marked, ECANCELED, SAFEDMA_CODE_CANCELLED);
 	assert_eventually(subject_status(&subject_sim).state == SAFEDMA_CARD_OFFLINE);
-	assert_int_equal(flight_try_submit(flight) ?: flight_wait(flight), -EIO);
-	assert_int_equal(flight->result.code, SAFEDMA_CODE_CARD_OFFLINE);
-	flight_close(flight);
+	assert_int_equal(marked_read_try_submit(marked) ?: marked_read_wait(marked), -EIO);
+	assert_int_equal(marked->result.code, SAFEDMA_CODE_CARD_OFFLINE);
+	marked_read_close(marked);
 	assert_eventually(guest_pinned_pages() == 0);
 
 	assert_int_equal(safedma_card_reset(subject_sim.device), -EIO);

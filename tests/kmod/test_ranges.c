@@ -2,7 +2,7 @@
 // guest: --card sim
 /* Bad ranges are refused with their figures, before the card sees anything. */
 #include "child.h"
-#include "lane.h"
+#include "mapped_channel.h"
 
 #define BYTES (16 * PAGE)
 #define WINDOW_BYTES (8 * GIB)
@@ -38,20 +38,20 @@ static void bad_memory_is_refused_for_regions_and_one_shots_alike(void)
 		{ address_of(0xffff888000000000), PAGE, EFAULT, SAFEDMA_CODE_NOT_USER_MEMORY },
 		{ NULL, PAGE, EFAULT, SAFEDMA_CODE_HOLE },
 	};
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
-	const uint64_t pieces = lane_counters(lane.card).pieces;
+	struct mapped_channel mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+	const uint64_t pieces = card_counters_get(mapped.card).pieces;
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		assert_fails(pin(cases[i].data, cases[i].bytes, SAFEDMA_BOTH_WAYS, 0),
 			     cases[i].errnum, cases[i].code);
-		assert_true(lane_oneshot(&lane, SAFEDMA_FROM_CARD, cases[i].data, 0,
-					 cases[i].bytes) < 0);
+		assert_true(mapped_channel_oneshot(&mapped, SAFEDMA_FROM_CARD, cases[i].data, 0,
+						   cases[i].bytes) < 0);
 		/* So long a range is past the window too, and either answer is right. */
 		if (safedma_error_code() != SAFEDMA_CODE_PAST_WINDOW ||
 		    cases[i].bytes < WINDOW_BYTES)
 			assert_int_equal(safedma_error_code(), cases[i].code);
 	}
-	assert_int_equal(lane_counters(lane.card).pieces, pieces);
+	assert_int_equal(card_counters_get(mapped.card).pieces, pieces);
 }
 
 static void a_transfer_must_fit_its_region_and_its_window(void)
@@ -73,60 +73,68 @@ static void a_transfer_must_fit_its_region_and_its_window(void)
 		{ 0, WINDOW_BYTES, 1, ERANGE, SAFEDMA_CODE_PAST_WINDOW, WINDOW_BYTES + 1,
 		  WINDOW_BYTES },
 	};
-	struct lane lane =
-		lane_open("sim", SIM_CHANNEL_DMA0, memory_new(BYTES), BYTES, SAFEDMA_BOTH_WAYS);
-	const uint64_t pieces = lane_counters(lane.card).pieces;
+	struct mapped_channel mapped = mapped_channel_open(
+		"sim", SIM_CHANNEL_DMA0, memory_new(BYTES), BYTES, SAFEDMA_BOTH_WAYS);
+	const uint64_t pieces = card_counters_get(mapped.card).pieces;
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		assert_fails(lane_run(&lane, lane_request(&lane, SAFEDMA_FROM_CARD, cases[i].offset,
-							  cases[i].card_offset, cases[i].bytes)),
+		assert_fails(mapped_channel_run(&mapped,
+						mapped_channel_request(
+							&mapped, SAFEDMA_FROM_CARD, cases[i].offset,
+							cases[i].card_offset, cases[i].bytes)),
 			     cases[i].errnum, cases[i].code);
 		assert_figures(cases[i].asked, cases[i].allowed);
 	}
-	assert_int_equal(lane_counters(lane.card).pieces, pieces);
-	lane_move(&lane, SAFEDMA_FROM_CARD, BYTES - 1, WINDOW_BYTES - 1, 1);
+	assert_int_equal(card_counters_get(mapped.card).pieces, pieces);
+	mapped_channel_move(&mapped, SAFEDMA_FROM_CARD, BYTES - 1, WINDOW_BYTES - 1, 1);
 }
 
 static void a_transfer_must_keep_the_channels_alignment(void)
 {
-	struct lane lane = lane_open("sim", SIM_CHANNEL_ALIGNED, memory_new(BYTES) + 8, PAGE,
-				     SAFEDMA_BOTH_WAYS);
+	struct mapped_channel mapped = mapped_channel_open(
+		"sim", SIM_CHANNEL_ALIGNED, memory_new(BYTES) + 8, PAGE, SAFEDMA_BOTH_WAYS);
 
-	assert_fails(lane_run(&lane, lane_request(&lane, SAFEDMA_TO_CARD, 0, 0, 64)), EINVAL,
-		     SAFEDMA_CODE_HOST_ALIGNMENT);
+	assert_fails(mapped_channel_run(&mapped,
+					mapped_channel_request(&mapped, SAFEDMA_TO_CARD, 0, 0, 64)),
+		     EINVAL, SAFEDMA_CODE_HOST_ALIGNMENT);
 	assert_figures(8, 64);
-	assert_fails(lane_run(&lane, lane_request(&lane, SAFEDMA_TO_CARD, 56, 65, 64)), EINVAL,
-		     SAFEDMA_CODE_CARD_ALIGNMENT);
+	assert_fails(mapped_channel_run(
+			     &mapped, mapped_channel_request(&mapped, SAFEDMA_TO_CARD, 56, 65, 64)),
+		     EINVAL, SAFEDMA_CODE_CARD_ALIGNMENT);
 	assert_figures(65, 64);
-	assert_fails(lane_run(&lane, lane_request(&lane, SAFEDMA_TO_CARD, 56, 64, 63)), EINVAL,
-		     SAFEDMA_CODE_LENGTH_ALIGNMENT);
+	assert_fails(mapped_channel_run(
+			     &mapped, mapped_channel_request(&mapped, SAFEDMA_TO_CARD, 56, 64, 63)),
+		     EINVAL, SAFEDMA_CODE_LENGTH_ALIGNMENT);
 	assert_figures(63, 64);
-	lane_move(&lane, SAFEDMA_TO_CARD, 56, 64, 64);
+	mapped_channel_move(&mapped, SAFEDMA_TO_CARD, 56, 64, 64);
 }
 
 static void a_card_gets_only_the_directions_that_were_asked_for(void)
 {
 	uint8_t *data = memory_new(BYTES);
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_TO_CARD);
-	struct lane source = lane_open("sim", SIM_CHANNEL_SOURCE, NULL, 0, 0);
-	struct safedma_request request = lane_request(&lane, SAFEDMA_TO_CARD, 0, 0, 1);
+	struct mapped_channel mapped =
+		mapped_channel_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_TO_CARD);
+	struct mapped_channel source = mapped_channel_open("sim", SIM_CHANNEL_SOURCE, NULL, 0, 0);
+	struct safedma_request request = mapped_channel_request(&mapped, SAFEDMA_TO_CARD, 0, 0, 1);
 	struct safedma_mapping *mapping;
 
-	assert_fails(safedma_mapping_new(lane.card, lane.region, SAFEDMA_BOTH_WAYS, &mapping),
+	assert_fails(safedma_mapping_new(mapped.card, mapped.region, SAFEDMA_BOTH_WAYS, &mapping),
 		     EACCES, SAFEDMA_CODE_DIRECTION_DENIED);
-	assert_fails(lane_run(&lane, lane_request(&lane, SAFEDMA_FROM_CARD, 0, 0, 1)), EACCES,
-		     SAFEDMA_CODE_DIRECTION_DENIED);
+	assert_fails(mapped_channel_run(
+			     &mapped, mapped_channel_request(&mapped, SAFEDMA_FROM_CARD, 0, 0, 1)),
+		     EACCES, SAFEDMA_CODE_DIRECTION_DENIED);
 	assert_figures(SAFEDMA_FROM_CARD, SAFEDMA_TO_CARD);
-	assert_fails(lane_run(&lane, lane_request(&lane, SAFEDMA_BOTH_WAYS, 0, 0, 1)), EINVAL,
-		     SAFEDMA_CODE_BAD_DIRECTION);
+	assert_fails(mapped_channel_run(
+			     &mapped, mapped_channel_request(&mapped, SAFEDMA_BOTH_WAYS, 0, 0, 1)),
+		     EINVAL, SAFEDMA_CODE_BAD_DIRECTION);
 	assert_fails(pin(data, BYTES, 0, 0), EINVAL, SAFEDMA_CODE_BAD_DIRECTION);
 	request.window = SIM_WINDOW_ROM;
-	assert_fails(lane_run(&lane, request), EACCES, SAFEDMA_CODE_DIRECTION_DENIED);
+	assert_fails(mapped_channel_run(&mapped, request), EACCES, SAFEDMA_CODE_DIRECTION_DENIED);
 	request.window = SIM_NR_WINDOWS;
-	assert_fails(lane_run(&lane, request), ENOENT, SAFEDMA_CODE_NO_WINDOW);
-	assert_fails(lane_oneshot(&source, SAFEDMA_TO_CARD, data, 0, 1), EACCES,
+	assert_fails(mapped_channel_run(&mapped, request), ENOENT, SAFEDMA_CODE_NO_WINDOW);
+	assert_fails(mapped_channel_oneshot(&source, SAFEDMA_TO_CARD, data, 0, 1), EACCES,
 		     SAFEDMA_CODE_DIRECTION_DENIED);
-	assert_fails(lane_oneshot(&source, SAFEDMA_FROM_CARD, data, 1, 1), EINVAL,
+	assert_fails(mapped_channel_oneshot(&source, SAFEDMA_FROM_CARD, data, 1, 1), EINVAL,
 		     SAFEDMA_CODE_STREAM_ADDRESS);
 }
 
@@ -173,11 +181,11 @@ static void a_partial_pin_names_the_offset_and_undoes_its_charge(void)
 static void a_one_shot_names_a_hole_by_its_offset_in_the_whole_range(void)
 {
 	const uint64_t flaw = 9 * MIB + PAGE, bytes = 12 * MIB;
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+	struct mapped_channel mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
 	uint8_t *data = memory_new(bytes);
 
 	assert_int_equal(munmap(data + flaw, PAGE), 0);
-	assert_fails(lane_oneshot(&lane, SAFEDMA_FROM_CARD, data, 0, bytes), EFAULT,
+	assert_fails(mapped_channel_oneshot(&mapped, SAFEDMA_FROM_CARD, data, 0, bytes), EFAULT,
 		     SAFEDMA_CODE_HOLE);
 	assert_figures(bytes, flaw);
 	assert_eventually(guest_pinned_pages() == 0);

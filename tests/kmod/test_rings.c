@@ -4,7 +4,7 @@
 #include <poll.h>
 
 #include "child.h"
-#include "lane.h"
+#include "mapped_channel.h"
 #include "watch.h"
 
 #define WIDTH 64
@@ -17,7 +17,7 @@
 #define REGION_BYTES (FIRST_SLOT + SLOTS * SLOT_STRIDE)
 
 struct stream {
-	struct lane lane;
+	struct mapped_channel mapped;
 	struct safedma_ring_options options;
 	struct safedma_ring *ring;
 };
@@ -36,8 +36,9 @@ static struct stream stream_prepare(uint32_t direction, const char *rate)
 {
 	const uint32_t channel =
 		direction == SAFEDMA_TO_CARD ? SIM_CHANNEL_SINK : SIM_CHANNEL_SOURCE;
-	struct stream stream = { .lane = lane_open("sim", channel, memory_new(REGION_BYTES),
-						   REGION_BYTES, direction) };
+	struct stream stream = { .mapped = mapped_channel_open("sim", channel,
+							       memory_new(REGION_BYTES),
+							       REGION_BYTES, direction) };
 
 	sim_set("frame_width", "64");
 	sim_set("frame_height", "48");
@@ -45,7 +46,7 @@ static struct stream stream_prepare(uint32_t direction, const char *rate)
 	stream.options = (struct safedma_ring_options){
 		.size = sizeof(stream.options),
 		.direction = direction,
-		.mapping = stream.lane.mapping,
+		.mapping = stream.mapped.mapping,
 		.offset = FIRST_SLOT,
 		.slot_bytes = SLOT_BYTES,
 		.slot_stride = SLOT_STRIDE,
@@ -58,7 +59,7 @@ static struct stream stream_start(uint32_t direction, const char *rate)
 {
 	struct stream stream = stream_prepare(direction, rate);
 
-	assert_succeeds(safedma_ring_new(stream.lane.channel, &stream.options, &stream.ring));
+	assert_succeeds(safedma_ring_new(stream.mapped.channel, &stream.options, &stream.ring));
 	return stream;
 }
 
@@ -220,7 +221,7 @@ static void poll_tells_of_a_slot_in_either_direction(void)
 static int ring_try(const struct stream *stream, struct safedma_ring_options options)
 {
 	struct safedma_ring *ring;
-	int ret = safedma_ring_new(stream->lane.channel, &options, &ring);
+	int ret = safedma_ring_new(stream->mapped.channel, &options, &ring);
 
 	safedma_ring_free(ring);
 	return ret;
@@ -242,12 +243,14 @@ static void a_ring_must_fit_its_region_and_its_channel(void)
 	assert_fails(ring_try(&stream, options), ERANGE, SAFEDMA_CODE_PAST_SLOT);
 
 	assert_succeeds(ring_try(&stream, stream.options));
-	assert_succeeds(safedma_ring_new(stream.lane.channel, &stream.options, &stream.ring));
+	assert_succeeds(safedma_ring_new(stream.mapped.channel, &stream.options, &stream.ring));
 	assert_fails(ring_try(&stream, stream.options), EBUSY, SAFEDMA_CODE_CHANNEL_IN_USE);
-	assert_fails(lane_run(&stream.lane, lane_request(&stream.lane, SAFEDMA_FROM_CARD, 0, 0, 1)),
+	assert_fails(mapped_channel_run(
+			     &stream.mapped,
+			     mapped_channel_request(&stream.mapped, SAFEDMA_FROM_CARD, 0, 0, 1)),
 		     EBUSY, SAFEDMA_CODE_CHANNEL_IN_USE);
-	assert_succeeds(safedma_channel_claim(stream.lane.card, SIM_CHANNEL_DMA0, 0, PATIENCE_NS,
-					      &stream.lane.channel));
+	assert_succeeds(safedma_channel_claim(stream.mapped.card, SIM_CHANNEL_DMA0, 0, PATIENCE_NS,
+					      &stream.mapped.channel));
 	assert_fails(ring_try(&stream, stream.options), EOPNOTSUPP, SAFEDMA_CODE_CHANNEL_UNSUITED);
 }
 
@@ -308,7 +311,7 @@ static void a_refused_one_shot_leaves_the_ring_alone(void)
 
 	sim_set("fault", "never-completes");
 	frame_send(&stream, 0);
-	assert_fails(lane_oneshot(&stream.lane, SAFEDMA_TO_CARD, data, 0, PAGE), EBUSY,
+	assert_fails(mapped_channel_oneshot(&stream.mapped, SAFEDMA_TO_CARD, data, 0, PAGE), EBUSY,
 		     SAFEDMA_CODE_CHANNEL_IN_USE);
 	/* Time for a stop, if one was started. */
 	usleep(200000);
@@ -324,7 +327,7 @@ static void a_ring_that_cannot_be_stopped_keeps_its_pages_until_a_reset(void)
 	sim_set("fault", SIM_UNSTOPPABLE);
 	stream = stream_start(SAFEDMA_FROM_CARD, "0");
 	safedma_ring_free(stream.ring);
-	lane_close(&stream.lane);
+	mapped_channel_close(&stream.mapped);
 	assert_int_equal(subject_status(&subject_sim).state, SAFEDMA_CARD_QUARANTINED);
 	assert_int_equal(guest_pinned_pages(), howmany(REGION_BYTES, PAGE));
 	sim_let_go();
@@ -344,7 +347,7 @@ static void a_reset_and_an_unbind_each_end_a_ring_with_their_cause(void)
 		     SAFEDMA_CODE_CARD_RESET);
 	safedma_ring_free(stream.ring);
 
-	assert_succeeds(safedma_ring_new(stream.lane.channel, &stream.options, &stream.ring));
+	assert_succeeds(safedma_ring_new(stream.mapped.channel, &stream.options, &stream.ring));
 	subject_unbind(&subject_sim);
 	assert_fails(safedma_ring_take(stream.ring, PATIENCE_NS, &slot), ENODEV,
 		     SAFEDMA_CODE_CARD_GONE);

@@ -4,7 +4,7 @@
 // timeout: 3600
 /* Large transfers are exact from every kind of memory: 1 GiB under `make test-full`. */
 #include "child.h"
-#include "lane.h"
+#include "mapped_channel.h"
 
 #define PROCESSES 4
 #define READ_WRITE (PROT_READ | PROT_WRITE)
@@ -23,18 +23,19 @@ static void memory_spoil(uint8_t *data, size_t bytes)
 static void round_trips_run(uint8_t *data, uint64_t seed)
 {
 	const size_t bytes = round_trip_bytes();
-	struct lane lane = lane_open("nvme", 0, data, bytes, SAFEDMA_BOTH_WAYS);
+	struct mapped_channel mapped =
+		mapped_channel_open("nvme", 0, data, bytes, SAFEDMA_BOTH_WAYS);
 
 	pattern_fill(data, bytes, seed);
-	lane_move(&lane, SAFEDMA_TO_CARD, 0, 0, bytes);
+	mapped_channel_move(&mapped, SAFEDMA_TO_CARD, 0, 0, bytes);
 	memory_spoil(data, bytes);
-	assert_succeeds(lane_oneshot(&lane, SAFEDMA_FROM_CARD, data, 0, bytes));
+	assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_FROM_CARD, data, 0, bytes));
 	assert_true(pattern_holds(data, bytes, seed));
 
 	pattern_fill(data, bytes, seed + 1);
-	assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, bytes));
+	assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data, 0, bytes));
 	memory_spoil(data, bytes);
-	lane_move(&lane, SAFEDMA_FROM_CARD, 0, 0, bytes);
+	mapped_channel_move(&mapped, SAFEDMA_FROM_CARD, 0, 0, bytes);
 	assert_true(pattern_holds(data, bytes, seed + 1));
 }
 
@@ -71,14 +72,15 @@ static void process_run(unsigned int index)
 	const uint64_t base = index * round_trip_bytes();
 	const uint64_t seed = 50 + index * PROCESSES;
 	uint8_t *data = memory_new(part);
-	struct lane lane = lane_open("nvme", index, data, part, SAFEDMA_BOTH_WAYS);
+	struct mapped_channel mapped =
+		mapped_channel_open("nvme", index, data, part, SAFEDMA_BOTH_WAYS);
 
 	for (unsigned int i = 0; i < PROCESSES; i++) {
 		pattern_fill(data, part, seed + i);
-		lane_move(&lane, SAFEDMA_TO_CARD, 0, base + i * part, part);
+		mapped_channel_move(&mapped, SAFEDMA_TO_CARD, 0, base + i * part, part);
 	}
 	for (unsigned int i = 0; i < PROCESSES; i++) {
-		lane_move(&lane, SAFEDMA_FROM_CARD, 0, base + i * part, part);
+		mapped_channel_move(&mapped, SAFEDMA_FROM_CARD, 0, base + i * part, part);
 		assert_true(pattern_holds(data, part, seed + i));
 	}
 	_exit(0);

@@ -12,14 +12,14 @@
 #include <sys/uio.h>
 
 #include "child.h"
-#include "lane.h"
+#include "mapped_channel.h"
 #include "page_trap.h"
 
 #define SEED 5
 #define FUSE_FILE "/tmp/stalling"
 
 struct stall {
-	struct lane lane;
+	struct mapped_channel mapped;
 	struct safedma_channel *channel;
 	uint8_t *page;
 	bool one_shot;
@@ -34,8 +34,9 @@ static void *stall_pin(void *context)
 	struct safedma_region *region;
 
 	if (stall->one_shot)
-		stall->outcome = lane_oneshot(&(struct lane){ .channel = stall->channel },
-					      SAFEDMA_TO_CARD, stall->page, PAGE, PAGE);
+		stall->outcome = mapped_channel_oneshot(
+			&(struct mapped_channel){ .channel = stall->channel }, SAFEDMA_TO_CARD,
+			stall->page, PAGE, PAGE);
 	else
 		stall->outcome = safedma_region_new(stall->page, PAGE, SAFEDMA_TO_CARD, 0, &region);
 	stall->over = true;
@@ -44,8 +45,9 @@ static void *stall_pin(void *context)
 
 static void stall_start(struct stall *stall)
 {
-	stall->lane = lane_open("sim", SIM_CHANNEL_DMA0, memory_new(PAGE), PAGE, SAFEDMA_BOTH_WAYS);
-	assert_succeeds(safedma_channel_claim(stall->lane.card, SIM_CHANNEL_DMA1, 0, PATIENCE_NS,
+	stall->mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, memory_new(PAGE), PAGE,
+					    SAFEDMA_BOTH_WAYS);
+	assert_succeeds(safedma_channel_claim(stall->mapped.card, SIM_CHANNEL_DMA1, 0, PATIENCE_NS,
 					      &stall->channel));
 	assert_int_equal(pthread_create(&stall->thread, NULL, stall_pin, stall), 0);
 }
@@ -53,20 +55,21 @@ static void stall_start(struct stall *stall)
 /* It maps no memory: on 6.1 the fault holds mmap_lock, and mmap() would wait for any driver. */
 static void other_calls_go_on(const struct stall *stall)
 {
-	uint8_t *data = safedma_region_data(stall->lane.region);
-	struct lane lane = { .card = stall->lane.card };
+	uint8_t *data = safedma_region_data(stall->mapped.region);
+	struct mapped_channel mapped = { .card = stall->mapped.card };
 
-	assert_succeeds(safedma_channel_claim(lane.card, SIM_CHANNEL_DMA2, 0, 0, &lane.channel));
-	assert_succeeds(safedma_region_new(data, PAGE, SAFEDMA_BOTH_WAYS, 0, &lane.region));
 	assert_succeeds(
-		safedma_mapping_new(lane.card, lane.region, SAFEDMA_BOTH_WAYS, &lane.mapping));
+		safedma_channel_claim(mapped.card, SIM_CHANNEL_DMA2, 0, 0, &mapped.channel));
+	assert_succeeds(safedma_region_new(data, PAGE, SAFEDMA_BOTH_WAYS, 0, &mapped.region));
+	assert_succeeds(safedma_mapping_new(mapped.card, mapped.region, SAFEDMA_BOTH_WAYS,
+					    &mapped.mapping));
 	pattern_fill(data, PAGE, SEED);
-	assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, PAGE));
+	assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data, 0, PAGE));
 	memset(data, 0, PAGE);
-	lane_move(&lane, SAFEDMA_FROM_CARD, 0, 0, PAGE);
+	mapped_channel_move(&mapped, SAFEDMA_FROM_CARD, 0, 0, PAGE);
 	assert_true(pattern_holds(data, PAGE, SEED));
-	lane.card = NULL;
-	lane_close(&lane);
+	mapped.card = NULL;
+	mapped_channel_close(&mapped);
 	assert_succeeds(safedma_card_reset(subject_sim.device));
 	assert_false(stall->over);
 }
@@ -182,7 +185,7 @@ static void a_slice_whose_release_is_stalled_by_fuse_stays_counted(void)
 	volatile bool *asked = child_flag_new(), *may_answer = child_flag_new();
 	uint8_t *page = fuse_map(FUSE_WRITE, asked, may_answer), *data = memory_new(PAGE);
 	const struct safedma_card_counters before = subject_counters(&subject_sim);
-	struct lane lane;
+	struct mapped_channel mapped;
 	pid_t owner, syncer, writer;
 
 	/* The kernel may write the page back unasked, and that must not stall the pin itself. */
@@ -190,8 +193,8 @@ static void a_slice_whose_release_is_stalled_by_fuse_stays_counted(void)
 	subject_sim.hold(true);
 	owner = child_fork();
 	if (!owner) {
-		lane = lane_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
-		_exit(lane_oneshot(&lane, SAFEDMA_FROM_CARD, page, 0, PAGE));
+		mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+		_exit(mapped_channel_oneshot(&mapped, SAFEDMA_FROM_CARD, page, 0, PAGE));
 	}
 	assert_eventually(subject_counters(&subject_sim).pieces > before.pieces);
 	*may_answer = false;
@@ -212,12 +215,13 @@ static void a_slice_whose_release_is_stalled_by_fuse_stays_counted(void)
 	assert_eventually(subject_counters(&subject_sim).stops > before.stops);
 	sim_let_go();
 
-	lane = lane_open("sim", SIM_CHANNEL_DMA1, NULL, 0, 0);
-	assert_succeeds(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, PAGE));
+	mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA1, NULL, 0, 0);
+	assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data, 0, PAGE));
 	guest_set("safedma", "max_oneshots", "1");
-	assert_eventually(lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, PAGE) == -EDQUOT);
+	assert_eventually(mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data, 0, PAGE) ==
+			  -EDQUOT);
 	*may_answer = true;
-	assert_eventually(!lane_oneshot(&lane, SAFEDMA_TO_CARD, data, 0, PAGE));
+	assert_eventually(!mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data, 0, PAGE));
 	guest_restore_parameters();
 	child_expect_success(syncer);
 	child_expect_success(writer);

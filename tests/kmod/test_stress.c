@@ -15,7 +15,7 @@
 
 #include "child.h"
 #include "lib/seed.h"
-#include "story.h"
+#include "ioctl_sequence.h"
 
 #define CARD "/dev/safedma/card0"
 #define MEDDLERS 2
@@ -35,7 +35,7 @@
 static struct {
 	atomic_ulong granted;
 	atomic_ulong refused;
-} * calls;
+} * tally;
 
 static void errno_check(int errnum)
 {
@@ -53,27 +53,27 @@ static void errno_check(int errnum)
 }
 
 /* Bends a call that would work: to a short wait, often to other figures, sometimes to nonsense. */
-static void call_bend(union call *call, const struct step *step, struct story *story,
+static void call_bend(union call *call, const struct step *step, struct ioctl_sequence *calls,
 		      unsigned int *seed)
 {
 	static const uint32_t odd[] = { 0, 1, 2, 3, 7, 64, 4095, 4097, INT32_MAX, UINT32_MAX };
 	const uint64_t bytes = SIM_WORD_BYTES * (1 + seed_below(seed, DATA_BYTES / SIM_WORD_BYTES));
 	const size_t words = (step->size - sizeof(call->header)) / sizeof(uint32_t);
 
-	story->spec.length = bytes;
-	story->spec.direction = SAFEDMA_TO_CARD + seed_below(seed, 2);
-	story->spec.timeout_ms = 1 + seed_below(seed, 50);
+	calls->spec.length = bytes;
+	calls->spec.direction = SAFEDMA_TO_CARD + seed_below(seed, 2);
+	calls->spec.timeout_ms = 1 + seed_below(seed, 50);
 	if (step->request == SAFEDMA_IOC_REGION_CREATE) {
 		call->region.length = DATA_BYTES;
 		call->region.directions = SAFEDMA_BOTH_WAYS;
 	} else if (step->request == SAFEDMA_IOC_MAPPING_CREATE) {
 		call->mapping.directions = SAFEDMA_BOTH_WAYS;
 	} else if (step->request == SAFEDMA_IOC_RING_CREATE) {
-		call->ring.direction = story->spec.direction;
+		call->ring.direction = calls->spec.direction;
 		call->ring.slots += seed_below(seed, 8);
 	} else if (step->request == SAFEDMA_IOC_ONESHOT) {
 		call->oneshot.length = bytes;
-		call->oneshot.timeout_ms = story->spec.timeout_ms;
+		call->oneshot.timeout_ms = calls->spec.timeout_ms;
 	} else if (step->request == SAFEDMA_IOC_REAP) {
 		call->reap.wait_ms = seed_below(seed, 5);
 	} else if (step->request == SAFEDMA_IOC_CHANNEL_CLAIM) {
@@ -88,28 +88,29 @@ static void call_bend(union call *call, const struct step *step, struct story *s
 		       &seed_pick(seed, odd), sizeof(uint32_t));
 }
 
-static void meddle_with_call(struct story *story, const struct step *step, unsigned int *seed)
+static void meddle_with_call(struct ioctl_sequence *calls, const struct step *step,
+			     unsigned int *seed)
 {
 	union call call;
 
-	call_fill(&call, step, story);
-	call_bend(&call, step, story, seed);
-	if (!ioctl(story->fd, step->request, &call)) {
+	call_fill(&call, step, calls);
+	call_bend(&call, step, calls, seed);
+	if (!ioctl(calls->fd, step->request, &call)) {
 		assert_int_equal(call.header.result.code, SAFEDMA_CODE_OK);
-		story_note(story, step, &call);
-		calls->granted++;
+		ioctl_sequence_note(calls, step, &call);
+		tally->granted++;
 		return;
 	}
-	calls->refused++;
+	tally->refused++;
 	errno_check(errno);
 	assert_int_equal(call.header.result.error, errno);
 }
 
 /* Leaves a piece open as often as not, for the close to find. */
-static void meddle_with_library(const struct story *story, unsigned int *seed)
+static void meddle_with_library(const struct ioctl_sequence *calls, unsigned int *seed)
 {
 	static const unsigned long endings[] = { SIM_IOC_END, SIM_IOC_CANCEL, SIM_IOC_UNMAP };
-	struct sim_ioc map = { .address = (uintptr_t)story->data,
+	struct sim_ioc map = { .address = (uintptr_t)calls->data,
 			       .length = DATA_BYTES,
 			       .directions = SAFEDMA_BOTH_WAYS };
 	struct sim_ioc piece = { .length = DATA_BYTES,
@@ -125,9 +126,9 @@ static void meddle_with_library(const struct story *story, unsigned int *seed)
 	close(fd);
 }
 
-static void meddle_with_process(const struct story *story, unsigned int *seed)
+static void meddle_with_process(const struct ioctl_sequence *calls, unsigned int *seed)
 {
-	uint8_t *page = story->data + PAGE * seed_below(seed, DATA_BYTES / PAGE);
+	uint8_t *page = calls->data + PAGE * seed_below(seed, DATA_BYTES / PAGE);
 	int fd;
 
 	switch (seed_below(seed, 5)) {
@@ -146,18 +147,18 @@ static void meddle_with_process(const struct story *story, unsigned int *seed)
 		}
 		break;
 	case 3:
-		meddle_with_library(story, seed);
+		meddle_with_library(calls, seed);
 		break;
 	default:
 		/* Closes the file under the other thread's feet. */
 		fd = open(CARD, O_RDWR | O_CLOEXEC);
-		if (fd >= 0 && dup2(fd, story->fd) >= 0)
+		if (fd >= 0 && dup2(fd, calls->fd) >= 0)
 			close(fd);
 	}
 }
 
 struct meddler {
-	struct story story;
+	struct ioctl_sequence calls;
 	unsigned int seed;
 };
 
@@ -166,13 +167,13 @@ static void *meddler_thread(void *context)
 	struct meddler *meddler = context;
 	unsigned int *seed = &meddler->seed;
 
-	/* Mostly in the story's order, or few calls would get far. */
+	/* Mostly in the ioctl sequence's order, or few calls would get far. */
 	for (size_t next = 0;; next++) {
 		if (!seed_below(seed, 8))
 			next = seed_below(seed, STEPS);
 		if (!seed_below(seed, 16))
-			meddle_with_process(&meddler->story, seed);
-		meddle_with_call(&meddler->story, &steps[next % STEPS], seed);
+			meddle_with_process(&meddler->calls, seed);
+		meddle_with_call(&meddler->calls, &steps[next % STEPS], seed);
 		usleep(seed_below(seed, 4000));
 	}
 	return NULL;
@@ -180,7 +181,7 @@ static void *meddler_thread(void *context)
 
 static pid_t meddler_start(unsigned int seed)
 {
-	struct story story = { .fd = -1 };
+	struct ioctl_sequence calls = { .fd = -1 };
 	struct meddler meddlers[THREADS];
 	const pid_t child = child_fork();
 	pthread_t thread;
@@ -189,10 +190,10 @@ static pid_t meddler_start(unsigned int seed)
 		return child;
 	signal(SIGCHLD, SIG_IGN);
 	assert_int_equal(setpriority(PRIO_PROCESS, 0, MEDDLER_NICENESS), 0);
-	assert_eventually((story.fd = open(CARD, O_RDWR | O_CLOEXEC)) >= 0);
-	story.data = memory_new(DATA_BYTES);
+	assert_eventually((calls.fd = open(CARD, O_RDWR | O_CLOEXEC)) >= 0);
+	calls.data = memory_new(DATA_BYTES);
 	for (int i = 0; i < THREADS; i++) {
-		meddlers[i] = (struct meddler){ story, (unsigned int)rand_r(&seed) };
+		meddlers[i] = (struct meddler){ calls, (unsigned int)rand_r(&seed) };
 		assert_int_equal(pthread_create(&thread, NULL, meddler_thread, &meddlers[i]), 0);
 	}
 	for (;;)
@@ -326,7 +327,7 @@ static void chaos_leaves_no_pin_and_a_working_card(void **state __maybe_unused)
 	struct safedma_events *events;
 	pid_t meddlers[MEDDLERS];
 
-	calls = (void *)memory_map(-1, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS);
+	tally = (void *)memory_map(-1, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS);
 	assert_succeeds(safedma_events_open(&events));
 	sim_set("piece_ms", "20");
 	subject_rebind_with(&subject_sim, "drain_ms", "10");
@@ -355,8 +356,8 @@ static void chaos_leaves_no_pin_and_a_working_card(void **state __maybe_unused)
 	hits += hits_count(events);
 	print_message(
 		"# in %llu s, %lu of %lu kills hit a transfer; %lu calls were granted, %lu refused\n",
-		(monotonic_ns() - start) / NS_PER_S, hits, kills, calls->granted, calls->refused);
-	assert_true(calls->granted > 0 && calls->refused > 0);
+		(monotonic_ns() - start) / NS_PER_S, hits, kills, tally->granted, tally->refused);
+	assert_true(tally->granted > 0 && tally->refused > 0);
 	assert_int_equal(sim_counter("violations"), 0);
 	subject_assert_works(&subject_sim);
 	safedma_events_close(events);

@@ -5,8 +5,8 @@
 #include <fcntl.h>
 
 #include "child.h"
-#include "flight.h"
-#include "lane.h"
+#include "marked_read.h"
+#include "mapped_channel.h"
 #include "watch.h"
 
 /* Makes both cards newer than the veto, and has devices suspended strictly in turn. */
@@ -32,51 +32,52 @@ static void suspend_and_resume(void)
 	assert_int_equal(guest_try_write("freeze", "/sys/power/state"), -EBUSY);
 }
 
-static void suspend_in_flight(struct flight *flight, enum safedma_event_type rung)
+static void suspend_in_flight(struct marked_read *marked, enum safedma_event_type rung)
 {
-	flight_start(flight);
+	marked_read_start(marked);
 	suspend_and_resume();
-	flight_expect(flight, ECONNRESET, SAFEDMA_CODE_SUSPENDED);
+	marked_read_expect(marked, ECONNRESET, SAFEDMA_CODE_SUSPENDED);
 	assert_int_equal(watch_expect(rung).code, SAFEDMA_CODE_SUSPENDED);
-	assert_int_equal(subject_status(flight->subject).state, SAFEDMA_CARD_READY);
-	assert_true(flight_is_untouched(flight));
+	assert_int_equal(subject_status(marked->subject).state, SAFEDMA_CARD_READY);
+	assert_true(marked_read_is_untouched(marked));
 
-	flight->subject->mend();
-	assert_int_equal(flight_try_submit(flight), 0);
-	flight_expect(flight, 0, SAFEDMA_CODE_OK);
-	assert_true(flight_has_landed(flight));
+	marked->subject->mend();
+	assert_int_equal(marked_read_try_submit(marked), 0);
+	marked_read_expect(marked, 0, SAFEDMA_CODE_OK);
+	assert_true(marked_read_has_landed(marked));
 }
 
 static void test_transfer_is_stopped_and_can_be_tried_again(void **state)
 {
 	subject_sim.hold(true);
-	suspend_in_flight(flight_new(&subject_sim, test_channel(state)),
+	suspend_in_flight(marked_read_new(&subject_sim, test_channel(state)),
 			  SAFEDMA_EVENT_TYPE_STOPPED);
 }
 
 static void test_card_that_will_not_stop_is_reset(void **state)
 {
 	sim_set("fault", "never-completes,stop-fails");
-	suspend_in_flight(flight_new(&subject_sim, test_channel(state)), SAFEDMA_EVENT_TYPE_RESET);
+	suspend_in_flight(marked_read_new(&subject_sim, test_channel(state)),
+			  SAFEDMA_EVENT_TYPE_RESET);
 }
 
 static void test_resume_does_not_end_a_quarantine(void **state)
 {
-	struct flight *flight = flight_new(&subject_sim, test_channel(state));
+	struct marked_read *marked = marked_read_new(&subject_sim, test_channel(state));
 
 	sim_set("fault", SIM_UNSTOPPABLE);
-	flight_start(flight);
+	marked_read_start(marked);
 	suspend_and_resume();
-	flight_expect(flight, ENOTRECOVERABLE, SAFEDMA_CODE_QUARANTINED);
-	flight_end_all();
+	marked_read_expect(marked, ENOTRECOVERABLE, SAFEDMA_CODE_QUARANTINED);
+	marked_read_end_all();
 	assert_int_equal(subject_status(&subject_sim).state, SAFEDMA_CARD_QUARANTINED);
-	assert_int_equal(guest_pinned_pages(), FLIGHT_PAGES);
+	assert_int_equal(guest_pinned_pages(), MARKED_READ_PAGES);
 }
 
 static void test_pci_card_is_stopped_and_restored(void **state __maybe_unused)
 {
 	subject_nvme.hold(true);
-	suspend_in_flight(flight_new(&subject_nvme, 0), SAFEDMA_EVENT_TYPE_STOPPED);
+	suspend_in_flight(marked_read_new(&subject_nvme, 0), SAFEDMA_EVENT_TYPE_STOPPED);
 }
 
 /* If the reader did not freeze, the suspend would fail before it had reached any card. */

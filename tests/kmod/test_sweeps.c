@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
-#include "letter.h"
-#include "story.h"
+#include "netlink_request.h"
+#include "ioctl_sequence.h"
 #include "sweep.h"
 #include "watch.h"
 
@@ -15,18 +15,18 @@
 #define EVENTS_DROPPED "/sys/class/safedma/control/events_dropped"
 #define MESSAGE_CACHE "/sys/kernel/slab/skbuff_head_cache/failslab"
 
-static int step_take(struct story *story, const struct step *step, bool faulty)
+static int step_take(struct ioctl_sequence *calls, const struct step *step, bool faulty)
 {
 	union call call;
 	int errnum;
 
-	call_fill(&call, step, story);
+	call_fill(&call, step, calls);
 	if (faulty)
 		sweep_arm();
-	errnum = ioctl(story->fd, step->request, &call) ? errno : 0;
+	errnum = ioctl(calls->fd, step->request, &call) ? errno : 0;
 	if (faulty)
 		sweep_judge(errnum);
-	story_note(story, step, &call);
+	ioctl_sequence_note(calls, step, &call);
 	return errnum;
 }
 
@@ -34,27 +34,27 @@ static int step_take(struct story *story, const struct step *step, bool faulty)
 static void ioctl_attempt(const void *what)
 {
 	const struct step *faulty = what;
-	struct story story = story_new();
+	struct ioctl_sequence calls = ioctl_sequence_new();
 
 	for (const struct step *step = steps; step < faulty; step++)
-		assert_int_equal(step_take(&story, step, false), 0);
-	if (step_take(&story, faulty, true) == ENOMEM)
-		assert_int_equal(step_take(&story, faulty, false), 0);
-	story_end(&story);
+		assert_int_equal(step_take(&calls, step, false), 0);
+	if (step_take(&calls, faulty, true) == ENOMEM)
+		assert_int_equal(step_take(&calls, faulty, false), 0);
+	ioctl_sequence_end(&calls);
 }
 
-static bool story_fits_the_limits(void)
+static bool ioctl_sequence_fits_the_limits(void)
 {
-	struct story story = story_new();
-	int errnum = story.fd < 0 ? EDQUOT : 0;
+	struct ioctl_sequence calls = ioctl_sequence_new();
+	int errnum = calls.fd < 0 ? EDQUOT : 0;
 
 	for (const struct step *step = steps; !errnum && step < steps + STEPS; step++)
-		errnum = step_take(&story, step, false);
-	story_end(&story);
+		errnum = step_take(&calls, step, false);
+	ioctl_sequence_end(&calls);
 	return !errnum;
 }
 
-/* The story needs one of each kind of object, so a limit of one leaves no room for a lost charge. */
+/* The calls need one object of each kind, so a limit of one leaves no room for a lost charge. */
 static void assert_nothing_is_charged(void)
 {
 	static const char *const limits[] = { "max_files", "max_regions", "max_mappings",
@@ -62,7 +62,7 @@ static void assert_nothing_is_charged(void)
 
 	for (size_t i = 0; i < ARRAY_SIZE(limits); i++)
 		guest_set("safedma", limits[i], "1");
-	assert_eventually(story_fits_the_limits());
+	assert_eventually(ioctl_sequence_fits_the_limits());
 	guest_restore_parameters();
 }
 
@@ -93,21 +93,22 @@ static void opening_survives_each_fault(void **state __maybe_unused)
 	sweep(open_attempt, "/dev/safedma/card0");
 }
 
-static void one_shot_attempt(const void *lane)
+static void one_shot_attempt(const void *mapped)
 {
 	static uint8_t *data;
 
 	data = data ?: memory_new_huge(SLICE_BYTES + PAGE);
 	sweep_arm();
-	sweep_judge(-lane_oneshot(lane, SAFEDMA_FROM_CARD, data, 0, SLICE_BYTES + PAGE));
+	sweep_judge(
+		-mapped_channel_oneshot(mapped, SAFEDMA_FROM_CARD, data, 0, SLICE_BYTES + PAGE));
 }
 
 static void a_one_shot_of_two_slices_survives_each_fault(void **state __maybe_unused)
 {
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+	struct mapped_channel mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
 
-	sweep(one_shot_attempt, &lane);
-	lane_close(&lane);
+	sweep(one_shot_attempt, &mapped);
+	mapped_channel_close(&mapped);
 	assert_nothing_is_charged();
 }
 
@@ -127,25 +128,25 @@ static void ring_attempt(const void *what)
 
 static void a_ring_goes_on_after_each_fault(void **state __maybe_unused)
 {
-	struct lane lane =
-		lane_open("sim", SIM_CHANNEL_FIXED, memory_new(PAGE), PAGE, SAFEDMA_FROM_CARD);
+	struct mapped_channel mapped = mapped_channel_open(
+		"sim", SIM_CHANNEL_FIXED, memory_new(PAGE), PAGE, SAFEDMA_FROM_CARD);
 	struct safedma_ring *ring;
 
-	ring = lane_ring_new(&lane, 1);
+	ring = mapped_channel_ring_new(&mapped, 1);
 	sweep(ring_attempt, ring);
 	safedma_ring_free(ring);
-	lane_close(&lane);
+	mapped_channel_close(&mapped);
 }
 
 static void netlink_attempt(const void *what)
 {
 	const int command = *(const int *)what;
-	struct letter letter = letter_new_valid(command);
+	struct netlink_request request = netlink_request_new_valid(command);
 
 	sweep_arm();
-	if (!sweep_judge(letter_send(&letter)))
-		assert_int_equal(letter.replies, command != SAFEDMA_CMD_CARD_RESET);
-	letter_free(&letter);
+	if (!sweep_judge(netlink_request_send(&request)))
+		assert_int_equal(request.replies, command != SAFEDMA_CMD_CARD_RESET);
+	netlink_request_free(&request);
 }
 
 static void each_netlink_command_survives_each_fault(void **state __maybe_unused)

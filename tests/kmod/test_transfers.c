@@ -5,15 +5,15 @@
 #include <pthread.h>
 
 #include "child.h"
-#include "lane.h"
+#include "mapped_channel.h"
 
 #define BYTES (256 * PAGE)
 #define SEED 21
 #define THREADS 4
 
-static struct lane lane_new(uint32_t channel)
+static struct mapped_channel mapped_channel_new(uint32_t channel)
 {
-	return lane_open("sim", channel, memory_new(BYTES), BYTES, SAFEDMA_BOTH_WAYS);
+	return mapped_channel_open("sim", channel, memory_new(BYTES), BYTES, SAFEDMA_BOTH_WAYS);
 }
 
 static bool is_readable(int fd, int wait_ms)
@@ -26,55 +26,57 @@ static void the_largest_batch_ends_in_order_and_each_transfer_once(void)
 	static struct safedma_transfer *transfers[SAFEDMA_MAX_BATCH];
 	static struct safedma_request requests[SAFEDMA_MAX_BATCH];
 	const uint64_t part = BYTES / SAFEDMA_MAX_BATCH;
-	struct lane lane = lane_new(SIM_CHANNEL_DMA0);
+	struct mapped_channel mapped = mapped_channel_new(SIM_CHANNEL_DMA0);
 	struct safedma_transfer *transfer;
 
-	lane_load(&lane, BYTES, SEED);
+	mapped_channel_load(&mapped, BYTES, SEED);
 	for (size_t i = 0; i < SAFEDMA_MAX_BATCH; i++) {
-		requests[i] = lane_request(&lane, SAFEDMA_FROM_CARD, i * part, i * part, part);
+		requests[i] = mapped_channel_request(&mapped, SAFEDMA_FROM_CARD, i * part, i * part,
+						     part);
 		requests[i].context = &requests[i];
 	}
-	assert_succeeds(
-		safedma_channel_submit_batch(lane.channel, requests, SAFEDMA_MAX_BATCH, transfers));
+	assert_succeeds(safedma_channel_submit_batch(mapped.channel, requests, SAFEDMA_MAX_BATCH,
+						     transfers));
 	for (size_t i = 0; i < SAFEDMA_MAX_BATCH; i++) {
-		assert_succeeds(safedma_card_next_transfer(lane.card, PATIENCE_NS, &transfer));
+		assert_succeeds(safedma_card_next_transfer(mapped.card, PATIENCE_NS, &transfer));
 		assert_ptr_equal(transfer, transfers[i]);
 		assert_ptr_equal(safedma_transfer_context(transfer), &requests[i]);
 		assert_succeeds(safedma_transfer_wait(transfer, 0));
 		assert_int_equal(safedma_transfer_moved(transfer), part);
 	}
-	assert_int_equal(safedma_card_next_transfer(lane.card, 0, &transfer), -EAGAIN);
-	assert_true(pattern_holds(safedma_region_data(lane.region), BYTES, SEED));
+	assert_int_equal(safedma_card_next_transfer(mapped.card, 0, &transfer), -EAGAIN);
+	assert_true(pattern_holds(safedma_region_data(mapped.region), BYTES, SEED));
 }
 
 static void a_refusal_in_a_batch_keeps_the_transfers_before_it(void)
 {
-	struct lane lane = lane_new(SIM_CHANNEL_DMA0), other = lane_new(SIM_CHANNEL_DMA1);
+	struct mapped_channel mapped = mapped_channel_new(SIM_CHANNEL_DMA0),
+			      other = mapped_channel_new(SIM_CHANNEL_DMA1);
 	struct safedma_request requests[3];
 	struct safedma_transfer *transfers[3];
 
 	for (size_t i = 0; i < ARRAY_SIZE(requests); i++)
-		requests[i] = lane_request(&lane, SAFEDMA_TO_CARD, 0, 0, PAGE);
+		requests[i] = mapped_channel_request(&mapped, SAFEDMA_TO_CARD, 0, 0, PAGE);
 	requests[1].offset = BYTES;
-	assert_fails(safedma_channel_submit_batch(lane.channel, requests, 3, transfers), ERANGE,
+	assert_fails(safedma_channel_submit_batch(mapped.channel, requests, 3, transfers), ERANGE,
 		     SAFEDMA_CODE_PAST_REGION);
 	assert_succeeds(safedma_transfer_wait(transfers[0], PATIENCE_NS));
 	assert_true(!transfers[1] && !transfers[2]);
 
 	/* The other open card's mapping has the same id as this one's. */
-	requests[1] = lane_request(&other, SAFEDMA_TO_CARD, 0, 0, PAGE);
-	assert_fails(safedma_channel_submit_batch(lane.channel, requests, 3, transfers), ENOENT,
+	requests[1] = mapped_channel_request(&other, SAFEDMA_TO_CARD, 0, 0, PAGE);
+	assert_fails(safedma_channel_submit_batch(mapped.channel, requests, 3, transfers), ENOENT,
 		     SAFEDMA_CODE_NO_MAPPING);
 	assert_succeeds(safedma_transfer_wait(transfers[0], PATIENCE_NS));
 	assert_true(!transfers[1] && !transfers[2]);
-	lane_close(&lane);
+	mapped_channel_close(&mapped);
 }
 
 static void the_descriptor_is_readable_while_a_transfer_waits_to_be_taken(void)
 {
-	struct lane lane = lane_new(SIM_CHANNEL_DMA0);
-	struct safedma_transfer *transfer = lane_hold(&lane, PAGE), *next;
-	const int fd = safedma_card_fd(lane.card);
+	struct mapped_channel mapped = mapped_channel_new(SIM_CHANNEL_DMA0);
+	struct safedma_transfer *transfer = mapped_channel_hold(&mapped, PAGE), *next;
+	const int fd = safedma_card_fd(mapped.card);
 
 	assert_succeeds(fd);
 	assert_false(is_readable(fd, 30));
@@ -86,20 +88,20 @@ static void the_descriptor_is_readable_while_a_transfer_waits_to_be_taken(void)
 	/* A wait takes the completion from the module, but not from the poller. */
 	assert_succeeds(safedma_transfer_wait(transfer, PATIENCE_NS));
 	assert_true(is_readable(fd, 0));
-	assert_succeeds(safedma_card_next_transfer(lane.card, 0, &next));
+	assert_succeeds(safedma_card_next_transfer(mapped.card, 0, &next));
 	assert_ptr_equal(next, transfer);
-	assert_int_equal(safedma_card_next_transfer(lane.card, 0, &next), -EAGAIN);
+	assert_int_equal(safedma_card_next_transfer(mapped.card, 0, &next), -EAGAIN);
 	assert_false(is_readable(fd, 0));
 }
 
 static void cancelling_a_queued_transfer_spares_the_others(void)
 {
-	struct lane lane = lane_new(SIM_CHANNEL_DMA0);
-	struct safedma_transfer *transfers[8] = { lane_hold(&lane, PAGE) };
+	struct mapped_channel mapped = mapped_channel_new(SIM_CHANNEL_DMA0);
+	struct safedma_transfer *transfers[8] = { mapped_channel_hold(&mapped, PAGE) };
 	const size_t victim = 6;
 
 	for (size_t i = 1; i < ARRAY_SIZE(transfers); i++)
-		transfers[i] = lane_submit(&lane, SAFEDMA_FROM_CARD, i * PAGE, 0, PAGE);
+		transfers[i] = mapped_channel_submit(&mapped, SAFEDMA_FROM_CARD, i * PAGE, 0, PAGE);
 	assert_succeeds(safedma_transfer_cancel(transfers[victim]));
 	assert_fails(safedma_transfer_wait(transfers[victim], PATIENCE_NS), ECANCELED,
 		     SAFEDMA_CODE_CANCELLED);
@@ -113,8 +115,9 @@ static void cancelling_a_queued_transfer_spares_the_others(void)
 
 static void a_stop_tells_the_channels_other_pieces_why_they_ended(void)
 {
-	struct lane lane = lane_new(SIM_CHANNEL_DMA0);
-	struct safedma_transfer *victim = lane_hold(&lane, PAGE), *other = lane_hold(&lane, PAGE);
+	struct mapped_channel mapped = mapped_channel_new(SIM_CHANNEL_DMA0);
+	struct safedma_transfer *victim = mapped_channel_hold(&mapped, PAGE),
+				*other = mapped_channel_hold(&mapped, PAGE);
 
 	assert_succeeds(safedma_transfer_cancel(victim));
 	assert_fails(safedma_transfer_wait(other, PATIENCE_NS), ECONNRESET,
@@ -124,11 +127,12 @@ static void a_stop_tells_the_channels_other_pieces_why_they_ended(void)
 
 static void releasing_a_channel_ends_its_transfers_before_it_returns(void)
 {
-	struct lane lane = lane_new(SIM_CHANNEL_DMA0);
-	struct safedma_transfer *held = lane_hold(&lane, PAGE);
-	struct safedma_transfer *queued = lane_submit(&lane, SAFEDMA_FROM_CARD, 0, 0, BYTES);
+	struct mapped_channel mapped = mapped_channel_new(SIM_CHANNEL_DMA0);
+	struct safedma_transfer *held = mapped_channel_hold(&mapped, PAGE);
+	struct safedma_transfer *queued =
+		mapped_channel_submit(&mapped, SAFEDMA_FROM_CARD, 0, 0, BYTES);
 
-	safedma_channel_release(lane.channel);
+	safedma_channel_release(mapped.channel);
 	assert_int_equal(safedma_transfer_wait(held, 0), -ECANCELED);
 	assert_int_equal(safedma_transfer_wait(queued, 0), -ECANCELED);
 }
@@ -136,20 +140,21 @@ static void releasing_a_channel_ends_its_transfers_before_it_returns(void)
 /* Until it is taken, a completion counts against its user's limit. */
 static void transfers_that_nobody_waits_for_do_not_pile_up(void)
 {
-	struct lane lane = lane_new(SIM_CHANNEL_DMA0);
+	struct mapped_channel mapped = mapped_channel_new(SIM_CHANNEL_DMA0);
 
 	guest_set("safedma", "max_transfers", "200");
 	for (int round = 0; round < 10; round++) {
-		const uint64_t ended = lane_counters(lane.card).transfers;
+		const uint64_t ended = card_counters_get(mapped.card).transfers;
 
 		for (int i = 0; i < 50; i++)
-			safedma_transfer_free(lane_submit(&lane, SAFEDMA_TO_CARD, 0, 0, 1));
-		assert_eventually(lane_counters(lane.card).transfers == ended + 50);
+			safedma_transfer_free(
+				mapped_channel_submit(&mapped, SAFEDMA_TO_CARD, 0, 0, 1));
+		assert_eventually(card_counters_get(mapped.card).transfers == ended + 50);
 	}
 }
 
 struct mover {
-	struct lane lane;
+	struct mapped_channel mapped;
 	pthread_t thread;
 	unsigned int index;
 };
@@ -158,13 +163,13 @@ static void *mover_run(void *context)
 {
 	const struct mover *mover = context;
 	const uint64_t offset = mover->index * PAGE;
-	uint8_t *data = (uint8_t *)safedma_region_data(mover->lane.region) + offset;
+	uint8_t *data = (uint8_t *)safedma_region_data(mover->mapped.region) + offset;
 
 	for (uint64_t round = 0; round < test_count(50, 5000); round++) {
 		pattern_fill(data, PAGE, round * THREADS + mover->index);
-		lane_move(&mover->lane, SAFEDMA_TO_CARD, offset, offset, PAGE);
+		mapped_channel_move(&mover->mapped, SAFEDMA_TO_CARD, offset, offset, PAGE);
 		memset(data, 0, PAGE);
-		lane_move(&mover->lane, SAFEDMA_FROM_CARD, offset, offset, PAGE);
+		mapped_channel_move(&mover->mapped, SAFEDMA_FROM_CARD, offset, offset, PAGE);
 		assert_true(pattern_holds(data, PAGE, round * THREADS + mover->index));
 	}
 	return NULL;
@@ -172,11 +177,11 @@ static void *mover_run(void *context)
 
 static void threads_on_one_channel_each_get_their_own_outcome(void)
 {
-	const struct lane lane = lane_new(SIM_CHANNEL_DMA0);
+	const struct mapped_channel mapped = mapped_channel_new(SIM_CHANNEL_DMA0);
 	struct mover movers[THREADS];
 
 	for (unsigned int i = 0; i < THREADS; i++) {
-		movers[i] = (struct mover){ .lane = lane, .index = i };
+		movers[i] = (struct mover){ .mapped = mapped, .index = i };
 		assert_int_equal(pthread_create(&movers[i].thread, NULL, mover_run, &movers[i]), 0);
 	}
 	for (unsigned int i = 0; i < THREADS; i++)
@@ -185,28 +190,28 @@ static void threads_on_one_channel_each_get_their_own_outcome(void)
 
 static void a_fixed_channel_moves_every_word_through_one_offset(void)
 {
-	struct lane lane = lane_new(SIM_CHANNEL_FIXED);
-	uint32_t *words = safedma_region_data(lane.region), last;
+	struct mapped_channel mapped = mapped_channel_new(SIM_CHANNEL_FIXED);
+	uint32_t *words = safedma_region_data(mapped.region), last;
 	const size_t count = BYTES / sizeof(*words);
 
 	pattern_fill(words, BYTES, SEED);
 	last = words[count - 1];
-	lane_move(&lane, SAFEDMA_TO_CARD, 0, 64, BYTES);
-	lane_move(&lane, SAFEDMA_FROM_CARD, 0, 64, BYTES);
+	mapped_channel_move(&mapped, SAFEDMA_TO_CARD, 0, 64, BYTES);
+	mapped_channel_move(&mapped, SAFEDMA_FROM_CARD, 0, 64, BYTES);
 	for (size_t i = 0; i < count; i++)
 		assert_int_equal(words[i], last);
 }
 
 static void a_channel_has_one_owner_and_a_claim_names_it(void)
 {
-	struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
-	struct safedma_card *card = lane_card_open("sim");
+	struct mapped_channel mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+	struct safedma_card *card = card_open_by_name("sim");
 	struct safedma_channel *channel;
 
 	assert_fails(safedma_channel_claim(card, SIM_CHANNEL_DMA0, 0, 20 * NS_PER_MS, &channel),
 		     EBUSY, SAFEDMA_CODE_CHANNEL_OWNED);
 	assert_figures(SIM_CHANNEL_DMA0, getpid());
-	assert_fails(safedma_channel_claim(lane.card, SIM_CHANNEL_DMA0, 0, 0, &channel), EBUSY,
+	assert_fails(safedma_channel_claim(mapped.card, SIM_CHANNEL_DMA0, 0, 0, &channel), EBUSY,
 		     SAFEDMA_CODE_CHANNEL_OWNED);
 	for (uint32_t index = SIM_CHANNEL_DMA1; index <= SIM_CHANNEL_DMA3; index++) {
 		assert_succeeds(safedma_channel_claim(card, SIM_CHANNEL_DMA0, SAFEDMA_CLAIM_ALIKE,
@@ -232,9 +237,9 @@ static void a_claim_waits_through_signals_for_the_owner_to_leave(void)
 	pid_t owner = child_fork();
 
 	if (!owner) {
-		struct lane lane = lane_new(SIM_CHANNEL_DMA0);
+		struct mapped_channel mapped = mapped_channel_new(SIM_CHANNEL_DMA0);
 
-		lane_hold(&lane, PAGE);
+		mapped_channel_hold(&mapped, PAGE);
 		*claimed = true;
 		for (int i = 0; i < 10; i++) {
 			usleep(20000);
@@ -244,7 +249,7 @@ static void a_claim_waits_through_signals_for_the_owner_to_leave(void)
 	}
 	sigaction(SIGURG, &(struct sigaction){ .sa_handler = signal_ignore }, NULL);
 	assert_eventually(*claimed);
-	lane_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+	mapped_channel_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
 	child_expect_success(owner);
 }
 

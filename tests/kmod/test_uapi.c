@@ -5,16 +5,16 @@
 #include <sys/ioctl.h>
 
 #include "child.h"
-#include "story.h"
+#include "ioctl_sequence.h"
 
 #define GROWTH 64
 #define SHORTEST_COMPLETION offsetof(struct safedma_completion, time_ns)
 #define UNKNOWN_FLAG (1ULL << 63)
 
-static void call_expect(const struct story *story, const struct step *step, union call *call,
-			int errnum, enum safedma_code code)
+static void call_expect(const struct ioctl_sequence *calls, const struct step *step,
+			union call *call, int errnum, enum safedma_code code)
 {
-	const int outcome = ioctl(story->fd, step->request, call) ? errno : 0;
+	const int outcome = ioctl(calls->fd, step->request, call) ? errno : 0;
 
 	if (outcome != errnum || call->header.result.code != code ||
 	    call->header.result.error != (uint32_t)errnum)
@@ -23,30 +23,30 @@ static void call_expect(const struct story *story, const struct step *step, unio
 }
 
 /* Runs @abuse before each of the first @count steps, and then the step with a longer struct. */
-static void story_tell(struct story *story, size_t count,
-		       void (*abuse)(const struct story *story, const struct step *step,
-				     union call *call))
+static void ioctl_sequence_run(struct ioctl_sequence *calls, size_t count,
+			       void (*abuse)(const struct ioctl_sequence *calls,
+					     const struct step *step, union call *call))
 {
 	for (const struct step *step = steps; step < steps + count; step++) {
 		union call call;
 
-		call_fill(&call, step, story);
+		call_fill(&call, step, calls);
 		if (abuse)
-			abuse(story, step, &call);
-		call_fill(&call, step, story);
+			abuse(calls, step, &call);
+		call_fill(&call, step, calls);
 		call.header.size += GROWTH;
 		call.header.result.code = UINT32_MAX;
-		call_expect(story, step, &call, 0, SAFEDMA_CODE_OK);
-		story_note(story, step, &call);
+		call_expect(calls, step, &call, 0, SAFEDMA_CODE_OK);
+		ioctl_sequence_note(calls, step, &call);
 	}
 }
 
-static void each_call(void (*abuse)(const struct story *story, const struct step *step,
+static void each_call(void (*abuse)(const struct ioctl_sequence *calls, const struct step *step,
 				    union call *call))
 {
-	struct story story = story_new();
+	struct ioctl_sequence calls = ioctl_sequence_new();
 
-	story_tell(&story, STEPS, abuse);
+	ioctl_sequence_run(&calls, STEPS, abuse);
 	assert_int_equal(guest_pinned_pages(), 0);
 }
 
@@ -59,19 +59,20 @@ static const struct step *step_of(unsigned long request)
 	return step;
 }
 
-/* Tells the story up to @request, and fills @call for that. */
-static const struct step *story_reach(struct story *story, unsigned long request, union call *call)
+/* Runs the sequence up to @request, and fills @call for that. */
+static const struct step *ioctl_sequence_reach(struct ioctl_sequence *calls, unsigned long request,
+					       union call *call)
 {
-	story_tell(story, step_of(request) - steps, NULL);
-	call_fill(call, step_of(request), story);
+	ioctl_sequence_run(calls, step_of(request) - steps, NULL);
+	call_fill(call, step_of(request), calls);
 	return step_of(request);
 }
 
-static void shorten(const struct story *story, const struct step *step, union call *call)
+static void shorten(const struct ioctl_sequence *calls, const struct step *step, union call *call)
 {
 	for (uint32_t size = sizeof(call->header); size < step->shortest; size++) {
 		call->header.size = size;
-		call_expect(story, step, call, EINVAL, SAFEDMA_CODE_STRUCT_SIZE);
+		call_expect(calls, step, call, EINVAL, SAFEDMA_CODE_STRUCT_SIZE);
 		assert_int_equal(call->header.result.asked, size);
 		assert_int_equal(call->header.result.allowed, step->shortest);
 	}
@@ -79,7 +80,7 @@ static void shorten(const struct story *story, const struct step *step, union ca
 	/* With no room for a result, nothing may be written. */
 	memset(call, 0xaa, sizeof(*call));
 	call->header.size = sizeof(call->header.size);
-	assert_int_equal(ioctl(story->fd, step->request, call) ? errno : 0, EINVAL);
+	assert_int_equal(ioctl(calls->fd, step->request, call) ? errno : 0, EINVAL);
 	assert_int_equal(call->header.result.code, 0xaaaaaaaa);
 }
 
@@ -90,31 +91,31 @@ static void a_struct_that_is_too_short_is_refused(void)
 
 static void the_first_releases_structs_work_and_nothing_is_written_past_them(void)
 {
-	struct story story = story_new();
+	struct ioctl_sequence calls = ioctl_sequence_new();
 
 	for (const struct step *step = steps; step < steps + STEPS; step++) {
 		union call call, before;
 
-		call_fill(&call, step, &story);
+		call_fill(&call, step, &calls);
 		call.header.size = step->shortest;
 		memset(call.bytes + step->shortest, 0xaa, sizeof(call) - step->shortest);
 		before = call;
-		call_expect(&story, step, &call, 0, SAFEDMA_CODE_OK);
+		call_expect(&calls, step, &call, 0, SAFEDMA_CODE_OK);
 		assert_int_equal(call.header.size, step->shortest);
 		assert_memory_equal(call.bytes + step->shortest, before.bytes + step->shortest,
 				    sizeof(call) - step->shortest);
-		story_note(&story, step, &call);
+		ioctl_sequence_note(&calls, step, &call);
 	}
 }
 
-static void lengthen(const struct story *story, const struct step *step, union call *call)
+static void lengthen(const struct ioctl_sequence *calls, const struct step *step, union call *call)
 {
 	call->header.size += GROWTH;
 	call->bytes[call->header.size - 1] = 1;
-	call_expect(story, step, call, E2BIG, SAFEDMA_CODE_UNKNOWN_FIELD);
+	call_expect(calls, step, call, E2BIG, SAFEDMA_CODE_UNKNOWN_FIELD);
 	assert_int_equal(call->header.result.allowed, step->size);
 	call->header.size = UINT32_MAX;
-	call_expect(story, step, call, E2BIG, SAFEDMA_CODE_UNKNOWN_FIELD);
+	call_expect(calls, step, call, E2BIG, SAFEDMA_CODE_UNKNOWN_FIELD);
 }
 
 static void a_longer_struct_must_end_in_zeroes(void)
@@ -122,15 +123,16 @@ static void a_longer_struct_must_end_in_zeroes(void)
 	each_call(lengthen);
 }
 
-static void set_reserved(const struct story *story, const struct step *step, union call *call)
+static void set_reserved(const struct ioctl_sequence *calls, const struct step *step,
+			 union call *call)
 {
 	call->header.reserved = 1;
-	call_expect(story, step, call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_VALUE);
+	call_expect(calls, step, call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_VALUE);
 	call->header.reserved = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(step->reserved) && step->reserved[i]; i++) {
 		for (size_t byte = 0; byte < sizeof(uint32_t); byte++) {
 			call->bytes[step->reserved[i] + byte] = 1;
-			call_expect(story, step, call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_VALUE);
+			call_expect(calls, step, call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_VALUE);
 			call->bytes[step->reserved[i] + byte] = 0;
 		}
 	}
@@ -162,13 +164,14 @@ static uint64_t known_flags(const struct step *step)
 	}
 }
 
-static void set_unknown_flag(const struct story *story, const struct step *step, union call *call)
+static void set_unknown_flag(const struct ioctl_sequence *calls, const struct step *step,
+			     union call *call)
 {
 	for (uint64_t flag = 1; flag; flag <<= 1) {
 		if (flag & known_flags(step))
 			continue;
 		call->header.flags = flag;
-		call_expect(story, step, call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_FLAGS);
+		call_expect(calls, step, call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_FLAGS);
 		assert_int_equal(call->header.result.asked, flag);
 	}
 }
@@ -178,14 +181,15 @@ static void unknown_flags_are_refused(void)
 	each_call(set_unknown_flag);
 }
 
-static void point_astray(const struct story *story, const struct step *step, union call *call)
+static void point_astray(const struct ioctl_sequence *calls, const struct step *step,
+			 union call *call)
 {
 	uint8_t *pages = memory_new(2 * PAGE), *cut = pages + PAGE - sizeof(call->header);
 
 	memcpy(cut, call, step->size);
 	assert_int_equal(mprotect(pages + PAGE, PAGE, PROT_NONE), 0);
-	assert_int_equal(ioctl(story->fd, step->request, cut) ? errno : 0, EFAULT);
-	assert_int_equal(ioctl(story->fd, step->request, NULL) ? errno : 0, EFAULT);
+	assert_int_equal(ioctl(calls->fd, step->request, cut) ? errno : 0, EFAULT);
+	assert_int_equal(ioctl(calls->fd, step->request, NULL) ? errno : 0, EFAULT);
 }
 
 static void a_struct_that_cannot_be_read_is_refused(void)
@@ -193,8 +197,9 @@ static void a_struct_that_cannot_be_read_is_refused(void)
 	each_call(point_astray);
 }
 
-/* The story could not go on, or would end with a pin, if one of these had left its object behind. */
-static void protect_result(const struct story *story, const struct step *step, union call *call)
+/* The calls could not go on, or would end with a pin, had one of these left its object behind. */
+static void protect_result(const struct ioctl_sequence *calls, const struct step *step,
+			   union call *call)
 {
 	const uint64_t pinned = guest_pinned_pages();
 	uint8_t *page = memory_new(PAGE);
@@ -207,7 +212,7 @@ static void protect_result(const struct story *story, const struct step *step, u
 		return;
 	memcpy(page, call, sizeof(*call));
 	assert_int_equal(mprotect(page, PAGE, PROT_READ), 0);
-	assert_int_equal(ioctl(story->fd, step->request, page) ? errno : 0, EFAULT);
+	assert_int_equal(ioctl(calls->fd, step->request, page) ? errno : 0, EFAULT);
 	assert_eventually(guest_pinned_pages() == pinned);
 }
 
@@ -218,66 +223,66 @@ static void a_result_that_cannot_be_written_leaves_nothing_behind_and_loses_noth
 
 static void a_completion_that_cannot_be_written_is_kept(void)
 {
-	struct story story = story_new();
+	struct ioctl_sequence calls = ioctl_sequence_new();
 	union call call;
-	const struct step *step = story_reach(&story, SAFEDMA_IOC_REAP, &call);
+	const struct step *step = ioctl_sequence_reach(&calls, SAFEDMA_IOC_REAP, &call);
 
 	call.reap.completions =
 		(uintptr_t)memory_map(-1, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS);
-	call_expect(&story, step, &call, EFAULT, SAFEDMA_CODE_BAD_POINTER);
-	call_fill(&call, step, &story);
-	call_expect(&story, step, &call, 0, SAFEDMA_CODE_OK);
+	call_expect(&calls, step, &call, EFAULT, SAFEDMA_CODE_BAD_POINTER);
+	call_fill(&call, step, &calls);
+	call_expect(&calls, step, &call, 0, SAFEDMA_CODE_OK);
 	assert_int_equal(call.reap.reaped, 1);
 	call.reap.wait_ms = 0;
-	call_expect(&story, step, &call, EAGAIN, SAFEDMA_CODE_NOT_READY);
+	call_expect(&calls, step, &call, EAGAIN, SAFEDMA_CODE_NOT_READY);
 }
 
 static void an_arrays_elements_keep_the_same_rules(void)
 {
-	struct story story = story_new();
+	struct ioctl_sequence calls = ioctl_sequence_new();
 	union call call;
-	const struct step *step = story_reach(&story, SAFEDMA_IOC_SUBMIT, &call);
+	const struct step *step = ioctl_sequence_reach(&calls, SAFEDMA_IOC_SUBMIT, &call);
 	struct {
 		struct safedma_transfer_spec spec;
 		uint64_t newer;
-	} elements[2] = { { story.spec, 0 }, { story.spec, 1 } };
+	} elements[2] = { { calls.spec, 0 }, { calls.spec, 1 } };
 
 	call.submit.stride--;
-	call_expect(&story, step, &call, EINVAL, SAFEDMA_CODE_STRUCT_SIZE);
+	call_expect(&calls, step, &call, EINVAL, SAFEDMA_CODE_STRUCT_SIZE);
 	call.submit.stride++;
-	story.spec.flags = UNKNOWN_FLAG;
-	call_expect(&story, step, &call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_FLAGS);
+	calls.spec.flags = UNKNOWN_FLAG;
+	call_expect(&calls, step, &call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_FLAGS);
 	call.submit.transfers = 0;
-	call_expect(&story, step, &call, EFAULT, SAFEDMA_CODE_BAD_POINTER);
+	call_expect(&calls, step, &call, EFAULT, SAFEDMA_CODE_BAD_POINTER);
 	call.submit.count = 0;
-	call_expect(&story, step, &call, ERANGE, SAFEDMA_CODE_BAD_COUNT);
+	call_expect(&calls, step, &call, ERANGE, SAFEDMA_CODE_BAD_COUNT);
 	call.submit.count = SAFEDMA_MAX_BATCH + 1;
-	call_expect(&story, step, &call, ERANGE, SAFEDMA_CODE_BAD_COUNT);
+	call_expect(&calls, step, &call, ERANGE, SAFEDMA_CODE_BAD_COUNT);
 
 	call.submit.transfers = (uintptr_t)elements;
 	call.submit.stride = sizeof(elements[0]);
 	call.submit.count = ARRAY_SIZE(elements);
-	call_expect(&story, step, &call, E2BIG, SAFEDMA_CODE_UNKNOWN_FIELD);
+	call_expect(&calls, step, &call, E2BIG, SAFEDMA_CODE_UNKNOWN_FIELD);
 	assert_int_equal(call.submit.submitted, 1);
 }
 
 static void a_completion_may_be_longer_but_not_shorter(void)
 {
-	struct story story = story_new();
+	struct ioctl_sequence calls = ioctl_sequence_new();
 	union call call;
-	const struct step *step = story_reach(&story, SAFEDMA_IOC_REAP, &call);
+	const struct step *step = ioctl_sequence_reach(&calls, SAFEDMA_IOC_REAP, &call);
 	struct {
 		struct safedma_completion completion;
 		uint64_t newer;
 	} element;
 
 	call.reap.stride = SHORTEST_COMPLETION - 1;
-	call_expect(&story, step, &call, EINVAL, SAFEDMA_CODE_STRUCT_SIZE);
+	call_expect(&calls, step, &call, EINVAL, SAFEDMA_CODE_STRUCT_SIZE);
 	call.reap.stride = UINT32_MAX;
-	call_expect(&story, step, &call, E2BIG, SAFEDMA_CODE_UNKNOWN_FIELD);
+	call_expect(&calls, step, &call, E2BIG, SAFEDMA_CODE_UNKNOWN_FIELD);
 	call.reap.completions = (uintptr_t)memset(&element, 0xaa, sizeof(element));
 	call.reap.stride = sizeof(element);
-	call_expect(&story, step, &call, 0, SAFEDMA_CODE_OK);
+	call_expect(&calls, step, &call, 0, SAFEDMA_CODE_OK);
 	assert_int_equal(element.completion.channel, SIM_CHANNEL_FIXED);
 	assert_int_equal(element.completion.reserved, 0);
 	assert_int_equal(element.completion.reserved2, 0);
@@ -286,41 +291,41 @@ static void a_completion_may_be_longer_but_not_shorter(void)
 
 static void the_first_releases_completion_works_and_nothing_is_written_past_it(void)
 {
-	struct story story = story_new();
+	struct ioctl_sequence calls = ioctl_sequence_new();
 	union call call;
-	const struct step *step = story_reach(&story, SAFEDMA_IOC_REAP, &call);
+	const struct step *step = ioctl_sequence_reach(&calls, SAFEDMA_IOC_REAP, &call);
 
-	story.completion.time_ns = UINT64_MAX;
+	calls.completion.time_ns = UINT64_MAX;
 	call.reap.stride = SHORTEST_COMPLETION;
-	call_expect(&story, step, &call, 0, SAFEDMA_CODE_OK);
-	assert_int_equal(story.completion.channel, SIM_CHANNEL_FIXED);
-	assert_int_equal(story.completion.time_ns, UINT64_MAX);
+	call_expect(&calls, step, &call, 0, SAFEDMA_CODE_OK);
+	assert_int_equal(calls.completion.channel, SIM_CHANNEL_FIXED);
+	assert_int_equal(calls.completion.time_ns, UINT64_MAX);
 }
 
 static void objects_belong_to_their_open_file(void)
 {
-	struct story story = story_new(), other = story_new();
+	struct ioctl_sequence calls = ioctl_sequence_new(), other = ioctl_sequence_new();
 	union call call;
-	const struct step *step = story_reach(&story, SAFEDMA_IOC_SUBMIT, &call);
+	const struct step *step = ioctl_sequence_reach(&calls, SAFEDMA_IOC_SUBMIT, &call);
 
 	call_expect(&other, step, &call, EPERM, SAFEDMA_CODE_CHANNEL_NOT_CLAIMED);
 	step = step_of(SAFEDMA_IOC_MAPPING_RELEASE);
-	call_fill(&call, step, &story);
+	call_fill(&call, step, &calls);
 	call_expect(&other, step, &call, ENOENT, SAFEDMA_CODE_NO_MAPPING);
 	step = step_of(SAFEDMA_IOC_REGION_RELEASE);
-	call_fill(&call, step, &story);
+	call_fill(&call, step, &calls);
 	call_expect(&other, step, &call, ENOENT, SAFEDMA_CODE_NO_REGION);
-	call_expect(&story, step, &call, EBUSY, SAFEDMA_CODE_IN_USE);
+	call_expect(&calls, step, &call, EBUSY, SAFEDMA_CODE_IN_USE);
 	step = step_of(SAFEDMA_IOC_MAPPING_CREATE);
-	call_fill(&call, step, &story);
+	call_fill(&call, step, &calls);
 	call.mapping.region_fd = STDERR_FILENO;
-	call_expect(&story, step, &call, EBADF, SAFEDMA_CODE_BAD_FD);
+	call_expect(&calls, step, &call, EBADF, SAFEDMA_CODE_BAD_FD);
 	call.mapping.region_fd = open("/dev/safedma/control", O_RDONLY | O_CLOEXEC);
-	call_expect(&story, step, &call, EBADF, SAFEDMA_CODE_BAD_FD);
+	call_expect(&calls, step, &call, EBADF, SAFEDMA_CODE_BAD_FD);
 	step = step_of(SAFEDMA_IOC_REGION_CREATE);
-	call_fill(&call, step, &story);
+	call_fill(&call, step, &calls);
 	call.region.type = 1;
-	call_expect(&story, step, &call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_VALUE);
+	call_expect(&calls, step, &call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_VALUE);
 }
 
 static uint32_t *channel_field(const struct step *step, union call *call)
@@ -345,7 +350,7 @@ static uint32_t *channel_field(const struct step *step, union call *call)
 	}
 }
 
-static void name_other_channels(const struct story *story, const struct step *step,
+static void name_other_channels(const struct ioctl_sequence *calls, const struct step *step,
 				union call *call)
 {
 	uint32_t *channel = channel_field(step, call);
@@ -353,9 +358,9 @@ static void name_other_channels(const struct story *story, const struct step *st
 	if (!channel)
 		return;
 	*channel = SIM_NR_CHANNELS;
-	call_expect(story, step, call, ENOENT, SAFEDMA_CODE_NO_CHANNEL);
+	call_expect(calls, step, call, ENOENT, SAFEDMA_CODE_NO_CHANNEL);
 	*channel = SIM_CHANNEL_SINK;
-	call_expect(story, step, call, EPERM, SAFEDMA_CODE_CHANNEL_NOT_CLAIMED);
+	call_expect(calls, step, call, EPERM, SAFEDMA_CODE_CHANNEL_NOT_CLAIMED);
 }
 
 static void a_channel_must_exist_and_be_claimed(void)
@@ -365,71 +370,72 @@ static void a_channel_must_exist_and_be_claimed(void)
 
 static void what_a_call_names_must_exist(void)
 {
-	struct story story = story_new();
+	struct ioctl_sequence calls = ioctl_sequence_new();
 	union call call;
-	const struct step *step = story_reach(&story, SAFEDMA_IOC_RING_CREATE, &call);
+	const struct step *step = ioctl_sequence_reach(&calls, SAFEDMA_IOC_RING_CREATE, &call);
 
 	call.ring.mapping++;
-	call_expect(&story, step, &call, ENOENT, SAFEDMA_CODE_NO_MAPPING);
+	call_expect(&calls, step, &call, ENOENT, SAFEDMA_CODE_NO_MAPPING);
 	while (++step <= step_of(SAFEDMA_IOC_RING_RELEASE)) {
-		call_fill(&call, step, &story);
-		call_expect(&story, step, &call, ENOENT, SAFEDMA_CODE_NO_RING);
+		call_fill(&call, step, &calls);
+		call_expect(&calls, step, &call, ENOENT, SAFEDMA_CODE_NO_RING);
 	}
 	step = step_of(SAFEDMA_IOC_CANCEL);
-	call_fill(&call, step, &story);
+	call_fill(&call, step, &calls);
 	call.header.flags = 0;
-	call_expect(&story, step, &call, ENOENT, SAFEDMA_CODE_NO_TRANSFER);
+	call_expect(&calls, step, &call, ENOENT, SAFEDMA_CODE_NO_TRANSFER);
 	step = step_of(SAFEDMA_IOC_MAPPING_CREATE);
-	call_fill(&call, step, &story);
+	call_fill(&call, step, &calls);
 	call.mapping.region++;
-	call_expect(&story, step, &call, ENOENT, SAFEDMA_CODE_NO_REGION);
+	call_expect(&calls, step, &call, ENOENT, SAFEDMA_CODE_NO_REGION);
 }
 
 static void a_one_shot_may_not_pin_for_long(void)
 {
-	struct story story = story_new();
+	struct ioctl_sequence calls = ioctl_sequence_new();
 	union call call;
-	const struct step *step = story_reach(&story, SAFEDMA_IOC_ONESHOT, &call);
+	const struct step *step = ioctl_sequence_reach(&calls, SAFEDMA_IOC_ONESHOT, &call);
 
 	call.oneshot.timeout_ms = SAFEDMA_MAX_ONESHOT_MS + 1;
-	call_expect(&story, step, &call, ERANGE, SAFEDMA_CODE_TIMEOUT_TOO_LONG);
+	call_expect(&calls, step, &call, ERANGE, SAFEDMA_CODE_TIMEOUT_TOO_LONG);
 	assert_int_equal(call.header.result.allowed, SAFEDMA_MAX_ONESHOT_MS);
 	call.oneshot.timeout_ms--;
-	call_expect(&story, step, &call, 0, SAFEDMA_CODE_OK);
+	call_expect(&calls, step, &call, 0, SAFEDMA_CODE_OK);
 }
 
 static void a_rings_slots_keep_the_channels_alignment(void)
 {
-	struct story story = story_new();
+	struct ioctl_sequence calls = ioctl_sequence_new();
 	union call call;
-	const struct step *step = story_reach(&story, SAFEDMA_IOC_RING_CREATE, &call);
+	const struct step *step = ioctl_sequence_reach(&calls, SAFEDMA_IOC_RING_CREATE, &call);
 
 	call.ring.slots = 2;
 	call.ring.slot_bytes = SIM_WORD_BYTES;
 	call.ring.slot_stride = SIM_WORD_BYTES + 1;
-	call_expect(&story, step, &call, EINVAL, SAFEDMA_CODE_LENGTH_ALIGNMENT);
+	call_expect(&calls, step, &call, EINVAL, SAFEDMA_CODE_LENGTH_ALIGNMENT);
 }
 
 static void unknown_ioctls_are_not_taken(void)
 {
 	const int control = open("/dev/safedma/control", O_RDWR | O_CLOEXEC);
-	struct story story = story_new();
+	struct ioctl_sequence calls = ioctl_sequence_new();
 	union call call;
 
-	call_fill(&call, step_of(SAFEDMA_IOC_CARD_INFO), &story);
+	call_fill(&call, step_of(SAFEDMA_IOC_CARD_INFO), &calls);
 	assert_int_equal(ioctl(control, SAFEDMA_IOC_CARD_INFO, &call) ? errno : 0, ENOTTY);
-	assert_int_equal(ioctl(story.fd, SAFEDMA_IOC_INTERRUPT_OPEN + 1, &call) ? errno : 0,
+	assert_int_equal(ioctl(calls.fd, SAFEDMA_IOC_INTERRUPT_OPEN + 1, &call) ? errno : 0,
 			 ENOTTY);
-	assert_int_equal(ioctl(story.fd, _IO(SAFEDMA_IOC_TYPE + 1, 2), &call) ? errno : 0, ENOTTY);
+	assert_int_equal(ioctl(calls.fd, _IO(SAFEDMA_IOC_TYPE + 1, 2), &call) ? errno : 0, ENOTTY);
 }
 
-static void call_in_each_mode(const struct story *story, const struct step *step, union call *call)
+static void call_in_each_mode(const struct ioctl_sequence *calls, const struct step *step,
+			      union call *call)
 {
 	const bool only_looks = step->request == SAFEDMA_IOC_CARD_INFO ||
 				step->request == SAFEDMA_IOC_CHANNEL_INFO ||
 				step->request == SAFEDMA_IOC_WINDOW_INFO;
 	static const int modes[] = { O_RDONLY, O_WRONLY, O_ACCMODE };
-	struct story other = *story;
+	struct ioctl_sequence other = *calls;
 
 	for (size_t i = 0; i < ARRAY_SIZE(modes); i++) {
 		other.fd = open("/dev/safedma/card0", modes[i] | O_CLOEXEC);
@@ -464,20 +470,20 @@ static void every_call_works_for_a_32_bit_caller(void)
 	};
 	union call *call = (void *)memory_map(-1, PAGE, PROT_READ | PROT_WRITE,
 					      MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT);
-	struct story story = story_new();
+	struct ioctl_sequence calls = ioctl_sequence_new();
 
 	for (const struct step *step = steps; step < steps + STEPS; step++) {
 		int outcome;
 
-		call_fill(call, step, &story);
+		call_fill(call, step, &calls);
 		asm volatile("int $0x80"
 			     : "=a"(outcome)
-			     : "a"(IOCTL_32), "b"(story.fd), "c"(step->request), "d"(call)
+			     : "a"(IOCTL_32), "b"(calls.fd), "c"(step->request), "d"(call)
 			     : "memory", "r8", "r9", "r10", "r11");
 		assert_int_equal(outcome, 0);
-		story_note(&story, step, call);
+		ioctl_sequence_note(&calls, step, call);
 	}
-	assert_int_equal(story.completion.channel, SIM_CHANNEL_FIXED);
+	assert_int_equal(calls.completion.channel, SIM_CHANNEL_FIXED);
 	assert_int_equal(guest_pinned_pages(), 0);
 }
 

@@ -11,7 +11,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "flight.h"
+#include "marked_read.h"
 #include "tracing.h"
 #include "watch.h"
 
@@ -20,7 +20,7 @@
 #define LOAD_TRANSFERS 64
 
 struct sleeper {
-	struct flight *flight;
+	struct marked_read *marked;
 	pthread_t thread;
 	atomic_int id;
 	int error;
@@ -31,15 +31,15 @@ static void *sleeper_run(void *data)
 	struct sleeper *sleeper = data;
 
 	sleeper->id = gettid();
-	sleeper->error = flight_wait(sleeper->flight);
+	sleeper->error = marked_read_wait(sleeper->marked);
 	return NULL;
 }
 
-static void sleeper_start(struct sleeper *sleeper, struct flight *flight)
+static void sleeper_start(struct sleeper *sleeper, struct marked_read *marked)
 {
-	*sleeper = (struct sleeper){ .flight = flight };
-	flight->deadline_ms = 2 * PATIENCE_NS / NS_PER_MS;
-	flight_start(flight);
+	*sleeper = (struct sleeper){ .marked = marked };
+	marked->deadline_ms = 2 * PATIENCE_NS / NS_PER_MS;
+	marked_read_start(marked);
 	assert_int_equal(pthread_create(&sleeper->thread, NULL, sleeper_run, sleeper), 0);
 	assert_eventually(sleeper->id &&
 			  !strstr(guest_read("/proc/self/task/%d/stat", sleeper->id), ") R"));
@@ -49,50 +49,50 @@ static void sleeper_expect_gone(struct sleeper *sleeper)
 {
 	assert_eventually(!pthread_tryjoin_np(sleeper->thread, NULL));
 	assert_int_equal(sleeper->error, -ENODEV);
-	assert_int_equal(sleeper->flight->result.code, SAFEDMA_CODE_CARD_GONE);
-	assert_true(flight_is_untouched(sleeper->flight));
+	assert_int_equal(sleeper->marked->result.code, SAFEDMA_CODE_CARD_GONE);
+	assert_true(marked_read_is_untouched(sleeper->marked));
 }
 
-static void expect_refused(struct flight *flight)
+static void expect_refused(struct marked_read *marked)
 {
-	assert_int_equal(flight_try_submit(flight), -ENODEV);
-	assert_int_equal(flight->result.code, SAFEDMA_CODE_CARD_GONE);
+	assert_int_equal(marked_read_try_submit(marked), -ENODEV);
+	assert_int_equal(marked->result.code, SAFEDMA_CODE_CARD_GONE);
 }
 
 static void test_unbind_wakes_a_waiter_and_waits_for_no_file(void **state)
 {
-	struct flight *flight = flight_new(&subject_sim, test_channel(state));
+	struct marked_read *marked = marked_read_new(&subject_sim, test_channel(state));
 	static struct sleeper sleeper;
 
 	subject_sim.hold(true);
-	sleeper_start(&sleeper, flight);
+	sleeper_start(&sleeper, marked);
 	subject_unbind(&subject_sim);
 	sleeper_expect_gone(&sleeper);
-	expect_refused(flight);
+	expect_refused(marked);
 
 	/* The next driver's card is not the old file's. */
 	subject_sim.mend();
 	assert_int_equal(subject_try_bind(&subject_sim), 0);
 	subject_assert_works(&subject_sim);
-	expect_refused(flight);
-	assert_true(flight_is_untouched(flight));
+	expect_refused(marked);
+	assert_true(marked_read_is_untouched(marked));
 }
 
 static void test_surprise_removal_wakes_every_waiter(void **state)
 {
-	struct flight *finder = flight_new(&subject_sim, SIM_CHANNEL_DMA1);
-	struct flight *mapped = flight_new(&subject_sim, SIM_CHANNEL_DMA2);
+	struct marked_read *finder = marked_read_new(&subject_sim, SIM_CHANNEL_DMA1);
+	struct marked_read *mapped = marked_read_new(&subject_sim, SIM_CHANNEL_DMA2);
 	static struct sleeper sleeper;
 
-	flight_prepare(mapped);
+	marked_read_prepare(mapped);
 	subject_sim.hold(true);
-	sleeper_start(&sleeper, flight_new(&subject_sim, test_channel(state)));
+	sleeper_start(&sleeper, marked_read_new(&subject_sim, test_channel(state)));
 
 	/* Nothing announces it. One transfer's deadline finds it out, for all. */
 	sim_set("fault", "vanishes");
 	finder->deadline_ms = 20;
-	flight_start(finder);
-	flight_expect(finder, ENODEV, SAFEDMA_CODE_CARD_GONE);
+	marked_read_start(finder);
+	marked_read_expect(finder, ENODEV, SAFEDMA_CODE_CARD_GONE);
 	sleeper_expect_gone(&sleeper);
 	expect_refused(mapped);
 	watch_expect(SAFEDMA_EVENT_TYPE_ABSENT);
@@ -113,7 +113,7 @@ static void test_reset_brings_back_a_card_that_answers_again(void **state __mayb
 
 static void test_unbind_leaves_nothing_in_the_iommu(void **state __maybe_unused)
 {
-	struct flight *mapped = flight_new(&subject_nvme, 0);
+	struct marked_read *mapped = marked_read_new(&subject_nvme, 0);
 	struct pollfd node = { .events = POLLIN };
 	static struct sleeper sleeper;
 	char path[64];
@@ -123,10 +123,10 @@ static void test_unbind_leaves_nothing_in_the_iommu(void **state __maybe_unused)
 	assert_int_equal(subject_try_bind(&subject_nvme), 0);
 	snprintf(path, sizeof(path), "/dev/safedma/card%u", subject_status(&subject_nvme).index);
 	node.fd = open(path, O_RDWR);
-	flight_prepare(mapped);
+	marked_read_prepare(mapped);
 	subject_nvme.hold(true);
-	sleeper_start(&sleeper, flight_new(&subject_nvme, 1));
-	assert_true(tracing_total("map", "size").sum > 2 * FLIGHT_BYTES);
+	sleeper_start(&sleeper, marked_read_new(&subject_nvme, 1));
+	assert_true(tracing_total("map", "size").sum > 2 * MARKED_READ_BYTES);
 	assert_int_equal(poll(&node, 1, 0), 0);
 
 	subject_unbind(&subject_nvme);
@@ -138,7 +138,7 @@ static void test_unbind_leaves_nothing_in_the_iommu(void **state __maybe_unused)
 	close(node.fd);
 
 	/* Nor is anything unmapped a second time. */
-	flight_end_all();
+	marked_read_end_all();
 	assert_eventually(guest_pinned_pages() == 0);
 	assert_int_equal(tracing_total("unmap", "size").sum, tracing_total("map", "size").sum);
 	tracing_stop();

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
-#include "lane.h"
+#include "mapped_channel.h"
 #include "sweep.h"
 
 #define LIBRARY_BYTES (4 * PAGE)

@@ -5,8 +5,8 @@
 #include <sys/syscall.h>
 
 #include "child.h"
-#include "flight.h"
-#include "lane.h"
+#include "marked_read.h"
+#include "mapped_channel.h"
 #include "watch.h"
 
 static volatile bool *about_to_wait;
@@ -49,10 +49,12 @@ static void kill_while_the_card_holds(pid_t waiter, uint64_t pages)
 
 static void wait_in_a_one_shot(void)
 {
-	const struct lane lane = lane_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+	const struct mapped_channel mapped =
+		mapped_channel_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
 
 	*about_to_wait = true;
-	assert_succeeds(lane_oneshot(&lane, SAFEDMA_FROM_CARD, memory_new(PAGE), 0, PAGE));
+	assert_succeeds(
+		mapped_channel_oneshot(&mapped, SAFEDMA_FROM_CARD, memory_new(PAGE), 0, PAGE));
 }
 
 static void test_a_one_shot_can_be_killed(void **state __maybe_unused)
@@ -77,18 +79,18 @@ static void test_a_library_tier_read_can_be_killed(void **state __maybe_unused)
 
 static void wait_in_a_rings_release(void)
 {
-	const struct lane lane =
-		lane_open("sim", SIM_CHANNEL_FIXED, memory_new(PAGE), PAGE, SAFEDMA_FROM_CARD);
+	const struct mapped_channel mapped = mapped_channel_open(
+		"sim", SIM_CHANNEL_FIXED, memory_new(PAGE), PAGE, SAFEDMA_FROM_CARD);
 	const struct safedma_ring_options options = {
 		.size = sizeof(options),
 		.direction = SAFEDMA_FROM_CARD,
-		.mapping = lane.mapping,
+		.mapping = mapped.mapping,
 		.slot_bytes = PAGE,
 		.slots = 1,
 	};
 	struct safedma_ring *ring;
 
-	assert_succeeds(safedma_ring_new(lane.channel, &options, &ring));
+	assert_succeeds(safedma_ring_new(mapped.channel, &options, &ring));
 	*about_to_wait = true;
 	safedma_ring_free(ring);
 }
@@ -100,26 +102,26 @@ static void test_releasing_a_ring_can_be_killed(void **state __maybe_unused)
 
 static void wait_in_a_begin(void)
 {
-	struct flight *flight = flight_new(&subject_sim, SIM_CHANNEL_LIBRARY);
+	struct marked_read *marked = marked_read_new(&subject_sim, SIM_CHANNEL_LIBRARY);
 
-	flight_prepare(flight);
+	marked_read_prepare(marked);
 	*about_to_wait = true;
-	assert_int_equal(flight_try_submit(flight), 0);
-	flight_expect(flight, 0, SAFEDMA_CODE_OK);
-	assert_true(flight_has_landed(flight));
+	assert_int_equal(marked_read_try_submit(marked), 0);
+	marked_read_expect(marked, 0, SAFEDMA_CODE_OK);
+	assert_true(marked_read_has_landed(marked));
 }
 
 static void test_a_begin_can_be_killed(void **state __maybe_unused)
 {
-	flight_start_and_exit(flight_new(&subject_sim, SIM_CHANNEL_LIBRARY));
-	kill_while_the_card_holds(waiter_start(wait_in_a_begin, SYS_ioctl), FLIGHT_PAGES);
+	marked_read_start_and_exit(marked_read_new(&subject_sim, SIM_CHANNEL_LIBRARY));
+	kill_while_the_card_holds(waiter_start(wait_in_a_begin, SYS_ioctl), MARKED_READ_PAGES);
 }
 
 static void test_a_begin_goes_on_after_the_drain(void **state __maybe_unused)
 {
 	pid_t waiter;
 
-	flight_start_and_exit(flight_new(&subject_sim, SIM_CHANNEL_LIBRARY));
+	marked_read_start_and_exit(marked_read_new(&subject_sim, SIM_CHANNEL_LIBRARY));
 	waiter = waiter_start(wait_in_a_begin, SYS_ioctl);
 	assert_int_equal(subject_counters(&subject_sim).pieces, 1);
 	subject_sim.hold(false);
@@ -131,7 +133,7 @@ static void test_a_claim_says_that_the_channel_drains(void **state __maybe_unuse
 	struct safedma_card *card = subject_open(&subject_sim);
 	struct safedma_channel *channel;
 
-	flight_start_and_exit(flight_new(&subject_sim, SIM_CHANNEL_DMA0));
+	marked_read_start_and_exit(marked_read_new(&subject_sim, SIM_CHANNEL_DMA0));
 	assert_fails(safedma_channel_claim(card, SIM_CHANNEL_DMA0, 0, 0, &channel), EBUSY,
 		     SAFEDMA_CODE_CHANNEL_DRAINING);
 	subject_sim.hold(false);

@@ -330,7 +330,8 @@ static void test_measurement_of_a_stream_leaves_it_working(void)
 }
 
 /* Eight slots of a page, on a mapping with @flags. */
-static struct safedma_ring *ring_open(struct lane *lane, uint8_t *memory, uint64_t flags)
+static struct safedma_ring *ring_open(struct mapped_channel *mapped, uint8_t *memory,
+				      uint64_t flags)
 {
 	struct safedma_ring_options config = { .size = sizeof(config),
 					       .direction = SAFEDMA_FROM_CARD,
@@ -338,26 +339,26 @@ static struct safedma_ring *ring_open(struct lane *lane, uint8_t *memory, uint64
 					       .slots = 8 };
 	struct safedma_ring *ring;
 
-	lane->card = subject_open(design);
+	mapped->card = subject_open(design);
 	assert_succeeds(
-		safedma_channel_claim(lane->card, CHANNEL_C2H, 0, PATIENCE_NS, &lane->channel));
+		safedma_channel_claim(mapped->card, CHANNEL_C2H, 0, PATIENCE_NS, &mapped->channel));
 	assert_succeeds(
-		safedma_region_new(memory, 8 * PAGE, SAFEDMA_FROM_CARD, flags, &lane->region));
-	assert_succeeds(
-		safedma_mapping_new(lane->card, lane->region, SAFEDMA_FROM_CARD, &lane->mapping));
-	config.mapping = lane->mapping;
-	assert_succeeds(safedma_ring_new(lane->channel, &config, &ring));
+		safedma_region_new(memory, 8 * PAGE, SAFEDMA_FROM_CARD, flags, &mapped->region));
+	assert_succeeds(safedma_mapping_new(mapped->card, mapped->region, SAFEDMA_FROM_CARD,
+					    &mapped->mapping));
+	config.mapping = mapped->mapping;
+	assert_succeeds(safedma_ring_new(mapped->channel, &config, &ring));
 	return ring;
 }
 
 static void test_ring_never_stops_the_engine_and_ends_without_a_reset(void)
 {
 	struct safedma_slot slot = { .size = sizeof(slot) };
-	struct lane lane;
+	struct mapped_channel mapped;
 	struct safedma_ring *ring;
 
 	SOURCE(XDMA_STARTS) = 0;
-	ring = ring_open(&lane, memory_new(8 * PAGE), SAFEDMA_EXPENDABLE);
+	ring = ring_open(&mapped, memory_new(8 * PAGE), SAFEDMA_EXPENDABLE);
 	/* More than once around the engine's circle of descriptors. */
 	source_send(300, 1000, true);
 	for (size_t i = 0; i < 300; i++) {
@@ -368,7 +369,7 @@ static void test_ring_never_stops_the_engine_and_ends_without_a_reset(void)
 	}
 	assert_int_equal(SOURCE(XDMA_STARTS), 1);
 	safedma_ring_free(ring);
-	lane_close(&lane);
+	mapped_channel_close(&mapped);
 	assert_int_equal(guest_pinned_pages(), 8);
 
 	source_send(1, 100, true);
@@ -380,10 +381,10 @@ static void test_ring_never_stops_the_engine_and_ends_without_a_reset(void)
 static void test_ring_on_the_callers_own_memory_ends_with_a_reset(void)
 {
 	uint8_t *memory = memory_new(8 * PAGE);
-	struct lane lane;
+	struct mapped_channel mapped;
 
-	safedma_ring_free(ring_open(&lane, memory, 0));
-	lane_close(&lane);
+	safedma_ring_free(ring_open(&mapped, memory, 0));
+	mapped_channel_close(&mapped);
 	assert_int_equal(card_knob(design, XDMA_RESETS), 1);
 	card_knob(design, XDMA_RESETS) = 0;
 	xdma_assert_works(design, 0);

@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-#include "flight.h"
+#include "marked_read.h"
 
 static const struct subject *watched;
 static struct safedma_events *listener;
@@ -79,7 +79,7 @@ int watch_nvme_setup(void **state __maybe_unused)
 int watch_teardown(void **state __maybe_unused)
 {
 	watched->mend();
-	flight_end_all();
+	marked_read_end_all();
 	subject_renew(watched);
 	if (watched == &subject_sim)
 		assert_int_equal(sim_counter("violations"), 0);

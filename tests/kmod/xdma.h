@@ -8,7 +8,7 @@
 
 #include "../../kmod/cards/xdma/ioctl.h"
 #include "child.h"
-#include "lane.h"
+#include "mapped_channel.h"
 #include "vm/models/xdma/knobs.h"
 
 enum {

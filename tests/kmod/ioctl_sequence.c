@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "story.h"
+#include "ioctl_sequence.h"
 
 #include <fcntl.h>
 
@@ -32,26 +32,26 @@ const struct step steps[] = {
 	STEP_RESERVED(REGION_RELEASE, release),
 };
 
-struct story story_new(void)
+struct ioctl_sequence ioctl_sequence_new(void)
 {
-	return (struct story){ .fd = open("/dev/safedma/card0", O_RDWR | O_CLOEXEC),
-			       .data = memory_new(PAGE) };
+	return (struct ioctl_sequence){ .fd = open("/dev/safedma/card0", O_RDWR | O_CLOEXEC),
+					.data = memory_new(PAGE) };
 }
 
-void story_end(struct story *story)
+void ioctl_sequence_end(struct ioctl_sequence *calls)
 {
-	close(story->fd);
-	munmap(story->data, PAGE);
+	close(calls->fd);
+	munmap(calls->data, PAGE);
 }
 
-void call_fill(union call *call, const struct step *step, struct story *story)
+void call_fill(union call *call, const struct step *step, struct ioctl_sequence *calls)
 {
 	const uint32_t channel = SIM_CHANNEL_FIXED, direction = SAFEDMA_TO_CARD;
-	const uintptr_t address = (uintptr_t)story->data;
+	const uintptr_t address = (uintptr_t)calls->data;
 
 	memset(call, 0, sizeof(*call));
-	story->spec = (struct safedma_transfer_spec){ .length = PAGE,
-						      .mapping = story->mapping,
+	calls->spec = (struct safedma_transfer_spec){ .length = PAGE,
+						      .mapping = calls->mapping,
 						      .direction = direction };
 	/* clang-format off */
 	switch (step->request) {
@@ -59,22 +59,22 @@ void call_fill(union call *call, const struct step *step, struct story *story)
 		call->region = (struct safedma_ioc_region){ .address = address, .length = PAGE, .directions = direction };
 		break;
 	case SAFEDMA_IOC_MAPPING_CREATE:
-		call->mapping = (struct safedma_ioc_mapping){ .region_fd = story->fd, .region = story->region, .directions = direction };
+		call->mapping = (struct safedma_ioc_mapping){ .region_fd = calls->fd, .region = calls->region, .directions = direction };
 		break;
 	case SAFEDMA_IOC_ONESHOT:
 		call->oneshot = (struct safedma_ioc_oneshot){ .address = address, .length = PAGE, .channel = channel, .direction = direction };
 		break;
 	case SAFEDMA_IOC_SUBMIT:
-		call->submit = (struct safedma_ioc_submit){ .transfers = (uintptr_t)&story->spec, .stride = sizeof(story->spec), .count = 1, .channel = channel };
+		call->submit = (struct safedma_ioc_submit){ .transfers = (uintptr_t)&calls->spec, .stride = sizeof(calls->spec), .count = 1, .channel = channel };
 		break;
 	case SAFEDMA_IOC_CANCEL:
 		call->cancel = (struct safedma_ioc_cancel){ .header.flags = SAFEDMA_CANCEL_ALL, .channel = channel };
 		break;
 	case SAFEDMA_IOC_REAP:
-		call->reap = (struct safedma_ioc_reap){ .completions = (uintptr_t)&story->completion, .stride = sizeof(story->completion), .count = 1, .wait_ms = PATIENCE_NS / NS_PER_MS };
+		call->reap = (struct safedma_ioc_reap){ .completions = (uintptr_t)&calls->completion, .stride = sizeof(calls->completion), .count = 1, .wait_ms = PATIENCE_NS / NS_PER_MS };
 		break;
 	case SAFEDMA_IOC_RING_CREATE:
-		call->ring = (struct safedma_ioc_ring){ .slot_bytes = PAGE, .mapping = story->mapping, .channel = channel, .direction = direction, .slots = 1 };
+		call->ring = (struct safedma_ioc_ring){ .slot_bytes = PAGE, .mapping = calls->mapping, .channel = channel, .direction = direction, .slots = 1 };
 		break;
 	case SAFEDMA_IOC_RING_TAKE:
 	case SAFEDMA_IOC_RING_GIVE:
@@ -88,10 +88,10 @@ void call_fill(union call *call, const struct step *step, struct story *story)
 		call->channel.channel = channel;
 		break;
 	case SAFEDMA_IOC_MAPPING_RELEASE:
-		call->release.id = story->mapping;
+		call->release.id = calls->mapping;
 		break;
 	case SAFEDMA_IOC_REGION_RELEASE:
-		call->release.id = story->region;
+		call->release.id = calls->region;
 		break;
 	default:
 		break;
@@ -100,10 +100,11 @@ void call_fill(union call *call, const struct step *step, struct story *story)
 	call->header.size = step->size;
 }
 
-void story_note(struct story *story, const struct step *step, const union call *call)
+void ioctl_sequence_note(struct ioctl_sequence *calls, const struct step *step,
+			 const union call *call)
 {
 	if (step->request == SAFEDMA_IOC_REGION_CREATE)
-		story->region = call->region.id;
+		calls->region = call->region.id;
 	if (step->request == SAFEDMA_IOC_MAPPING_CREATE)
-		story->mapping = call->mapping.id;
+		calls->mapping = call->mapping.id;
 }

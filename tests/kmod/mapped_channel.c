@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "lane.h"
+#include "mapped_channel.h"
 
 #define ODD_WORD 0x9e3779b97f4a7c15ULL
 
@@ -66,7 +66,7 @@ bool pattern_holds(const void *data, size_t bytes, uint64_t seed)
 	return !memcmp((const char *)data + offset, &word, bytes - offset);
 }
 
-struct safedma_card *lane_card_open(const char *name)
+struct safedma_card *card_open_by_name(const char *name)
 {
 	struct safedma_card_status status = { .size = sizeof(status) };
 	struct safedma_card_list *list;
@@ -82,7 +82,7 @@ struct safedma_card *lane_card_open(const char *name)
 	return card;
 }
 
-struct safedma_card_counters lane_counters(struct safedma_card *card)
+struct safedma_card_counters card_counters_get(struct safedma_card *card)
 {
 	struct safedma_card_info info = { .size = sizeof(info) };
 
@@ -90,35 +90,37 @@ struct safedma_card_counters lane_counters(struct safedma_card *card)
 	return subject_counters(&(struct subject){ .device = info.device });
 }
 
-struct lane lane_open(const char *name, uint32_t channel, void *data, size_t bytes,
-		      uint32_t directions)
+struct mapped_channel mapped_channel_open(const char *name, uint32_t channel, void *data,
+					  size_t bytes, uint32_t directions)
 {
-	struct lane lane = { .card = lane_card_open(name) };
+	struct mapped_channel mapped = { .card = card_open_by_name(name) };
 
-	assert_succeeds(safedma_channel_claim(lane.card, channel, 0, PATIENCE_NS, &lane.channel));
+	assert_succeeds(
+		safedma_channel_claim(mapped.card, channel, 0, PATIENCE_NS, &mapped.channel));
 	if (data) {
-		assert_succeeds(safedma_region_new(data, bytes, directions, 0, &lane.region));
-		assert_succeeds(
-			safedma_mapping_new(lane.card, lane.region, directions, &lane.mapping));
+		assert_succeeds(safedma_region_new(data, bytes, directions, 0, &mapped.region));
+		assert_succeeds(safedma_mapping_new(mapped.card, mapped.region, directions,
+						    &mapped.mapping));
 	}
-	return lane;
+	return mapped;
 }
 
-void lane_close(struct lane *lane)
+void mapped_channel_close(struct mapped_channel *mapped)
 {
-	safedma_channel_release(lane->channel);
-	safedma_mapping_free(lane->mapping);
-	safedma_region_free(lane->region);
-	safedma_card_close(lane->card);
+	safedma_channel_release(mapped->channel);
+	safedma_mapping_free(mapped->mapping);
+	safedma_region_free(mapped->region);
+	safedma_card_close(mapped->card);
 }
 
-struct safedma_request lane_request(const struct lane *lane, uint32_t direction, uint64_t offset,
-				    uint64_t card_offset, uint64_t bytes)
+struct safedma_request mapped_channel_request(const struct mapped_channel *mapped,
+					      uint32_t direction, uint64_t offset,
+					      uint64_t card_offset, uint64_t bytes)
 {
 	return (struct safedma_request){
 		.size = sizeof(struct safedma_request),
 		.direction = direction,
-		.mapping = lane->mapping,
+		.mapping = mapped->mapping,
 		.offset = offset,
 		.bytes = bytes,
 		.card_offset = card_offset,
@@ -126,28 +128,30 @@ struct safedma_request lane_request(const struct lane *lane, uint32_t direction,
 	};
 }
 
-struct safedma_transfer *lane_submit(const struct lane *lane, uint32_t direction, uint64_t offset,
-				     uint64_t card_offset, uint64_t bytes)
+struct safedma_transfer *mapped_channel_submit(const struct mapped_channel *mapped,
+					       uint32_t direction, uint64_t offset,
+					       uint64_t card_offset, uint64_t bytes)
 {
-	struct safedma_request request = lane_request(lane, direction, offset, card_offset, bytes);
+	struct safedma_request request =
+		mapped_channel_request(mapped, direction, offset, card_offset, bytes);
 	struct safedma_transfer *transfer;
 
-	assert_succeeds(safedma_channel_submit(lane->channel, &request, &transfer));
+	assert_succeeds(safedma_channel_submit(mapped->channel, &request, &transfer));
 	return transfer;
 }
 
-int lane_run(const struct lane *lane, struct safedma_request request)
+int mapped_channel_run(const struct mapped_channel *mapped, struct safedma_request request)
 {
 	struct safedma_transfer *transfer;
-	int ret = safedma_channel_submit(lane->channel, &request, &transfer);
+	int ret = safedma_channel_submit(mapped->channel, &request, &transfer);
 
 	ret = ret ?: safedma_transfer_wait(transfer, 10 * PATIENCE_NS);
 	safedma_transfer_free(transfer);
 	return ret;
 }
 
-int lane_oneshot(const struct lane *lane, uint32_t direction, void *data, uint64_t card_offset,
-		 uint64_t bytes)
+int mapped_channel_oneshot(const struct mapped_channel *mapped, uint32_t direction, void *data,
+			   uint64_t card_offset, uint64_t bytes)
 {
 	struct safedma_oneshot oneshot = {
 		.size = sizeof(oneshot),
@@ -157,49 +161,49 @@ int lane_oneshot(const struct lane *lane, uint32_t direction, void *data, uint64
 		.card_offset = card_offset,
 	};
 
-	return safedma_channel_oneshot(lane->channel, &oneshot);
+	return safedma_channel_oneshot(mapped->channel, &oneshot);
 }
 
-struct safedma_ring *lane_ring_new(const struct lane *lane, uint32_t slots)
+struct safedma_ring *mapped_channel_ring_new(const struct mapped_channel *mapped, uint32_t slots)
 {
 	const struct safedma_ring_options options = { .size = sizeof(options),
 						      .direction = SAFEDMA_FROM_CARD,
-						      .mapping = lane->mapping,
+						      .mapping = mapped->mapping,
 						      .slot_bytes = PAGE / slots,
 						      .slots = slots };
 	struct safedma_ring *ring;
 
-	assert_succeeds(safedma_ring_new(lane->channel, &options, &ring));
+	assert_succeeds(safedma_ring_new(mapped->channel, &options, &ring));
 	return ring;
 }
 
-void lane_load(const struct lane *lane, size_t bytes, uint64_t seed)
+void mapped_channel_load(const struct mapped_channel *mapped, size_t bytes, uint64_t seed)
 {
 	uint8_t *data = memory_new(bytes);
 
 	pattern_fill(data, bytes, seed);
-	assert_succeeds(lane_oneshot(lane, SAFEDMA_TO_CARD, data, 0, bytes));
+	assert_succeeds(mapped_channel_oneshot(mapped, SAFEDMA_TO_CARD, data, 0, bytes));
 	munmap(data, bytes);
 }
 
-bool lane_card_holds(const struct lane *lane, size_t bytes, uint64_t seed)
+bool mapped_channel_card_holds(const struct mapped_channel *mapped, size_t bytes, uint64_t seed)
 {
 	uint8_t *data = memory_new(bytes);
 	bool holds;
 
-	assert_succeeds(lane_oneshot(lane, SAFEDMA_FROM_CARD, data, 0, bytes));
+	assert_succeeds(mapped_channel_oneshot(mapped, SAFEDMA_FROM_CARD, data, 0, bytes));
 	holds = pattern_holds(data, bytes, seed);
 	munmap(data, bytes);
 	return holds;
 }
 
-struct safedma_transfer *lane_hold(const struct lane *lane, uint64_t bytes)
+struct safedma_transfer *mapped_channel_hold(const struct mapped_channel *mapped, uint64_t bytes)
 {
-	const uint64_t pieces = lane_counters(lane->card).pieces;
+	const uint64_t pieces = card_counters_get(mapped->card).pieces;
 	struct safedma_transfer *transfer;
 
 	sim_set("fault", "never-completes");
-	transfer = lane_submit(lane, SAFEDMA_FROM_CARD, 0, 0, bytes);
-	assert_eventually(lane_counters(lane->card).pieces > pieces);
+	transfer = mapped_channel_submit(mapped, SAFEDMA_FROM_CARD, 0, 0, bytes);
+	assert_eventually(card_counters_get(mapped->card).pieces > pieces);
 	return transfer;
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Every ioctl on sim, with no library between, in an order in which each works. */
-#ifndef TESTS_STORY_H
-#define TESTS_STORY_H
+#ifndef TESTS_IOCTL_SEQUENCE_H
+#define TESTS_IOCTL_SEQUENCE_H
 
-#include "lane.h"
+#include "mapped_channel.h"
 
 #define STEPS (_IOC_NR(SAFEDMA_IOC_RING_GIVE) + 1)
 
@@ -25,7 +25,7 @@ union call {
 };
 
 /* What the calls so far have made. */
-struct story {
+struct ioctl_sequence {
 	int fd;
 	uint8_t *data;
 	uint32_t region;
@@ -45,11 +45,12 @@ struct step {
 
 extern const struct step steps[STEPS];
 
-struct story story_new(void);
-void story_end(struct story *story);
-void call_fill(union call *call, const struct step *step, struct story *story);
+struct ioctl_sequence ioctl_sequence_new(void);
+void ioctl_sequence_end(struct ioctl_sequence *calls);
+void call_fill(union call *call, const struct step *step, struct ioctl_sequence *calls);
 
 /* Keeps the id that a call has made. */
-void story_note(struct story *story, const struct step *step, const union call *call);
+void ioctl_sequence_note(struct ioctl_sequence *calls, const struct step *step,
+			 const union call *call);
 
 #endif
