@@ -3,7 +3,7 @@
 # Fetches Debian's packages and unpacks them, without root and without installing. After lib.sh.
 
 KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
-apt_options=() mirror=
+apt_options=() host_options=()
 
 unavailable() {
 	note "$wanted is not available: $*"
@@ -18,6 +18,7 @@ start_apt() {
 	work=$(mktemp -d "$2/work.XXXXXX")
 	trap 'rm -rf "$work"' EXIT
 	use_apt host
+	host_options=("${apt_options[@]}")
 }
 
 # use_apt NAME [OPTION...]: from now on, apt works on fresh lists of our own. That needs no root.
@@ -33,10 +34,11 @@ use_apt() {
 
 # use_suite SUITE ARCHITECTURE: from now on, apt asks only that suite of the host's Debian mirror.
 use_suite() {
+	local label=Debian mirror
+	[[ $1 != *-security ]] || label=Debian-Security
 	# shellcheck disable=SC2016 # apt expands it.
-	: "${mirror:=$(apt-get "${apt_options[@]}" indextargets --format '$(REPO_URI)' 'Label: Debian' |
-		sed -n 1p)}"
-	[[ $mirror ]] || unavailable "apt reaches no Debian mirror"
+	mirror=$(apt-get "${host_options[@]}" indextargets --format '$(REPO_URI)' "Label: $label" | sed -n 1p)
+	[[ $mirror ]] || unavailable "apt reaches no $label mirror"
 	echo "deb [signed-by=$KEYRING] $mirror $1 main" >"$work/sources.list"
 	use_apt "$1-$2" -o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=- \
 		-o "APT::Architecture=$2" -o "APT::Architectures=$2"

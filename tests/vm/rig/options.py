@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .cards import KINDS, Card, parse_card
 
-KERNELS = ("distro", "6.1", "6.12", "debug", "latest")
+KERNELS = ("distro", "5.10", "6.1", "6.12", "rt", "debug", "latest")
 
 
 @dataclass
