@@ -24,7 +24,7 @@ sim() {
 
 # numbers FILE: each frame's own number, from its first four bytes.
 numbers() {
-	od -An -v -tu4 -w$FRAME "$1" | cut -c1-11 | xargs
+	od -An -v -tu4 -w"$FRAME" "$1" | cut -c1-11 | xargs
 }
 
 has_bytes() {
@@ -36,7 +36,8 @@ has_risen() {
 }
 
 test_short_slots_are_recorded_at_their_length_and_played_back_whole() {
-	local frames=$(($(<$DEVICE/sink_frames) + 100)) bad=$(<$DEVICE/sink_bad)
+	local frames bad
+	frames=$(($(<$DEVICE/sink_frames) + 100)) bad=$(<$DEVICE/sink_bad)
 	sim frame_rate=0
 	expect_status 0 safedma card record 0 out --slot 25000 --frames 100 --channel source --json
 	expect_json stdout '.slots == 100 and .bytes == 102400 and .lost == 0 and .source == "card0"'

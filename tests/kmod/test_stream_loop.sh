@@ -40,7 +40,7 @@ memory() {
 test_every_byte_comes_back_and_memory_does_not_grow() {
 	local total program=$STANDIN_PTX step=(scale --global "$FLOATS" slot:in) early late
 	local launcher recorder
-	total=$(count 2000 100000)
+	total=${SAFEDMA_TEST_SLOTS:-$(count 2000 100000)}
 	# The sample spares the emulated CPU a compile.
 	if [[ -n ${SAFEDMA_TEST_FULL-} ]]; then
 		standin_source scale.cl
