@@ -358,6 +358,34 @@ static void test_recorded_jobs_run_once_for_each_slot_and_never_ahead(void **sta
 	}
 }
 
+static void test_chain_starts_behind_the_jobs_that_fill_its_buffers(void **state)
+{
+	TESTBED_FOREACH(bed, state) {
+		struct safedma_stream *stream = STREAM(.device = bed.device);
+		struct safedma_buffer *table = testbed_resident(&bed, SLOT_BYTES);
+		const struct safedma_arg args[] = { SAFEDMA_ARG_BUFFER(table),
+						    SAFEDMA_ARG_U64(20000000) };
+		const struct safedma_launch busy = {
+			.size = sizeof(busy), .global = { 1 }, .args = args, .arg_count = 2
+		};
+		struct safedma_kernel *kernel = testbed_kernel(&bed, "busy");
+		struct safedma_stream_slot slot;
+		struct safedma_job *filled;
+
+		ADD(stream, &bed, SAFEDMA_ARG_SLOT_OUT, SAFEDMA_ARG_BUFFER(table),
+		    SAFEDMA_ARG_U32(1));
+		assert_succeeds(safedma_queue_launch(bed.queue, kernel, &busy, NULL));
+		assert_succeeds(safedma_queue_fill(bed.queue, table, 0, SLOT_BYTES, 2, &filled));
+		assert_succeeds(safedma_stream_prepare(stream));
+		assert_succeeds(safedma_job_wait(filled, 0));
+		send_words(stream, WORDS, 0);
+		slot = take(stream);
+		assert_int_equal(word_of(&slot, 0), 0x02020203);
+		safedma_stream_give(&slot);
+		safedma_stream_free(stream);
+	}
+}
+
 static void *produce(void *stream)
 {
 	for (uint32_t i = 0; i < 2000; i++)
@@ -444,6 +472,7 @@ int main(void)
 		cmocka_unit_test(test_three_kernels_turn_a_file_into_a_file),
 		cmocka_unit_test(test_kernels_see_length_sequence_state_and_a_zeroed_tail),
 		cmocka_unit_test(test_recorded_jobs_run_once_for_each_slot_and_never_ahead),
+		cmocka_unit_test(test_chain_starts_behind_the_jobs_that_fill_its_buffers),
 		cmocka_unit_test(test_one_thread_sends_while_another_takes),
 		cmocka_unit_test(test_lost_worker_ends_the_stream_after_its_finished_slots),
 		cmocka_unit_test(test_late_slot_ends_its_worker_but_an_idle_stream_is_not_late),

@@ -231,6 +231,8 @@ int chain_start(struct chain *chain)
 	int ret = chain_check_worker(chain) ?: chain_plan(chain, &plan);
 
 	chain->is_sealed = true;
+	/* Its jobs may still be filling the chain's tables and state. */
+	ret = ret ?: safedma_queue_wait(safedma_device_queue(chain->device), SAFEDMA_FOREVER);
 	ret = ret ?: chain_add_buffer(chain, true, sizeof(*chain->shared) + step_bytes, &block);
 	/* A worker that was lost meanwhile has been replaced by one that knows none of this. */
 	ret = ret ?: chain_check_worker(chain);
