@@ -27,6 +27,7 @@ SAFEDMA_EXPORT(safedma_card_pause);
 SAFEDMA_EXPORT(safedma_card_resume);
 
 SAFEDMA_EXPORT(safedma_pin);
+SAFEDMA_EXPORT(safedma_pin_dmabuf);
 SAFEDMA_EXPORT(safedma_pin_shared);
 SAFEDMA_EXPORT(safedma_region_alloc);
 SAFEDMA_EXPORT(safedma_unpin);

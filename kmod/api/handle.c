@@ -40,17 +40,29 @@ static struct kref *handle_remove(struct safedma_call *call, struct xarray *tabl
 	return refs;
 }
 
+static struct safedma_region *region_of_type(struct safedma_call *call)
+{
+	const struct safedma_ioc_region *args = &call->args.region;
+
+	if (args->type == SAFEDMA_REGION_DMABUF)
+		return safedma_region_import(args->fd, args->address, args->length, args->directions,
+					     args->header.flags, call->client->account, call->result);
+	if (args->type != SAFEDMA_REGION_USER_MEMORY)
+		return ERR_PTR(safedma_fail_with(call->result, SAFEDMA_CODE_UNKNOWN_VALUE, args->type,
+						 SAFEDMA_REGION_DMABUF));
+	if (args->fd)
+		return ERR_PTR(safedma_fail_with(call->result, SAFEDMA_CODE_UNKNOWN_VALUE,
+						 (u32)args->fd, 0));
+	return safedma_region_register(args->address, args->length, args->directions,
+				       args->header.flags, call->client->account, call->result);
+}
+
 int safedma_handle_create_region(struct safedma_call *call)
 {
 	struct safedma_ioc_region *args = &call->args.region;
-	struct safedma_region *region;
+	struct safedma_region *region = region_of_type(call);
 	int ret;
 
-	if (args->type != SAFEDMA_REGION_USER_MEMORY)
-		return safedma_fail_with(call->result, SAFEDMA_CODE_UNKNOWN_VALUE, args->type,
-					 SAFEDMA_REGION_USER_MEMORY);
-	region = safedma_region_register(args->address, args->length, args->directions,
-					 args->header.flags, call->client->account, call->result);
 	if (IS_ERR(region))
 		return PTR_ERR(region);
 	args->charged = (u64)region->charged_pages << PAGE_SHIFT;

@@ -33,6 +33,7 @@ struct command {
 
 static const struct command commands[] = {
 	COMMAND(REGION_CREATE, safedma_handle_create_region, region, runs, RESERVED(region),
+		.later_reserved = offsetof(struct safedma_ioc_region, reserved2),
 		.flags = SAFEDMA_REGION_FLAGS),
 	COMMAND(REGION_RELEASE, safedma_handle_release_region, release, reserved, RESERVED(release),
 		.flags = SAFEDMA_RELEASE_DEFER),

@@ -34,6 +34,20 @@ struct safedma_region *safedma_pin(const void __user *address, u64 length, unsig
 	return region;
 }
 
+struct safedma_region *safedma_pin_dmabuf(int fd, u64 offset, u64 length, unsigned int directions,
+					  u64 flags, struct safedma_result *result)
+{
+	struct safedma_result ours = {};
+	struct safedma_account *account = safedma_account_current(&ours);
+	struct safedma_region *region =
+		IS_ERR(account) ? ERR_CAST(account) :
+				  safedma_region_import(fd, offset, length, directions, flags,
+							account, &ours);
+
+	call_finish(NULL, &ours, result);
+	return region;
+}
+
 struct safedma_region *safedma_pin_shared(int fd, u32 id, struct safedma_result *result)
 {
 	struct safedma_result ours = {};

@@ -42,6 +42,7 @@ static unsigned int limits[SAFEDMA_QUOTAS] = {
 	[SAFEDMA_QUOTA_BOUNCED_KIB] = 32768,
 	/* Enough for max_mappings small ones, if each has an IOMMU page table to itself. */
 	[SAFEDMA_QUOTA_KERNEL_KIB] = 98304,
+	[SAFEDMA_QUOTA_DMABUF_KIB] = 4194304,
 };
 
 module_param_named(max_files, limits[SAFEDMA_QUOTA_FILES], uint, 0644);
@@ -58,8 +59,10 @@ module_param_named(max_bounced_kib, limits[SAFEDMA_QUOTA_BOUNCED_KIB], uint, 064
 MODULE_PARM_DESC(max_bounced_kib, "KiB of the bounce pool for each user");
 module_param_named(max_kernel_kib, limits[SAFEDMA_QUOTA_KERNEL_KIB], uint, 0644);
 MODULE_PARM_DESC(max_kernel_kib, "KiB of tables for each user, beyond 1/16 of what the user has pinned");
+module_param_named(max_dmabuf_kib, limits[SAFEDMA_QUOTA_DMABUF_KIB], uint, 0644);
+MODULE_PARM_DESC(max_dmabuf_kib, "KiB of dma-bufs that each user's regions may hold");
 
-static_assert(SAFEDMA_CODE_MAX_FILES + SAFEDMA_QUOTA_KERNEL_KIB == SAFEDMA_CODE_MAX_KERNEL_MEMORY);
+static_assert(SAFEDMA_CODE_MAX_FILES + SAFEDMA_QUOTA_DMABUF_KIB == SAFEDMA_CODE_MAX_DMABUF);
 
 struct safedma_account *safedma_account_current(struct safedma_result *result)
 {

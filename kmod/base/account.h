@@ -21,6 +21,7 @@ enum safedma_quota {
 	SAFEDMA_QUOTA_BOUNCED_KIB,
 	/* Kernel memory whose size is the user's choice. Objects of one small size are counted above. */
 	SAFEDMA_QUOTA_KERNEL_KIB,
+	SAFEDMA_QUOTA_DMABUF_KIB,
 	SAFEDMA_QUOTAS
 };
 

@@ -14,6 +14,7 @@ int __init safedma_workqueues_init(void)
 		[SAFEDMA_WORK_RELAYS] = "relay",
 		[SAFEDMA_WORK_LADDERS] = "ladder",
 		[SAFEDMA_WORK_PROMPT] = "prompt",
+		[SAFEDMA_WORK_DMABUFS] = "dmabuf",
 		[SAFEDMA_WORK_RELEASES] = "release",
 	};
 
@@ -33,8 +34,12 @@ int __init safedma_workqueues_init(void)
 /* With no card left, work only ever queues more on a later queue, or on its own. */
 void safedma_workqueues_drain(void)
 {
-	for (int i = 0; i < SAFEDMA_WORKQUEUES; i++)
-		flush_workqueue(safedma_workqueues[i]);
+	for (int i = 0; i < SAFEDMA_WORKQUEUES; i++) {
+		if (i == SAFEDMA_WORK_DMABUFS)
+			drain_workqueue(safedma_workqueues[i]);
+		else
+			flush_workqueue(safedma_workqueues[i]);
+	}
 }
 
 void safedma_workqueues_uninit(void)

@@ -12,6 +12,9 @@
  *   engine->lock          a channel's owner, transfers and ring.
  *   channel->start_lock   held around the driver's submit() or start().
  *   dma->lock             read: a DMA API call on a mapping. Write: unbind, which ends them all.
+ *   a reservation lock    a dma-buf's. Its exporter may hold it for long, so it is taken only to map,
+ *                         at unbind, and with no lock but dma->lock to unmap. The exporter holds it
+ *                         when it revokes, so that callback only queues work.
  *   dma->lists_lock       the device's mappings and descriptor memory.
  *   channel->lock         leases; taken in hard interrupts.
  *
@@ -31,6 +34,8 @@ enum safedma_workqueue {
 	SAFEDMA_WORK_LADDERS,
 	/* Completions, deadlines and events, which never wait for long. */
 	SAFEDMA_WORK_PROMPT,
+	/* Revoking and unmapping a dma-buf wait for completions, and for its exporter. */
+	SAFEDMA_WORK_DMABUFS,
 	/* Unpinning waits for page locks. */
 	SAFEDMA_WORK_RELEASES,
 	SAFEDMA_WORKQUEUES

@@ -25,6 +25,12 @@
 #define safedma_devnode_const
 #endif
 
+#ifdef SAFEDMA_HAVE_INVALIDATE_MAPPINGS
+#define safedma_invalidate_mappings invalidate_mappings
+#else
+#define safedma_invalidate_mappings move_notify
+#endif
+
 /* How a caller waits for a card. It may hold locks of a driver's, which no suspend needs. */
 #define SAFEDMA_KILLABLE (TASK_KILLABLE | TASK_FREEZABLE_UNSAFE)
 #define SAFEDMA_INTERRUPTIBLE (TASK_INTERRUPTIBLE | TASK_FREEZABLE_UNSAFE)

@@ -159,7 +159,8 @@ int safedma_channel_check_mapped(const struct safedma_channel *channel,
 	return safedma_range_check_within(range->offset, range->length, region->length,
 					  SAFEDMA_CODE_PAST_REGION, result) ?:
 	       safedma_channel_check(channel, range, region->page_offset + range->offset, result) ?:
-	       safedma_check_directions(range->direction, mapping->directions, result);
+	       safedma_check_directions(range->direction, mapping->directions, result) ?:
+	       (READ_ONCE(mapping->revoked) ? safedma_fail(result, SAFEDMA_CODE_REVOKED) : 0);
 }
 
 struct safedma_range safedma_channel_part(const struct safedma_channel *channel,

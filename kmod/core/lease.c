@@ -86,6 +86,8 @@ static void lease_release(struct lease *lease, enum lease_proof proof)
 	if (WARN_ON_ONCE(!lease_proven(lease, proof)))
 		return;
 	lease->state = LEASE_RELEASED;
+	if (lease->piece.ticket)
+		safedma_mapping_leave(lease->mapping);
 	safedma_mapping_put(lease->mapping);
 }
 
@@ -197,6 +199,8 @@ static int lease_activate(struct lease *lease, struct safedma_result *result)
 	    channel->parked_pages) {
 		ret = safedma_card_check(channel->card, result) ?:
 		      safedma_fail(result, SAFEDMA_CODE_NOT_READY);
+	} else if (!safedma_mapping_enter(lease->mapping)) {
+		ret = safedma_fail(result, SAFEDMA_CODE_REVOKED);
 	} else {
 		lease->piece.ticket = ++channel->last_serial << SAFEDMA_CHANNEL_BITS | channel->index;
 		lease->state = LEASE_ACTIVE;
@@ -424,6 +428,16 @@ static bool lease_accept(struct lease *lease, int error, size_t bytes, unsigned 
 	return true;
 }
 
+static void lease_hand_to_work(struct lease *lease)
+{
+	struct safedma_channel *channel = lease->channel;
+
+	lease->state = LEASE_COMPLETED;
+	list_move_tail(&lease->node, &channel->completed);
+	/* Under the lock, so that withdrawing cannot flush the work too early. */
+	queue_work(safedma_workqueues[SAFEDMA_WORK_PROMPT], &channel->finish_work);
+}
+
 struct safedma_channel *safedma_lease_channel(struct safedma_card *card, u64 ticket)
 {
 	const unsigned int index = ticket & (SAFEDMA_MAX_CHANNELS - 1);
@@ -456,12 +470,8 @@ void safedma_complete_packet(struct safedma_card *card, u64 ticket, int error, s
 	known = lease && lease->state != LEASE_UNCOLLECTED;
 	/* A doomed lease does not wait for a holder who may have gone. */
 	if (lease && lease_accept(lease, error, bytes, packet) &&
-	    (lease->doom || !lease->holder->collects)) {
-		lease->state = LEASE_COMPLETED;
-		list_move_tail(&lease->node, &channel->completed);
-		/* Under the lock, so that withdrawing cannot flush the work too early. */
-		queue_work(safedma_workqueues[SAFEDMA_WORK_PROMPT], &channel->finish_work);
-	}
+	    (lease->doom || !lease->holder->collects))
+		lease_hand_to_work(lease);
 	spin_unlock_irqrestore(&channel->lock, flags);
 	if (!known)
 		safedma_lease_report_stray(card, channel);
@@ -523,6 +533,27 @@ bool safedma_lease_doom(struct safedma_channel *channel, const struct safedma_ho
 	return any;
 }
 
+void safedma_lease_evict(struct safedma_channel *channel, const struct safedma_mapping *mapping)
+{
+	struct lease *lease, *next;
+
+	spin_lock_irq(&channel->lock);
+	list_for_each_entry_safe(lease, next, &channel->leases, node) {
+		if (lease->mapping != mapping)
+			continue;
+		if (lease->state == LEASE_PARKED) {
+			/* It cannot be parked again, so this climbs on to a reset. */
+			channel->wants_stop = true;
+			safedma_channel_halt(channel, SAFEDMA_CODE_REVOKED, &(struct safedma_origin){});
+		} else if (lease->state == LEASE_UNCOLLECTED) {
+			lease_hand_to_work(lease);
+		}
+	}
+	spin_unlock_irq(&channel->lock);
+	/* The card may have been shut, and then only our caller keeps it. */
+	flush_work(&channel->finish_work);
+}
+
 bool safedma_lease_seize_all(struct safedma_channel *channel, enum safedma_code bystanders)
 {
 	struct lease *lease;
@@ -581,7 +612,7 @@ bool safedma_park(struct safedma_card *card, u64 ticket)
 	spin_lock_irqsave(&channel->lock, flags);
 	lease = lease_find(channel, ticket);
 	parked = channel->may_park && lease && lease->state == LEASE_SEIZED && !lease->distrusted &&
-		 lease->mapping->region->expendable;
+		 lease->mapping->region->expendable && !READ_ONCE(lease->mapping->revoked);
 	if (parked) {
 		const struct safedma_region *region = lease->mapping->region;
 

@@ -56,6 +56,9 @@ void safedma_lease_collect(struct safedma_channel *channel, u64 ticket);
 bool safedma_lease_doom(struct safedma_channel *channel, const struct safedma_holder *holder,
 			enum safedma_code why);
 
+/* Ends a revoked mapping's leases that no abort reaches: one that is parked, or not yet collected. */
+void safedma_lease_evict(struct safedma_channel *channel, const struct safedma_mapping *mapping);
+
 void safedma_lease_finish_work(struct work_struct *work);
 
 /* The rest is for the ladder, which holds its lock and has barred new pieces. */

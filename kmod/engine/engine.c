@@ -239,6 +239,7 @@ int safedma_engines_init(struct safedma_engines *engines)
 	engines->array = kvcalloc(engines->card.nr_channels, sizeof(*engines->array), GFP_KERNEL);
 	if (!engines->array)
 		return -ENOMEM;
+	engines->card.dma.evict = safedma_engines_revoke;
 	safedma_for_each_channel(channel, &engines->card) {
 		struct safedma_engine *engine = safedma_engine_of(channel);
 

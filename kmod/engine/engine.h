@@ -87,6 +87,9 @@ static inline bool safedma_engine_idle(const struct safedma_engine *engine)
 	return list_empty(&engine->waiting) && list_empty(&engine->running);
 }
 
+/* For struct safedma_dma_device: fails the mapping's transfers, and has the ladder end its pieces. */
+void safedma_engines_revoke(struct safedma_mapping *mapping);
+
 /* For struct safedma_card_hooks. */
 void safedma_engine_piece_ended(struct safedma_holder *holder, const struct safedma_piece_end *end);
 void safedma_engine_parked_piece_ended(struct safedma_channel *channel,

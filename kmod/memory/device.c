@@ -58,6 +58,7 @@ int safedma_dma_configure(struct safedma_dma_device *dma, bool own, u32 alignmen
 												-EINVAL;
 	if (ret)
 		return ret;
+	dma->domain = domain;
 	if (domain && iommu_is_dma_domain(domain))
 		dma->properties = SAFEDMA_CARD_IOMMU;
 	else if (dma_max_mapping_size(dma->dev) != SIZE_MAX)
@@ -68,7 +69,7 @@ int safedma_dma_configure(struct safedma_dma_device *dma, bool own, u32 alignmen
 int safedma_dma_check_reach(const struct safedma_dma_device *dma, struct safedma_result *result)
 {
 	struct device *dev = dma->dev;
-	const u64 reach = min_not_zero(dma_get_mask(dev), dev->bus_dma_limit);
+	const u64 reach = safedma_dma_reach(dma);
 	u64 needed;
 
 	if (dma->properties & SAFEDMA_CARD_IOMMU)
@@ -79,6 +80,49 @@ int safedma_dma_check_reach(const struct safedma_dma_device *dma, struct safedma
 				dma_get_mask(dev) >= DMA_BIT_MASK(32)))
 		return 0;
 	return safedma_fail_with(result, SAFEDMA_CODE_NARROW_MASK, fls64(needed), fls64(reach));
+}
+
+static u64 highest_bar_address(void)
+{
+	struct pci_dev *peer = NULL;
+	u64 highest = 0;
+
+	for_each_pci_dev(peer) {
+		for (int bar = 0; bar < PCI_STD_NUM_BARS; bar++)
+			highest = max_t(u64, highest, pci_resource_end(peer, bar));
+	}
+	return highest;
+}
+
+/* Where the memory lies shows only once it is mapped, and by then the DMA API has WARNed. */
+int safedma_dma_check_foreign(const struct safedma_dma_device *dma, struct safedma_result *result)
+{
+	const u64 reach = safedma_dma_reach(dma);
+	u64 needed;
+
+	if (dma->properties & SAFEDMA_CARD_IOMMU || (reach == U64_MAX && !dma->properties))
+		return 0;
+	needed = max(dma_get_required_mask(dma->dev), highest_bar_address());
+	if (reach < needed)
+		return safedma_fail_with(result, SAFEDMA_CODE_DMABUF_OUT_OF_REACH, fls64(needed),
+					 fls64(reach));
+	if (dma->properties & SAFEDMA_CARD_MAY_BOUNCE)
+		return safedma_fail(result, SAFEDMA_CODE_DMABUF_BOUNCES);
+	return 0;
+}
+
+/* Removal takes a device off its bus, then takes its lock, and only then takes it off its IOMMU. */
+bool safedma_dma_unchanged(const struct safedma_dma_device *dma)
+{
+	struct device *dev = dma->dev;
+	struct device *listed = dev->bus ? bus_find_device_by_name(dev->bus, NULL, dev_name(dev)) : NULL;
+	const bool present = listed == dev;
+
+	device_lock_assert(dev);
+	put_device(listed);
+	if (!present)
+		return !(dma->properties & SAFEDMA_CARD_IOMMU);
+	return iommu_get_domain_for_dev(dev) == dma->domain;
 }
 
 size_t safedma_dma_max_mapping(const struct safedma_dma_device *dma)

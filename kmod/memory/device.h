@@ -19,6 +19,10 @@ struct safedma_dma_device {
 	bool coherent;
 	/* The low bits of an address that a bounce must keep. */
 	unsigned int align_mask;
+	/* Only to compare with. */
+	const struct iommu_domain *domain;
+	/* Set by the layers above: has the ladder end every piece on a revoked mapping. It may sleep. */
+	void (*evict)(struct safedma_mapping *mapping);
 
 	struct rw_semaphore lock;
 	bool revoked;
@@ -49,6 +53,19 @@ int __must_check safedma_dma_configure(struct safedma_dma_device *dma, bool own,
 /* Refuses a device for which the DMA API could neither map nor bounce, and would WARN. */
 int __must_check safedma_dma_check_reach(const struct safedma_dma_device *dma,
 					 struct safedma_result *result);
+
+/* The same for memory that another driver maps. It may be a peer's, and nothing would sync it. */
+int __must_check safedma_dma_check_foreign(const struct safedma_dma_device *dma,
+					   struct safedma_result *result);
+
+/* Whether the DMA API can still undo a mapping from before the unbind. Needs the device's lock. */
+bool safedma_dma_unchanged(const struct safedma_dma_device *dma);
+
+/* The highest address that the device can use. */
+static inline u64 safedma_dma_reach(const struct safedma_dma_device *dma)
+{
+	return min_not_zero(dma_get_mask(dma->dev), dma->dev->bus_dma_limit);
+}
 
 size_t safedma_dma_max_mapping(const struct safedma_dma_device *dma);
 bool safedma_dma_bounced(const struct safedma_dma_device *dma, dma_addr_t address,

@@ -3,9 +3,19 @@
  * A mapping is made once and serves many transfers, so neither mapping nor unmapping syncs: each
  * transfer syncs its own bytes. Otherwise unmapping a bounced range would copy stale bytes over
  * what the CPU has written since.
+ *
+ * A revocable mapping is all that keeps its memory in place, so unmapping it is the release that
+ * needs proof. When its exporter wants it back:
+ *
+ *   revoked ─► no lease can enter ─► evict() dooms those that have ─► the last leaves ─► unmap
+ *
+ * Nothing waits along the way. A lease leaves only as it is released, so a quarantine simply holds
+ * up the last step, and the exporter with it. The revocation has a reference throughout.
  */
+#include <linux/module.h>
 #include <linux/slab.h>
 
+#include "base/locks.h"
 #include "base/trace.h"
 #include "memory/mapping.h"
 
@@ -91,9 +101,93 @@ static void mapping_free(struct kref *refs)
 	kfree(mapping);
 }
 
+/* One work item serves the steps of a revocation and the freeing, each of which follows the last. */
+static void mapping_queue(struct safedma_mapping *mapping, work_func_t step)
+{
+	INIT_WORK(&mapping->work, step);
+	queue_work(safedma_workqueues[SAFEDMA_WORK_DMABUFS], &mapping->work);
+}
+
+static void mapping_free_work(struct work_struct *work)
+{
+	mapping_free(&container_of(work, struct safedma_mapping, work)->refs);
+}
+
+static void mapping_free_later(struct kref *refs)
+{
+	mapping_queue(container_of(refs, struct safedma_mapping, refs), mapping_free_work);
+}
+
 void safedma_mapping_put(struct safedma_mapping *mapping)
 {
+	kref_put(&mapping->refs, mapping->region->ops->revocable ? mapping_free_later : mapping_free);
+}
+
+static void mapping_give_back(struct safedma_mapping *mapping)
+{
+	down_read(&mapping->dma->lock);
+	mapping_unmap(mapping);
+	up_read(&mapping->dma->lock);
+}
+
+/* False if the device has left its IOMMU's domain, since the exporter's unmapping would oops. */
+static bool mapping_give_back_stranded(struct safedma_mapping *mapping)
+{
+	struct safedma_dma_device *dma = mapping->dma;
+	bool possible;
+
+	device_lock(dma->dev);
+	possible = safedma_dma_unchanged(dma);
+	if (possible)
+		mapping_give_back(mapping);
+	device_unlock(dma->dev);
+	return possible;
+}
+
+/* The exporter keeps pointers to the mapping and to our code. */
+static void mapping_leak(struct safedma_mapping *mapping)
+{
+	const u64 bytes = mapping->region->length;
+
+	__module_get(THIS_MODULE);
+	dev_err(mapping->dma->dev,
+		"safedma: removed in quarantine: %llu bytes of a dma-buf are held until reboot\n", bytes);
+	safedma_event_send(SAFEDMA_EVENT_TYPE_LEAKED, mapping->dma->source, SAFEDMA_NO_CHANNEL, NULL,
+			   &(struct safedma_result){ .asked = bytes });
+}
+
+static void mapping_give_back_work(struct work_struct *work)
+{
+	struct safedma_mapping *mapping = container_of(work, struct safedma_mapping, work);
+
+	if (!mapping->stranded) {
+		mapping_give_back(mapping);
+	} else if (!mapping_give_back_stranded(mapping)) {
+		mapping_leak(mapping);
+		return;
+	}
 	kref_put(&mapping->refs, mapping_free);
+}
+
+void safedma_mapping_leave(struct safedma_mapping *mapping)
+{
+	if (mapping->region->ops->revocable && refcount_dec_and_test(&mapping->entered))
+		mapping_queue(mapping, mapping_give_back_work);
+}
+
+static void mapping_evict_work(struct work_struct *work)
+{
+	struct safedma_mapping *mapping = container_of(work, struct safedma_mapping, work);
+
+	mapping->dma->evict(mapping);
+	safedma_mapping_leave(mapping);
+}
+
+void safedma_mapping_revoke(struct safedma_mapping *mapping)
+{
+	/* With no reference left it is being unmapped anyway. */
+	if (!xchg(&mapping->revoked, true) && kref_get_unless_zero(&mapping->refs))
+		mapping_queue(mapping, mapping_evict_work);
 }
 
 void safedma_mapping_put_now(struct safedma_mapping *mapping)
@@ -101,7 +195,7 @@ void safedma_mapping_put_now(struct safedma_mapping *mapping)
 	struct safedma_region *region = mapping->region;
 
 	kref_get(&region->refs);
-	safedma_mapping_put(mapping);
+	kref_put(&mapping->refs, mapping_free);
 	safedma_region_put(region);
 }
 
@@ -133,6 +227,7 @@ struct safedma_mapping *safedma_mapping_create(struct safedma_dma_device *dma,
 		return ERR_PTR(safedma_errno(result));
 	}
 	kref_init(&mapping->refs);
+	refcount_set(&mapping->entered, 2);
 	INIT_LIST_HEAD(&mapping->node);
 	kref_get(&region->refs);
 	mapping->region = region;
@@ -143,8 +238,9 @@ struct safedma_mapping *safedma_mapping_create(struct safedma_dma_device *dma,
 	down_read(&dma->lock);
 	ret = mapping_map(mapping, patient, result);
 	up_read(&dma->lock);
+	safedma_mapping_leave(mapping);
 	if (ret) {
-		safedma_mapping_put(mapping);
+		kref_put(&mapping->refs, mapping_free);
 		return ERR_PTR(ret);
 	}
 	trace_safedma_map(dma->source->index, region->length, mapping->nr_spans, mapping->bounced);
@@ -190,6 +286,11 @@ u64 safedma_mapping_revoke_all(struct safedma_dma_device *dma)
 	down_write(&dma->lock);
 	dma->revoked = true;
 	list_for_each_entry_safe(mapping, next, &dma->mappings, node) {
+		if (mapping->quarantined && mapping->region->ops->revocable) {
+			mapping->stranded = true;
+			safedma_mapping_revoke(mapping);
+			continue;
+		}
 		if (safedma_mapping_must_leak(mapping))
 			leaked += mapping->region->length;
 		mapping_unmap(mapping);

@@ -23,6 +23,14 @@ struct safedma_mapping {
 	/* What the region's user is charged for its tables. */
 	unsigned long kernel_kib;
 
+	/* These four serve only a revocable region. */
+	unsigned int revoked;
+	/* It was quarantined at unbind, and so is still mapped. */
+	bool stranded;
+	/* One for each lease that was started, one during map(), and one until evict() has run. */
+	refcount_t entered;
+	struct work_struct work;
+
 	/* They outlast the addresses that they hold. */
 	struct safedma_span *spans;
 	size_t nr_spans;
@@ -35,6 +43,10 @@ struct safedma_mapping {
 	unsigned int lead;
 	/* What the region's user is charged for the bounce pool. */
 	unsigned int bounced_kib;
+
+	struct dma_buf_attachment *attachment;
+	/* Written under the dma-buf's reservation lock. */
+	struct sg_table *table;
 };
 
 /* If it is @patient, it waits for addresses that the IOMMU has yet to give back. */
@@ -71,6 +83,18 @@ void safedma_mapping_put(struct safedma_mapping *mapping);
 /* For the owner, with no lock held: releases the region here and now. */
 void safedma_mapping_put_now(struct safedma_mapping *mapping);
 
+/* Starts taking a revocable mapping from the card, unless that has begun. It only queues work. */
+void safedma_mapping_revoke(struct safedma_mapping *mapping);
+
+/* Brackets the time in which the card may use the mapping's addresses. False if it is revoked. */
+static inline bool __must_check safedma_mapping_enter(struct safedma_mapping *mapping)
+{
+	return !mapping->region->ops->revocable ||
+	       (!READ_ONCE(mapping->revoked) && refcount_inc_not_zero(&mapping->entered));
+}
+
+void safedma_mapping_leave(struct safedma_mapping *mapping);
+
 /* Tells the operator, so that the slow path is never silent. */
 void safedma_mapping_report_bounce(const struct safedma_mapping *mapping, u64 bytes);
 
@@ -83,7 +107,7 @@ enum safedma_sync {
 bool safedma_mapping_sync(const struct safedma_mapping *mapping, u64 offset, u32 length,
 			  unsigned int direction, enum safedma_sync side);
 
-/* At unbind: ends the device's every mapping, and refuses new ones. Returns the bytes leaked. */
+/* At unbind: ends or strands the device's mappings, and refuses new ones. Returns the bytes leaked. */
 u64 safedma_mapping_revoke_all(struct safedma_dma_device *dma);
 
 #endif

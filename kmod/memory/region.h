@@ -23,6 +23,8 @@ struct safedma_region_ops {
 		     bool to_region);
 	/* Lets go of the memory. It runs in any task, cannot fail, and allocates nothing. */
 	void (*release)(struct safedma_region *region);
+	/* The memory is another driver's, which can revoke a mapping and can keep unmap() waiting. */
+	bool revocable;
 };
 
 struct safedma_region {
@@ -48,6 +50,9 @@ struct safedma_region {
 	/* Holds the user, since most 6.1 kernels do not export free_uid(). */
 	const struct cred *cred;
 	unsigned long charged_pages;
+
+	struct dma_buf *dmabuf;
+	u64 dmabuf_offset;
 };
 
 /* For each kind's constructor. */
@@ -82,6 +87,23 @@ struct safedma_region *__must_check safedma_region_pin_slice(u64 address, u64 le
 
 u64 safedma_region_total_count(void);
 u64 safedma_region_total_bytes(void);
+
+/* Part of the caller's dma-buf @fd, in dmabuf.c. @flags: SAFEDMA_REGION_FLAGS. */
+#ifdef CONFIG_DMA_SHARED_BUFFER
+struct safedma_region *__must_check safedma_region_import(int fd, u64 offset, u64 length,
+							  unsigned int directions, u64 flags,
+							  struct safedma_account *account,
+							  struct safedma_result *result);
+#else
+static inline struct safedma_region *safedma_region_import(int fd, u64 offset, u64 length,
+							   unsigned int directions, u64 flags,
+							   struct safedma_account *account,
+							   struct safedma_result *result)
+{
+	/* No descriptor is a dma-buf in such a kernel. */
+	return ERR_PTR(safedma_fail_with(result, SAFEDMA_CODE_NOT_DMABUF, fd, 0));
+}
+#endif
 
 /* Pages that the kernel has at hand, in held.c. */
 

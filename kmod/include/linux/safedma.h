@@ -311,6 +311,14 @@ struct safedma_region *__must_check safedma_pin(const void __user *address, u64 
 						unsigned int directions, u64 flags,
 						struct safedma_result *result);
 
+/*
+ * The same for part of the calling process's dma-buf @fd. If its exporter revokes a mapping of it,
+ * safedma runs the stop ladder, and the mapping's transfers fail with ESTALE from then on.
+ */
+struct safedma_region *__must_check safedma_pin_dmabuf(int fd, u64 offset, u64 length,
+						       unsigned int directions, u64 flags,
+						       struct safedma_result *result);
+
 /* Shares a region that the caller made on the safedma node @fd, such as a shared buffer's. */
 struct safedma_region *__must_check safedma_pin_shared(int fd, u32 id,
 						       struct safedma_result *result);

@@ -93,15 +93,9 @@ static __must_check int region_create(const struct node *node, struct safedma_io
 	return node_call(node, SAFEDMA_IOC_REGION_CREATE, call);
 }
 
-int safedma_region_new(void *data, uint64_t bytes, uint32_t directions, uint64_t flags,
-		       struct safedma_region **made)
+static __must_check int region_new(struct safedma_ioc_region call, void *data,
+				   struct safedma_region **made)
 {
-	struct safedma_ioc_region call = {
-		.header.flags = flags,
-		.address = (uintptr_t)data,
-		.length = bytes,
-		.directions = directions,
-	};
 	struct safedma_region *region;
 	int ret;
 	struct control *control = control_hold(&ret);
@@ -119,8 +113,8 @@ int safedma_region_new(void *data, uint64_t bytes, uint32_t directions, uint64_t
 	region->control = control;
 	region->data = data;
 	region->info = (struct safedma_region_info){
-		.directions = directions,
-		.bytes = bytes,
+		.directions = call.directions,
+		.bytes = call.length,
 		.charged_bytes = call.charged,
 		.runs = call.runs,
 		.fd = control->node.fd,
@@ -128,6 +122,34 @@ int safedma_region_new(void *data, uint64_t bytes, uint32_t directions, uint64_t
 	};
 	*made = region;
 	return 0;
+}
+
+int safedma_region_new(void *data, uint64_t bytes, uint32_t directions, uint64_t flags,
+		       struct safedma_region **made)
+{
+	const struct safedma_ioc_region call = {
+		.header.flags = flags,
+		.address = (uintptr_t)data,
+		.length = bytes,
+		.directions = directions,
+	};
+
+	return region_new(call, data, made);
+}
+
+int safedma_region_new_dmabuf(int fd, uint64_t offset, uint64_t bytes, uint32_t directions,
+			      uint64_t flags, struct safedma_region **made)
+{
+	const struct safedma_ioc_region call = {
+		.header.flags = flags,
+		.address = offset,
+		.length = bytes,
+		.type = SAFEDMA_REGION_DMABUF,
+		.directions = directions,
+		.fd = fd,
+	};
+
+	return region_new(call, NULL, made);
 }
 
 static void release_deferred(const struct node *node, unsigned long request, uint32_t id)

@@ -52,6 +52,9 @@ static const struct wording codes[] = {
 	[SAFEDMA_CODE_OPEN_MODE] = { "open-mode",
 		"the node is not open for both reading and writing",
 		"open it with O_RDWR" },
+	[SAFEDMA_CODE_NOT_DMABUF] = { "not-dmabuf",
+		"the descriptor is not an open dma-buf",
+		"give the descriptor that the memory's driver exported" },
 
 	[SAFEDMA_CODE_ZERO_LENGTH] = { "zero-length",
 		"the length is zero",
@@ -95,6 +98,9 @@ static const struct wording codes[] = {
 	[SAFEDMA_CODE_INCONGRUENT] = { "incongruent",
 		"the address and the card offset must be equal modulo {allowed}, and they differ by {asked}",
 		"start the memory as far past a multiple of {allowed} as the card offset is" },
+	[SAFEDMA_CODE_PAST_DMABUF] = { "past-dmabuf",
+		"the range ends at byte {asked} of a dma-buf that has {allowed}",
+		"keep the offset plus the length within {allowed}" },
 
 	[SAFEDMA_CODE_HOLE] = { "hole",
 		"nothing is mapped at offset {allowed} of the {asked} bytes to pin",
@@ -136,6 +142,9 @@ static const struct wording codes[] = {
 	[SAFEDMA_CODE_MAX_KERNEL_MEMORY] = { "max-kernel-memory",
 		"this user would hold {asked} KiB of the kernel's memory, over the limit of {allowed}",
 		"map each region once and free the mappings that are not in use, " RAISE("max_kernel_kib") },
+	[SAFEDMA_CODE_MAX_DMABUF] = { "max-dmabuf",
+		"this user's regions would hold {asked} KiB of dma-bufs, over the limit of {allowed}",
+		"make one region of each dma-buf, since each counts all of it, " RAISE("max_dmabuf_kib") },
 
 	[SAFEDMA_CODE_NARROW_MASK] = { "narrow-mask",
 		"the card has {allowed}-bit addresses, and this machine's memory needs {asked} bits",
@@ -149,6 +158,18 @@ static const struct wording codes[] = {
 	[SAFEDMA_CODE_CHECKER_FULL] = { "checker-full",
 		"the same memory would be mapped {asked} times for cards to write, and this kernel's DMA checker can count {allowed}",
 		"share one mapping, or use a kernel without CONFIG_DMA_API_DEBUG" },
+	[SAFEDMA_CODE_EXPORTER_REFUSED] = { "exporter-refused",
+		"the dma-buf's exporter would not pin and map it for this card, and said '{asked:errno}'",
+		"check that the exporting device is in use and allows peer-to-peer DMA, put both devices under one PCIe switch, or use host memory" },
+	[SAFEDMA_CODE_DMABUF_OUT_OF_REACH] = { "dmabuf-out-of-reach",
+		"the card has {allowed}-bit addresses, and a dma-buf on this machine may need {asked} bits",
+		"turn the IOMMU on, or use host memory" },
+	[SAFEDMA_CODE_DMABUF_BOUNCES] = { "dmabuf-bounces",
+		"this card's DMA goes through bounce buffers, which cannot serve a dma-buf",
+		"turn the IOMMU on, boot without swiotlb=force, or use host memory" },
+	[SAFEDMA_CODE_DMABUF_MISSHAPEN] = { "dmabuf-misshapen",
+		"the dma-buf's exporter mapped only {allowed} of the region's {asked} bytes as whole pages",
+		"report this to the exporting driver's authors, and use host memory" },
 
 	[SAFEDMA_CODE_NO_REGION] = { "no-region",
 		"there is no region {asked}",
@@ -251,6 +272,9 @@ static const struct wording codes[] = {
 	[SAFEDMA_CODE_CARD_GONE] = { "card-gone",
 		"the card is gone: it was unplugged, or its driver was unbound",
 		"open it again once 'safedma card list' shows it" },
+	[SAFEDMA_CODE_REVOKED] = { "revoked",
+		"the dma-buf's exporter has taken it back, as when its device is closed or reset",
+		"free the mapping, and make a new one once the exporter has the memory again" },
 };
 
 static const struct wording events[] = {

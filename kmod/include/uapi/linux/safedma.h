@@ -19,7 +19,8 @@
  *   EOVERFLOW        a range wraps
  *   ERANGE           a range or figure lies outside what it must fit
  *   ENOENT           no such object
- *   EBADF            a descriptor that is not a safedma node, open for reading and writing
+ *   EBADF            a descriptor that is not a safedma node, open for reading and writing, or not
+ *                    a dma-buf
  *   EACCES           a direction that the region, mapping, channel or window does not allow
  *   EPERM            the channel, slot or register is not the caller's
  *   EBUSY            the object is in use
@@ -34,6 +35,7 @@
  *   EIO              the card or its driver failed
  *   ENOTRECOVERABLE  the card cannot be proven quiet, and may still touch a failed transfer's pages
  *   ENODEV           the card is gone
+ *   ESTALE           the exporter of a dma-buf has taken the mapping back
  */
 #ifndef _UAPI_LINUX_SAFEDMA_H
 #define _UAPI_LINUX_SAFEDMA_H
@@ -60,6 +62,7 @@ enum safedma_code {
 	SAFEDMA_CODE_NOT_READY = 9,		/* EAGAIN */
 	SAFEDMA_CODE_BAD_COUNT = 10,		/* ERANGE; count; highest count */
 	SAFEDMA_CODE_OPEN_MODE = 11,		/* EBADF; the node is not open with O_RDWR */
+	SAFEDMA_CODE_NOT_DMABUF = 12,		/* EBADF; descriptor */
 
 	/* Ranges */
 	SAFEDMA_CODE_ZERO_LENGTH = 20,		/* EINVAL */
@@ -76,6 +79,7 @@ enum safedma_code {
 	SAFEDMA_CODE_DIRECTION_DENIED = 31,	/* EACCES; directions; allowed directions */
 	SAFEDMA_CODE_TIMEOUT_TOO_LONG = 32,	/* ERANGE; milliseconds; most milliseconds */
 	SAFEDMA_CODE_INCONGRUENT = 33,		/* EINVAL; host less card address, modulo; modulus */
+	SAFEDMA_CODE_PAST_DMABUF = 34,		/* ERANGE; end; dma-buf's size */
 
 	/* Pinning: all EFAULT; the range's length; offset of the first byte that cannot be pinned */
 	SAFEDMA_CODE_HOLE = 40,			/* not mapped, or with nothing behind it */
@@ -93,12 +97,17 @@ enum safedma_code {
 	SAFEDMA_CODE_MAX_ONESHOTS = 55,
 	SAFEDMA_CODE_MAX_BOUNCED = 56,		/* KiB; max_bounced_kib */
 	SAFEDMA_CODE_MAX_KERNEL_MEMORY = 57,	/* KiB; max_kernel_kib and 1/16 of what is pinned */
+	SAFEDMA_CODE_MAX_DMABUF = 58,		/* KiB; max_dmabuf_kib */
 
 	/* Mapping */
 	SAFEDMA_CODE_NARROW_MASK = 60,		/* ENOSPC; bits that RAM needs; the card's bits */
 	SAFEDMA_CODE_BOUNCE_FULL = 61,		/* ENOSPC; bytes; bytes that fitted */
 	SAFEDMA_CODE_ADDRESSES_FULL = 62,	/* ENOSPC; bytes; bytes that fitted */
 	SAFEDMA_CODE_CHECKER_FULL = 63,		/* ENOSPC; mappings of one place; most mappings */
+	SAFEDMA_CODE_EXPORTER_REFUSED = 64,	/* ENOSPC; the errno of the dma-buf's exporter */
+	SAFEDMA_CODE_DMABUF_OUT_OF_REACH = 65,	/* ENOSPC; bits that it may need; the card's bits */
+	SAFEDMA_CODE_DMABUF_BOUNCES = 66,	/* ENOSPC */
+	SAFEDMA_CODE_DMABUF_MISSHAPEN = 67,	/* ENOSPC; bytes; bytes that came as whole pages */
 
 	/* Objects */
 	SAFEDMA_CODE_NO_REGION = 70,		/* ENOENT; id */
@@ -138,6 +147,7 @@ enum safedma_code {
 	SAFEDMA_CODE_CARD_OFFLINE = 110,	/* EIO; it is quiet, but did not come back */
 	SAFEDMA_CODE_QUARANTINED = 111,		/* ENOTRECOVERABLE */
 	SAFEDMA_CODE_CARD_GONE = 112,		/* ENODEV */
+	SAFEDMA_CODE_REVOKED = 113,		/* ESTALE */
 };
 
 /**
@@ -210,6 +220,8 @@ enum safedma_card_state {
 
 enum safedma_region_type {
 	SAFEDMA_REGION_USER_MEMORY = 0,
+	/* Part of a dma-buf. safedma neither waits for its fences nor adds any, and syncs no cache. */
+	SAFEDMA_REGION_DMABUF = 1,
 };
 
 /* Refuse a range that does not fill its pages: an IOMMU cannot guard the rest of a page. */
@@ -224,7 +236,7 @@ enum safedma_region_type {
 /**
  * struct safedma_ioc_region - SAFEDMA_IOC_REGION_CREATE: pin memory until it is released
  * @header: flags: SAFEDMA_WHOLE_PAGES, SAFEDMA_EXPENDABLE
- * @address: the first byte
+ * @address: the first byte; in a dma-buf, its offset
  * @length: bytes
  * @type: enum safedma_region_type
  * @directions: what cards may do with it
@@ -232,6 +244,9 @@ enum safedma_region_type {
  * @reserved: zero
  * @charged: out: bytes counted against RLIMIT_MEMLOCK (unless the caller has CAP_IPC_LOCK)
  * @runs: out: the number of physically contiguous runs
+ * @fd: for SAFEDMA_REGION_DMABUF, the dma-buf, which the caller may then close; otherwise zero.
+ *	@charged and @runs are 0 for one: all of it counts against max_dmabuf_kib instead.
+ * @reserved2: zero
  */
 struct safedma_ioc_region {
 	struct safedma_header header;
@@ -243,6 +258,8 @@ struct safedma_ioc_region {
 	__u32 reserved;
 	__aligned_u64 charged;
 	__aligned_u64 runs;
+	__s32 fd;
+	__u32 reserved2;
 };
 
 /* Give up the id even if the object is in use; the object ends with its last use. */

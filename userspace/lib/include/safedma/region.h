@@ -32,6 +32,14 @@ struct safedma_region_info {
 SAFEDMA_MUST_CHECK int safedma_region_new(void *data, uint64_t bytes, uint32_t directions,
 					  uint64_t flags, struct safedma_region **region);
 
+/*
+ * The same for part of the dma-buf @fd, such as a GPU's memory. The caller may then close @fd. The
+ * region's data, and that of a ring's slots in it, is NULL. Fences and caches are the caller's.
+ */
+SAFEDMA_MUST_CHECK int safedma_region_new_dmabuf(int fd, uint64_t offset, uint64_t bytes,
+						 uint32_t directions, uint64_t flags,
+						 struct safedma_region **region);
+
 /* The pages are released, and their charge credited, now or with the last mapping. */
 void safedma_region_free(struct safedma_region *region);
 
