@@ -56,6 +56,8 @@ struct sim_ioc {
 #define SIM_IOC_CANCEL	_IOWR(SAFEDMA_IOC_TYPE, 0xf4, struct sim_ioc)
 /* A whole transfer on the mapping, through safedma_move(). It returns the bytes moved. */
 #define SIM_IOC_MOVE	_IOWR(SAFEDMA_IOC_TYPE, 0xf5, struct sim_ioc)
+/* SIM_IOC_MAP for the dma-buf whose descriptor is @card_offset. @address is an offset into it. */
+#define SIM_IOC_MAP_DMABUF _IOWR(SAFEDMA_IOC_TYPE, 0xf6, struct sim_ioc)
 
 /* read() takes entries from this file, and gives EOVERFLOW if one has found no room. */
 #define SIM_RECORD_PATH	"/sys/kernel/debug/safedma_sim/record"

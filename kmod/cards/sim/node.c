@@ -175,15 +175,19 @@ static ssize_t sim_node_write(struct file *filp, const char __user *buffer, size
 	return sim_file_transfer(filp->private_data, buffer, length, position, SAFEDMA_TO_CARD);
 }
 
-static long sim_file_map(struct sim_file *file, struct sim_ioc *ioc)
+static long sim_file_map(struct sim_file *file, struct sim_ioc *ioc, bool dmabuf)
 {
 	struct safedma_mapping *mapping;
 	struct safedma_region *region;
 
 	if (file->mapping)
 		return -EBUSY;
-	region = safedma_pin(u64_to_user_ptr(ioc->address), ioc->length, ioc->directions, 0,
-			     &ioc->result);
+	if (dmabuf)
+		region = safedma_pin_dmabuf(ioc->card_offset, ioc->address, ioc->length,
+					    ioc->directions, 0, &ioc->result);
+	else
+		region = safedma_pin(u64_to_user_ptr(ioc->address), ioc->length, ioc->directions, 0,
+				     &ioc->result);
 	if (IS_ERR(region))
 		return PTR_ERR(region);
 	mapping = safedma_map(file->card, region, ioc->directions, &ioc->result);
@@ -252,7 +256,8 @@ static long sim_file_dispatch(struct sim_file *file, unsigned int command, struc
 {
 	switch (command) {
 	case SIM_IOC_MAP:
-		return sim_file_map(file, ioc);
+	case SIM_IOC_MAP_DMABUF:
+		return sim_file_map(file, ioc, command == SIM_IOC_MAP_DMABUF);
 	case SIM_IOC_UNMAP:
 		return sim_file_unmap(file);
 	case SIM_IOC_MOVE:

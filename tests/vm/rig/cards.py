@@ -21,6 +21,8 @@ XDMA = Kind("safedma_xdma", "xdma", modelled=True, adoption="--driver xdma --win
 KINDS = {
     "edu": Kind("safedma_edu"),
     "nvme": Kind("safedma_nvme_test", "nvme", properties={"serial": "safedma-test"}),
+    # No card, but a device with memory behind a BAR, which its module exports as dma-bufs.
+    "peer": Kind("safedma_exporter_test", "ivshmem-plain", properties={"memdev": "peer-memory"}),
     "sim": Kind("safedma_sim"),
     "xdma": XDMA,
     "xdma-stream": replace(XDMA, properties={"stream": "on"}),

@@ -15,6 +15,7 @@ from .options import Options
 # guest/supervise and guest/bin/vm-card know the ports by these numbers.
 PORTS = {"stdin": 1, "stdout": 2, "stderr": 3, "report": 4, "hotplug": 5, "counts": 6}
 NVME_BYTES = 8 << 30
+PEER_BYTES = 64 << 20
 SCRATCH_BYTES = 4 << 30
 SPARE_DEVICE_ID = "1b36:0005"
 
@@ -58,6 +59,8 @@ def card_arguments(work: Path, options: Options) -> list[str]:
         device = slot_device(options, index)
         if "drive" in device:
             arguments += disk_arguments(work, device["drive"], NVME_BYTES)
+        if "memdev" in device:
+            arguments += ["-object", f"memory-backend-ram,id={device['memdev']},size={PEER_BYTES}"]
         # A faster port promises to say when its link is up, never does, and so fails recovery.
         port = f"pcie-root-port,id={device['bus']},chassis={index + 1},x-speed=2_5,x-width=1"
         arguments += ["-device", port]
@@ -93,7 +96,11 @@ def board_arguments(work: Path, options: Options) -> list[str]:
     # QEMU 7.2 can crash if one CPU moves a BAR, as a reset or a hot plug does, while another runs.
     arguments += ["-accel", "tcg,thread=single" if options.slots else "tcg"]
     # Later models make the kernel and libc copy with `rep movsb`, which QEMU does byte by byte.
-    arguments += ["-cpu", "Westmere,+rdrand,+pdpe1gb"]
+    cpu = "Westmere,+rdrand,+pdpe1gb"
+    # VFIO's exporter lets DMA pass between root ports only on hosts that are known to forward it.
+    if options.kernel == "latest" and any(card.name == "peer" for card in options.cards):
+        cpu += ",vendor=AuthenticAMD,family=23"
+    arguments += ["-cpu", cpu]
     arguments += ["-smp", "1", "-icount", "shift=0,sleep=off"] if options.icount else ["-smp", "2"]
     if options.iommu:
         arguments += ["-device", "intel-iommu,intremap=on,aw-bits=48"]
