@@ -43,13 +43,16 @@ static struct kref *handle_remove(struct safedma_call *call, struct xarray *tabl
 static struct safedma_region *region_of_type(struct safedma_call *call)
 {
 	const struct safedma_ioc_region *args = &call->args.region;
+	/* A struct with no room for a descriptor does not name descriptor 0. */
+	const u32 highest = call->size < offsetofend(typeof(*args), fd) ? SAFEDMA_REGION_USER_MEMORY :
+									  SAFEDMA_REGION_DMABUF;
 
+	if (args->type > highest)
+		return ERR_PTR(safedma_fail_with(call->result, SAFEDMA_CODE_UNKNOWN_VALUE, args->type,
+						 highest));
 	if (args->type == SAFEDMA_REGION_DMABUF)
 		return safedma_region_import(args->fd, args->address, args->length, args->directions,
 					     args->header.flags, call->client->account, call->result);
-	if (args->type != SAFEDMA_REGION_USER_MEMORY)
-		return ERR_PTR(safedma_fail_with(call->result, SAFEDMA_CODE_UNKNOWN_VALUE, args->type,
-						 SAFEDMA_REGION_DMABUF));
 	if (args->fd)
 		return ERR_PTR(safedma_fail_with(call->result, SAFEDMA_CODE_UNKNOWN_VALUE,
 						 (u32)args->fd, 0));

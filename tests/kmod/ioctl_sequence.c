@@ -16,7 +16,7 @@ const struct step steps[] = {
 	STEP_GROWN(CARD_INFO, card_info, register_windows, 0),
 	STEP_GROWN(CHANNEL_INFO, channel_info, congruence, AT(channel_info, reserved)),
 	STEP(WINDOW_INFO, window_info),
-	STEP_RESERVED(REGION_CREATE, region),
+	STEP_GROWN(REGION_CREATE, region, fd, AT(region, reserved), AT(region, reserved2)),
 	STEP_RESERVED(MAPPING_CREATE, mapping),
 	STEP(CHANNEL_CLAIM, claim),
 	STEP_GROWN(ONESHOT, oneshot, time_ns, AT(oneshot, reserved), AT(oneshot, reserved2)),

@@ -324,7 +324,10 @@ static void objects_belong_to_their_open_file(void)
 	call_expect(&calls, step, &call, EBADF, SAFEDMA_CODE_BAD_FD);
 	step = step_of(SAFEDMA_IOC_REGION_CREATE);
 	call_fill(&call, step, &calls);
-	call.region.type = 1;
+	call.region.type = SAFEDMA_REGION_DMABUF + 1;
+	call_expect(&calls, step, &call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_VALUE);
+	call.region.type = SAFEDMA_REGION_DMABUF;
+	call.header.size = step->shortest;
 	call_expect(&calls, step, &call, EOPNOTSUPP, SAFEDMA_CODE_UNKNOWN_VALUE);
 }
 
