@@ -18,7 +18,8 @@ int udmabuf_new(size_t bytes, uint8_t **data)
 	assert_int_equal(ftruncate(memory, (off_t)bytes), 0);
 	assert_int_equal(fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK), 0);
 	*data = memory_map(memory, bytes, PROT_READ | PROT_WRITE, MAP_SHARED);
-	fd = ioctl(node, UDMABUF_CREATE, &(struct udmabuf_create){ .memfd = memory, .size = bytes });
+	fd = ioctl(node, UDMABUF_CREATE,
+		   &(struct udmabuf_create){ .memfd = memory, .size = bytes });
 	assert_true(fd >= 0);
 	close(memory);
 	close(node);
@@ -84,16 +85,18 @@ int exporter_teardown(void **state __maybe_unused)
 	return 0;
 }
 
-struct lane lane_open_dmabuf(const struct subject *subject, uint32_t channel, int fd,
-			     uint64_t offset, uint64_t bytes, uint64_t flags)
+struct mapped_channel mapped_channel_open_dmabuf(const struct subject *subject, uint32_t channel,
+						 int fd, uint64_t offset, uint64_t bytes,
+						 uint64_t flags)
 {
-	struct lane lane = { .card = subject_open(subject) };
+	struct mapped_channel mapped = { .card = subject_open(subject) };
 
-	assert_succeeds(safedma_channel_claim(lane.card, channel, 0, PATIENCE_NS, &lane.channel));
 	assert_succeeds(
-		safedma_region_new_dmabuf(fd, offset, bytes, SAFEDMA_BOTH_WAYS, flags, &lane.region));
+		safedma_channel_claim(mapped.card, channel, 0, PATIENCE_NS, &mapped.channel));
+	assert_succeeds(safedma_region_new_dmabuf(fd, offset, bytes, SAFEDMA_BOTH_WAYS, flags,
+						  &mapped.region));
 	close(fd);
-	assert_succeeds(
-		safedma_mapping_new(lane.card, lane.region, SAFEDMA_BOTH_WAYS, &lane.mapping));
-	return lane;
+	assert_succeeds(safedma_mapping_new(mapped.card, mapped.region, SAFEDMA_BOTH_WAYS,
+					    &mapped.mapping));
+	return mapped;
 }

@@ -4,7 +4,7 @@
 #define TESTS_DMABUF_H
 
 #include "child.h"
-#include "lane.h"
+#include "mapped_channel.h"
 #include "vm/drivers/exporter_user.h"
 
 /* "buffers" that exist, "tables" that are mapped, or "pins". */
@@ -26,7 +26,8 @@ int exporter_setup(void **state);
 int exporter_teardown(void **state);
 
 /* Claims a channel, and maps part of the dma-buf @fd both ways. It closes @fd. */
-struct lane lane_open_dmabuf(const struct subject *subject, uint32_t channel, int fd,
-			     uint64_t offset, uint64_t bytes, uint64_t flags);
+struct mapped_channel mapped_channel_open_dmabuf(const struct subject *subject, uint32_t channel,
+						 int fd, uint64_t offset, uint64_t bytes,
+						 uint64_t flags);
 
 #endif

@@ -10,9 +10,9 @@
 #define REVOCABLE (EXPORTER_HOST | EXPORTER_REVOCABLE)
 #define BYTES (64 * KIB)
 
-static struct lane lane_on(int fd, uint32_t channel, uint64_t flags)
+static struct mapped_channel mapped_channel_on(int fd, uint32_t channel, uint64_t flags)
 {
-	return lane_open_dmabuf(&subject_sim, channel, fd, 0, EXPORTER_BYTES, flags);
+	return mapped_channel_open_dmabuf(&subject_sim, channel, fd, 0, EXPORTER_BYTES, flags);
 }
 
 static int try_region(int fd, uint64_t offset, uint64_t bytes, uint32_t directions, uint64_t flags)
@@ -27,7 +27,8 @@ static int try_mapping(int fd)
 	struct safedma_mapping *mapping;
 	struct safedma_region *region;
 
-	assert_succeeds(safedma_region_new_dmabuf(fd, 0, EXPORTER_BYTES, SAFEDMA_TO_CARD, 0, &region));
+	assert_succeeds(
+		safedma_region_new_dmabuf(fd, 0, EXPORTER_BYTES, SAFEDMA_TO_CARD, 0, &region));
 	return safedma_mapping_new(subject_open(&subject_sim), region, SAFEDMA_TO_CARD, &mapping);
 }
 
@@ -40,19 +41,21 @@ static void test_part_of_a_udmabuf_moves_both_ways(void)
 {
 	const uint64_t offset = 3 * PAGE + 5, bytes = 600 * KIB + 3;
 	uint8_t *data;
-	struct lane lane = lane_open_dmabuf(&subject_sim, 0, udmabuf_new(MIB, &data), offset, bytes, 0);
+	struct mapped_channel mapped = mapped_channel_open_dmabuf(
+		&subject_sim, 0, udmabuf_new(MIB, &data), offset, bytes, 0);
 
-	assert_null(safedma_region_data(lane.region));
+	assert_null(safedma_region_data(mapped.region));
 	pattern_fill(data + offset, bytes, 1);
-	lane_move(&lane, SAFEDMA_TO_CARD, 0, 0, bytes);
-	assert_true(lane_card_holds(&lane, bytes, 1));
+	mapped_channel_move(&mapped, SAFEDMA_TO_CARD, 0, 0, bytes);
+	assert_true(mapped_channel_card_holds(&mapped, bytes, 1));
 
-	lane_load(&lane, bytes, 2);
-	lane_move(&lane, SAFEDMA_FROM_CARD, 0, 0, bytes);
+	mapped_channel_load(&mapped, bytes, 2);
+	mapped_channel_move(&mapped, SAFEDMA_FROM_CARD, 0, 0, bytes);
 	assert_true(pattern_holds(data + offset, bytes, 2));
 	assert_true(!data[offset - 1] && !data[offset + bytes]);
-	assert_fails(lane_run(&lane, lane_request(&lane, SAFEDMA_FROM_CARD, 1, 0, bytes)), ERANGE,
-		     SAFEDMA_CODE_PAST_REGION);
+	assert_fails(mapped_channel_run(&mapped, mapped_channel_request(&mapped, SAFEDMA_FROM_CARD,
+									1, 0, bytes)),
+		     ERANGE, SAFEDMA_CODE_PAST_REGION);
 }
 
 static void test_bad_regions_are_refused(void)
@@ -107,21 +110,22 @@ static void test_unreachable_buffers_are_refused_with_the_reason(void)
 
 static void test_buffer_is_pinned_until_its_mapping_is_freed(void)
 {
-	struct lane lane = lane_on(exporter_export(REVOCABLE, NULL), 0, 0);
+	struct mapped_channel mapped = mapped_channel_on(exporter_export(REVOCABLE, NULL), 0, 0);
 
 	/* The exporter has told us of its move, which was no revocation. */
-	lane_move(&lane, SAFEDMA_FROM_CARD, 0, 0, BYTES);
+	mapped_channel_move(&mapped, SAFEDMA_FROM_CARD, 0, 0, BYTES);
 	assert_int_not_equal(exporter_count("pins"), 0);
-	safedma_mapping_free(lane.mapping);
+	safedma_mapping_free(mapped.mapping);
 	assert_int_equal(exporter_count("pins") + exporter_count("tables"), 0);
 }
 
 static void revoke_and_expect(const char *faults, enum safedma_event_type rung)
 {
 	int node;
-	struct lane lane = lane_on(exporter_export(REVOCABLE, &node), 0, 0);
-	struct safedma_transfer *held = lane_hold(&lane, BYTES);
-	struct safedma_transfer *queued = lane_submit(&lane, SAFEDMA_FROM_CARD, 0, 0, EXPORTER_BYTES);
+	struct mapped_channel mapped = mapped_channel_on(exporter_export(REVOCABLE, &node), 0, 0);
+	struct safedma_transfer *held = mapped_channel_hold(&mapped, BYTES);
+	struct safedma_transfer *queued =
+		mapped_channel_submit(&mapped, SAFEDMA_FROM_CARD, 0, 0, EXPORTER_BYTES);
 
 	watch_restart();
 	sim_set("fault", faults);
@@ -131,10 +135,12 @@ static void revoke_and_expect(const char *faults, enum safedma_event_type rung)
 	assert_fails(transfer_outcome(queued), ESTALE, SAFEDMA_CODE_REVOKED);
 
 	sim_let_go();
-	assert_fails(lane_run(&lane, lane_request(&lane, SAFEDMA_FROM_CARD, 0, 0, BYTES)), ESTALE,
-		     SAFEDMA_CODE_REVOKED);
-	assert_succeeds(safedma_mapping_new(lane.card, lane.region, SAFEDMA_BOTH_WAYS, &lane.mapping));
-	lane_move(&lane, SAFEDMA_FROM_CARD, 0, 0, BYTES);
+	assert_fails(mapped_channel_run(&mapped, mapped_channel_request(&mapped, SAFEDMA_FROM_CARD,
+									0, 0, BYTES)),
+		     ESTALE, SAFEDMA_CODE_REVOKED);
+	assert_succeeds(safedma_mapping_new(mapped.card, mapped.region, SAFEDMA_BOTH_WAYS,
+					    &mapped.mapping));
+	mapped_channel_move(&mapped, SAFEDMA_FROM_CARD, 0, 0, BYTES);
 }
 
 static void test_revocation_stops_the_channel(void)
@@ -150,9 +156,9 @@ static void test_revocation_resets_a_card_that_will_not_stop(void)
 static void test_revocation_spares_other_memory(void)
 {
 	int node;
-	struct lane idle = lane_on(exporter_export(REVOCABLE, &node), 0, 0);
-	struct lane busy = lane_on(exporter_export(REVOCABLE, NULL), 1, 0);
-	struct safedma_transfer *held = lane_hold(&busy, BYTES);
+	struct mapped_channel idle = mapped_channel_on(exporter_export(REVOCABLE, &node), 0, 0);
+	struct mapped_channel busy = mapped_channel_on(exporter_export(REVOCABLE, NULL), 1, 0);
+	struct safedma_transfer *held = mapped_channel_hold(&busy, BYTES);
 
 	close(node);
 	assert_int_equal(exporter_count("tables"), 1);
@@ -166,14 +172,15 @@ static void test_revocation_spares_other_memory(void)
 static pid_t quarantine(void)
 {
 	pid_t exporter;
-	struct lane lane = lane_on(exporter_export_elsewhere(REVOCABLE, &exporter), 0, 0);
-	struct safedma_transfer *held = lane_hold(&lane, BYTES);
+	struct mapped_channel mapped =
+		mapped_channel_on(exporter_export_elsewhere(REVOCABLE, &exporter), 0, 0);
+	struct safedma_transfer *held = mapped_channel_hold(&mapped, BYTES);
 
 	sim_set("fault", SIM_UNSTOPPABLE);
 	assert_false(exporter_dies_within(exporter, 0));
 	assert_fails(transfer_outcome(held), ENOTRECOVERABLE, SAFEDMA_CODE_QUARANTINED);
 	safedma_transfer_free(held);
-	lane_close(&lane);
+	mapped_channel_close(&mapped);
 	return exporter;
 }
 

@@ -22,7 +22,7 @@
 #define MARK 0xa5
 
 struct stream {
-	struct lane lane;
+	struct mapped_channel mapped;
 	struct safedma_ring *ring;
 	const uint8_t *memory;
 	/* Whether the buffer has the memory's pages in the test exporter's order. */
@@ -39,20 +39,20 @@ static uint8_t *peer_memory(void)
 static struct stream stream_start(int fd, const uint8_t *memory, bool reversed, uint64_t flags)
 {
 	struct stream stream = {
-		.lane = lane_open_dmabuf(&xdma_stream, CHANNEL_C2H, fd, FIRST_SLOT, SLOTS * SLOT_BYTES,
-					 flags),
+		.mapped = mapped_channel_open_dmabuf(&xdma_stream, CHANNEL_C2H, fd, FIRST_SLOT,
+						     SLOTS * SLOT_BYTES, flags),
 		.memory = memory,
 		.reversed = reversed,
 	};
 	const struct safedma_ring_options options = {
 		.size = sizeof(options),
 		.direction = SAFEDMA_FROM_CARD,
-		.mapping = stream.lane.mapping,
+		.mapping = stream.mapped.mapping,
 		.slot_bytes = SLOT_BYTES,
 		.slots = SLOTS,
 	};
 
-	assert_succeeds(safedma_ring_new(stream.lane.channel, &options, &stream.ring));
+	assert_succeeds(safedma_ring_new(stream.mapped.channel, &options, &stream.ring));
 	SOURCE(XDMA_PATTERN_OFFSET) = 0;
 	SOURCE(XDMA_PACKET_BYTES) = SLOT_BYTES;
 	SOURCE(XDMA_SEND_PACKETS) = XDMA_UNLIMITED;
@@ -149,13 +149,15 @@ static void test_stream_lands_in_a_peers_bar(void)
 
 static void test_card_reads_a_peers_bar(void)
 {
-	struct lane lane = lane_open_dmabuf(&xdma_memory, 0, exporter_export(0, NULL),
-					    EXPORTER_BYTES - EXPORTER_PAGE_BYTES + 8, 5000, 0);
+	struct mapped_channel mapped =
+		mapped_channel_open_dmabuf(&xdma_memory, 0, exporter_export(0, NULL),
+					   EXPORTER_BYTES - EXPORTER_PAGE_BYTES + 8, 5000, 0);
 	uint8_t *received = memory_new(5000);
 
 	pattern_fill(peer_memory() + 8, 5000, 7);
-	lane_move(&lane, SAFEDMA_TO_CARD, 0, 8, 5000);
-	assert_int_equal(pread(xdma_open(&xdma_memory, "c2h_0", O_RDONLY), received, 5000, 8), 5000);
+	mapped_channel_move(&mapped, SAFEDMA_TO_CARD, 0, 8, 5000);
+	assert_int_equal(pread(xdma_open(&xdma_memory, "c2h_0", O_RDONLY), received, 5000, 8),
+			 5000);
 	assert_true(pattern_holds(received, 5000, 7));
 }
 
@@ -224,11 +226,12 @@ static void test_revocation_takes_back_a_parked_piece(void)
 	SOURCE(XDMA_STALL_AFTER) = XDMA_UNLIMITED;
 	watch_restart();
 	safedma_ring_free(stream.ring);
-	lane_close(&stream.lane);
+	mapped_channel_close(&stream.mapped);
 	watch_expect(SAFEDMA_EVENT_TYPE_PARKED);
 	assert_int_equal(exporter_count("tables"), 1);
 	close(node);
-	assert_int_equal(watch_expect(SAFEDMA_EVENT_TYPE_FUNCTION_RESET).code, SAFEDMA_CODE_REVOKED);
+	assert_int_equal(watch_expect(SAFEDMA_EVENT_TYPE_FUNCTION_RESET).code,
+			 SAFEDMA_CODE_REVOKED);
 	assert_card_has_let_go(peer_memory());
 }
 
@@ -244,7 +247,7 @@ static pid_t quarantine(void)
 	assert_false(exporter_dies_within(exporter, 0));
 	assert_eventually(subject_status(&xdma_stream).state == SAFEDMA_CARD_QUARANTINED);
 	safedma_ring_free(stream.ring);
-	lane_close(&stream.lane);
+	mapped_channel_close(&stream.mapped);
 	return exporter;
 }
 
@@ -332,7 +335,7 @@ static void test_stream_lands_in_vfios_buffer_until_it_is_revoked(void)
 	assert_card_has_let_go(memory);
 	SOURCE(XDMA_SEND_PACKETS) = 0;
 	safedma_ring_free(stream.ring);
-	lane_close(&stream.lane);
+	mapped_channel_close(&stream.mapped);
 
 	stream = stream_start(fd, memory, false, 0);
 	stream_check(&stream);
