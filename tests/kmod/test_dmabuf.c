@@ -134,6 +134,8 @@ static void revoke_and_expect(const char *faults, enum safedma_event_type rung)
 	assert_fails(transfer_outcome(held), ESTALE, SAFEDMA_CODE_REVOKED);
 	assert_fails(transfer_outcome(queued), ESTALE, SAFEDMA_CODE_REVOKED);
 
+	/* Those fail before a reset is over, and it would take a new transfer with it. */
+	assert_eventually(subject_status(&subject_sim).state == SAFEDMA_CARD_READY);
 	sim_let_go();
 	assert_fails(mapped_channel_run(&mapped, mapped_channel_request(&mapped, SAFEDMA_FROM_CARD,
 									0, 0, BYTES)),
