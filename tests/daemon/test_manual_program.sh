@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# The programs of Documentation/compute.md, which the build takes from the page.
+# The programs of compute.md and builtins.md, which the build takes from the page.
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
 # shellcheck source=tests/lib/manual.sh
@@ -20,15 +20,20 @@ test_the_overlapping_program_scales_its_last_frame() {
 	expect_equal "$(<stdout)" 20
 }
 
+test_the_batch_evaluates_its_last_polynomial() {
+	expect_status 0 "$BUILD/manual/batch"
+	expect_equal "$(<stdout)" 7
+}
+
 test_the_programs_are_valid_cxx_too() {
 	c++ -x c++ -std=c++20 -pedantic-errors -fsyntax-only -I"$ROOT/userspace/lib/include" \
 		-I"$ROOT/kmod/include/uapi" "$BUILD"/manual/{first,overlap,transfer,ring}.c
 }
 
-# tests/kmod/test_manual_programs.sh runs the other two.
+# tests/kmod/test_manual_programs.sh and test_manual_streams.sh run those that need a card.
 test_no_block_of_c_goes_untested() {
-	sed -n "/^\`\`\`c\$/{n;p}" "$ROOT"/Documentation/{compute,cards,builtins}.md >names
-	expect_equal "$(xargs <names)" "// first.c // overlap.c // transfer.c // ring.c"
+	sed -n "/^\`\`\`c\$/{n;p}" "$ROOT"/Documentation/{compute,builtins,cards,streams}.md >names
+	expect_equal "$(cut -c4- names | xargs)" "first.c overlap.c batch.c transfer.c ring.c invert.c take.c"
 }
 
 run_tests "$@"

@@ -6,8 +6,6 @@
 # root, to go on with.
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
-# shellcheck source=tests/lib/manual.sh
-. "$ROOT/tests/lib/manual.sh"
 # shellcheck source=tests/install/roots.sh
 . "$ROOT/tests/install/roots.sh"
 
@@ -18,9 +16,9 @@ in_clone() {
 	inside "$CLEAN" env -C $CLONE bash -c "$1" </dev/null
 }
 
-# readme_command N: that line of the README's first block of commands.
+# readme_command N: the README's Nth line that runs make.
 readme_command() {
-	ROOT=$CLEAN$CLONE manual_block ../README.md sh | sed -n "$1p"
+	grep '^make ' "$CLEAN$CLONE/README.md" | sed -n "$1p"
 }
 
 test_the_first_command_works() {

@@ -11,7 +11,7 @@
 
 test_each_example_does_what_its_page_says() {
 	head -c 400000 /dev/urandom >a.f32
-	manual_run with
+	manual_run with commands.md fleets.md
 }
 
 run_tests "$@"

@@ -2,7 +2,6 @@
 # shellcheck shell=bash
 # The manual's examples, as a reader would copy and run them. Source it after tap.sh.
 
-MANUAL_PAGES=(README.md Documentation/commands.md Documentation/fleets.md)
 # A block that builds or installs, or that needs systemd or a container runtime, has its own test.
 MANUAL_NOT_RUN='^(make|sudo|systemctl|journalctl|podman|docker) '
 MANUAL_NEEDS_A_CARD='card[0-9]|safedma (card|cdi)'
@@ -16,7 +15,7 @@ manual_split() {
 				(file + 0) ".says" : "/dev/null"
 			next
 		}
-		inside { print >file }' "$ROOT/$1"
+		inside { print >file }' "$ROOT/Documentation/$1"
 }
 
 manual_block_run() {
@@ -28,7 +27,7 @@ manual_block_run() {
 	for line in "${lines[@]}"; do
 		((status == 0)) || break
 		echo "\$ $line"
-		bash -o pipefail -c "${line/#build\/bin\//}" >said 2>&1 </dev/null || status=$?
+		bash -o pipefail -c "$line" >said 2>&1 </dev/null || status=$?
 		cat said
 		MANUAL_COUNT=$((MANUAL_COUNT + 1))
 	done
@@ -38,11 +37,11 @@ manual_block_run() {
 	[[ ! -e $says || ${#lines[@]} == 0 ]] || expect_text said "$(<"$says")"
 }
 
-# manual_run with|without: runs the blocks that need a card, or the others, in this folder.
+# manual_run with|without PAGE...: runs the blocks that need a card, or the others, in this folder.
 manual_run() {
 	local page block needs
-	MANUAL_COUNT=0
-	for page in "${MANUAL_PAGES[@]}"; do
+	for page in "${@:2}"; do
+		MANUAL_COUNT=0
 		rm -f -- *.sh *.says
 		manual_split "$page"
 		for block in $(printf '%s\n' *.sh | sort -n); do
@@ -51,13 +50,12 @@ manual_run() {
 			echo "$page:${block%.sh}"
 			manual_block_run "$block"
 		done
+		((MANUAL_COUNT)) || fail "$page has no command that runs $1 a card"
 	done
-	((MANUAL_COUNT >= 5)) || fail "only $MANUAL_COUNT commands were found"
 }
 
-# manual_block PAGE LANGUAGE: prints the page's first block in that language.
+# manual_block PAGE LANGUAGE [N]: prints the page's first block in that language, or its Nth.
 manual_block() {
-	local fence='```'
-	sed -n "/^$fence$2\$/,/^$fence\$/{/^$fence\$/q;/^$fence/!p}" "$ROOT/Documentation/$1" | grep '' ||
-		fail "$1 has no block of $2"
+	awk -v start='```'"$2" -v wanted="${3:-1}" '/^```/ { inside = $0 == start && ++seen == wanted; next }
+		inside' "$ROOT/Documentation/$1" | grep '' || fail "$1 has no block of $2"
 }

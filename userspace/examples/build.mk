@@ -9,7 +9,7 @@ $(EXAMPLES): $(BUILD)/%: $(BUILD)/obj/userspace/%.o $(BUILD)/lib/libsafedma.so
 	$(call link,-L$(BUILD)/lib -lsafedma)
 
 # The manual's programs, each a block of C that starts with its file's name.
-MANUAL_PAGES := $(wildcard Documentation/compute.md Documentation/cards.md Documentation/streams.md)
+MANUAL_PAGES := $(wildcard $(patsubst %,Documentation/%.md,builtins cards compute streams))
 MANUAL_PROGRAMS := $(shell sed -n 's|^// \(.*\)\.c$$|$(BUILD)/manual/\1|p' $(MANUAL_PAGES) /dev/null)
 
 $(BUILD)/manual/%.c: $(MANUAL_PAGES)
