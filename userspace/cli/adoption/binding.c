@@ -53,12 +53,13 @@ static int unbind(const struct card_driver *driver, const char *device)
 	return system_write(device, PCI_DRIVERS "/%s/unbind", driver->module);
 }
 
-static int window_set(const struct card_driver *driver, const char *device, const char *window)
+static int setting_give(const struct card_driver *driver, const char *device, const char *setting)
 {
-	char setting[128];
+	char text[sizeof(struct system_text) + sizeof(struct card_setting)];
 
-	snprintf(setting, sizeof(setting), "%s=%s", device, window);
-	return system_write(setting, "/sys/module/%s/parameters/windows", driver->module);
+	snprintf(text, sizeof(text), "%s=%s", device, setting);
+	return system_write(text, "/sys/module/%s/parameters/%s", driver->module,
+			    driver->parameter);
 }
 
 static int refusal_explain(const struct card_driver *driver, const char *device, int ret)
@@ -72,16 +73,17 @@ static int refusal_explain(const struct card_driver *driver, const char *device,
 		error_system(-ret, "%s could not start %s%s", driver->module, device, reason);
 		return error_remedy("dmesg may say more");
 	}
-	error_set(ENODEV, "%s is not %s%s", device, driver->design, reason);
-	return error_remedy("check the address with 'lspci -D', and the bitstream on the card");
+	error_set(ENODEV, "%s is not %s%s%s", device, driver->design,
+		  *driver->needs ? " with that register map" : "", reason);
+	return error_remedy("%s", driver->remedy);
 }
 
-int binding_make(const struct card_driver *driver, const char *device, const char *window)
+int binding_make(const struct card_driver *driver, const char *device, const char *setting)
 {
 	int ret = module_load(driver->module);
 
-	if (!ret && window)
-		ret = unbind(driver, device) ?: window_set(driver, device, window);
+	if (!ret && setting)
+		ret = unbind(driver, device) ?: setting_give(driver, device, setting);
 	ret = ret ?: system_write(driver->module, PCI_DEVICES "/%s/driver_override", device);
 	if (ret)
 		return ret;
@@ -98,7 +100,7 @@ static int module_release(const struct card_driver *driver, const char *device)
 
 	if (!system_has(PCI_DRIVERS "/%s", driver->module))
 		return 0;
-	ret = unbind(driver, device) ?: window_set(driver, device, "");
+	ret = unbind(driver, device) ?: setting_give(driver, device, "");
 	if (ret || *pci_other_device(driver->module, device).text)
 		return ret;
 	if (module_unload(driver->module))

@@ -12,9 +12,9 @@ __must_check int binding_check(const struct card_driver *driver, const char *dev
 /* Unloads the maker's module if it stands in the way. That takes no other card from it. */
 __must_check int binding_displace_rival(const struct card_driver *driver, const char *device);
 
-/* @window is "BASE:BYTES" or "". With NULL the card keeps its window, and any binding. */
+/* With a @setting of NULL the card keeps the one that it has, and any binding. */
 __must_check int binding_make(const struct card_driver *driver, const char *device,
-			      const char *window);
+			      const char *setting);
 
 /* Also unloads our module after its last card, and offers the card to the usual drivers. */
 __must_check int binding_undo(const struct card_driver *driver, const char *device);

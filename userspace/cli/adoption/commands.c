@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/adoption/binding.h"
+#include "cli/adoption/litepcie_map.h"
 #include "cli/adoption/record.h"
 #include "cli/command.h"
 #include "common/error.h"
@@ -17,6 +18,8 @@ struct adoption {
 	const struct card_driver *driver;
 	/* "BASE:BYTES" or "". */
 	char window[40];
+	const char *csr_path;
+	bool looped;
 };
 
 static int driver_take(const struct option_row *row, char *text)
@@ -90,10 +93,21 @@ static int adoption_take_back(const struct card_driver *driver, const char *devi
 	return error_restore(&cause);
 }
 
-static int adopt(const struct card_driver *driver, const char *device, const char *window)
+/* Keeps the error that led here. */
+static int adoption_put_back(const struct card_driver *driver, const char *device)
+{
+	struct error_record cause;
+
+	error_save(&cause);
+	if (!binding_make(driver, device, record_setting(driver, device).text))
+		command_note("%s keeps its earlier adoption", device);
+	return error_restore(&cause);
+}
+
+static int adopt(const struct card_driver *driver, const char *device, const char *setting)
 {
 	const struct card_driver *earlier = record_find(device);
-	bool unchanged = record_has_window(driver, device, window);
+	bool unchanged = earlier && !strcmp(record_setting(driver, device).text, setting);
 	int ret = root_require() ?: binding_check(driver, device);
 
 	if (!ret && earlier && earlier != driver) {
@@ -104,12 +118,24 @@ static int adopt(const struct card_driver *driver, const char *device, const cha
 	if (ret)
 		return ret;
 	unchanged = unchanged && pci_is_bound_to(device, driver->module);
-	ret = binding_make(driver, device, unchanged ? NULL : window) ?:
-		      record_write(driver, device, window);
+	ret = binding_make(driver, device, unchanged ? NULL : setting) ?:
+		      record_write(driver, device, setting);
 	if (ret)
-		return earlier ? ret : adoption_take_back(driver, device);
+		return (earlier ? adoption_put_back : adoption_take_back)(driver, device);
 	binding_show(driver, device);
 	return 0;
+}
+
+static int adopt_with_map(const struct adoption *adoption)
+{
+	struct card_setting map;
+
+	if (!adoption->csr_path)
+		return command_usage("give the design's register map with --csr csr.csv");
+	if (*adoption->window)
+		return command_usage("a LitePCIe card has only streams, and so no --window");
+	return command_finish(litepcie_map_read(adoption->csr_path, adoption->looped, &map) ?:
+				      adopt(adoption->driver, adoption->device.text, map.text));
 }
 
 static int adopt_run(int argc, char **argv)
@@ -118,13 +144,19 @@ static int adopt_run(int argc, char **argv)
 	const struct option_row rows[] = {
 		OPTION_CALL("--driver", driver_take, &adoption),
 		OPTION_CALL("--window", window_take, &adoption),
+		OPTION_TEXT("--csr", &adoption.csr_path),
+		OPTION_FLAG("--loopback", &adoption.looped),
 		{},
 	};
 
 	if (arguments_parse(argc, argv, rows, &adoption.device))
 		return EXIT_USAGE;
+	if ((adoption.csr_path || adoption.looped) && !(adoption.driver && *adoption.driver->needs))
+		return command_usage("--csr and --loopback go with --driver litepcie");
 	if (!adoption.driver)
 		return command_usage("say with --driver which DMA core the card's design has");
+	if (*adoption.driver->needs)
+		return adopt_with_map(&adoption);
 	return command_finish(adopt(adoption.driver, adoption.device.text, adoption.window));
 }
 
@@ -195,10 +227,12 @@ static int reload_run(int argc, char **argv)
 
 static const struct command card_adopt = {
 	.name = "card adopt",
-	.synopsis = "BUS-DEVICE --driver NAME [--window BASE:BYTES]",
+	.synopsis = "BUS-DEVICE --driver NAME [--window BASE:BYTES] [--csr FILE [--loopback]]",
 	.summary = "Give a card to one of safedma's drivers, now and at each boot",
-	.help = "  --driver NAME        the DMA core of the card's design: xdma\n"
+	.help = "  --driver NAME        the DMA core of the card's design: xdma, litepcie\n"
 		"  --window BASE:BYTES  the card's memory, such as 0:4G; default: any address\n"
+		"  --csr FILE           for litepcie: the design's register map, csr.csv\n"
+		"  --loopback           for litepcie: return what is sent, as 'card check' needs\n"
 		"\n" DEVICE_HELP
 		"It unloads the module of the core's maker, and keeps that from loading at boot.\n",
 	.run = adopt_run,

@@ -1,11 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The drivers that can adopt a card. Each has no table of PCI ids and binds only through
- * driver_override. Its parameter `windows` takes DEVICE=BASE:BYTES, or DEVICE= to forget, and its
- * parameter `refusal` holds "DEVICE: reason" after a probe that failed with ENODEV.
+ * driver_override. One parameter takes DEVICE=SETTING, or DEVICE= to forget, and its parameter
+ * `refusal` holds "DEVICE: reason" after a probe that failed with ENODEV.
  */
 #ifndef CLI_ADOPTION_DRIVER_H
 #define CLI_ADOPTION_DRIVER_H
+
+/* What a driver must be told of a card, such as its window or its register map. It may be empty. */
+struct card_setting {
+	char text[1024];
+};
 
 struct card_driver {
 	/* For --driver. */
@@ -16,8 +21,14 @@ struct card_driver {
 	const char *design;
 	/* The maker's module, whose PCI driver and device class have the same name. */
 	const char *rival;
-	/* The PCI vendor id that most such designs keep, as sysfs shows it. */
+	/* The PCI vendor id that most such designs keep, as sysfs shows it, or NULL. */
 	const char *usual_vendor;
+	/* The parameter that takes the setting. */
+	const char *parameter;
+	/* The options that 'card adopt' needs besides --driver, each after a space. */
+	const char *needs;
+	/* What to do when the driver does not know the card. */
+	const char *remedy;
 };
 
 /* Ends with a row of NULLs. */

@@ -41,32 +41,32 @@ struct system_text record_device(const glob_t *found, size_t index)
 	return device;
 }
 
-/* The first line of the file for modprobe. */
-static struct system_text window_line(const struct card_driver *driver, const char *device,
-				      const char *window)
+struct card_setting record_setting(const struct card_driver *driver, const char *device)
 {
-	struct system_text line = { "# The card was given no window." };
+	struct card_setting setting = {};
+	char path[PATH_MAX];
+	FILE *file;
 
-	if (*window)
-		snprintf(line.text, sizeof(line.text), "options %s windows=%s=%s", driver->module,
-			 device, window);
-	return line;
+	snprintf(path, sizeof(path), OPTIONS_PATH, driver->module, device);
+	file = fopen(path, "re");
+	if (!file)
+		return setting;
+	if (fscanf(file, "options %*s %*[^=]=%*[^=]=%1023s", setting.text) != 1)
+		*setting.text = '\0';
+	fclose(file);
+	return setting;
 }
 
-bool record_has_window(const struct card_driver *driver, const char *device, const char *window)
+static int options_write(const struct card_driver *driver, const char *device, const char *setting)
 {
-	return !strcmp(system_read(OPTIONS_PATH, driver->module, device).text,
-		       window_line(driver, device, window).text);
-}
-
-static int options_write(const struct card_driver *driver, const char *device, const char *window)
-{
-	char path[PATH_MAX], text[1024];
+	char path[PATH_MAX], line[2 * sizeof(struct card_setting)], text[2 * sizeof(line)];
 
 	mkdir("/etc/modprobe.d", 0755);
 	snprintf(path, sizeof(path), OPTIONS_PATH, driver->module, device);
+	snprintf(line, sizeof(line), "options %s %s=%s=%s", driver->module, driver->parameter,
+		 device, setting);
 	snprintf(text, sizeof(text), "%s\nblacklist %s\n" NOTICE,
-		 window_line(driver, device, window).text, driver->rival);
+		 *setting ? line : "# The card was given no window.", driver->rival);
 	return output_put_text(path, text);
 }
 
@@ -91,9 +91,9 @@ static int rule_write(const struct card_driver *driver, const char *device)
 	return output_put_text(path, text);
 }
 
-int record_write(const struct card_driver *driver, const char *device, const char *window)
+int record_write(const struct card_driver *driver, const char *device, const char *setting)
 {
-	return rule_write(driver, device) ?: window ? options_write(driver, device, window) : 0;
+	return rule_write(driver, device) ?: setting ? options_write(driver, device, setting) : 0;
 }
 
 static int file_remove(const char *path)

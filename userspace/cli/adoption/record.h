@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * What makes an adoption last: a udev rule that binds the card whenever it appears, and a file for
- * modprobe with its window and a blacklist line for the maker's module. There is no other state.
+ * modprobe with its setting and a blacklist line for the maker's module. There is no other state.
  */
 #ifndef CLI_ADOPTION_RECORD_H
 #define CLI_ADOPTION_RECORD_H
@@ -18,10 +18,10 @@ const struct card_driver *record_find(const char *device);
 void record_list(const struct card_driver *driver, glob_t *found);
 struct system_text record_device(const glob_t *found, size_t index);
 
-/* @window is "BASE:BYTES" or "". With NULL, only the rule is renewed. */
+/* With a @setting of NULL, only the rule is renewed. */
 __must_check int record_write(const struct card_driver *driver, const char *device,
-			      const char *window);
-bool record_has_window(const struct card_driver *driver, const char *device, const char *window);
+			      const char *setting);
+struct card_setting record_setting(const struct card_driver *driver, const char *device);
 __must_check int record_remove(const struct card_driver *driver, const char *device);
 
 #endif

@@ -14,7 +14,7 @@
 
 /* Returned by value, so that it can be used within one expression. Empty if there is none. */
 struct system_text {
-	char text[256];
+	char text[512];
 };
 
 __printf(1, 2) bool system_has(const char *path, ...);

@@ -32,7 +32,8 @@ static bool is_likely(const struct card_driver *driver, const char *device)
 {
 	if (system_has(PCI_DEVICES "/%s/driver", device))
 		return pci_is_bound_to(device, driver->rival);
-	return !strcmp(system_read(PCI_DEVICES "/%s/vendor", device).text, driver->usual_vendor);
+	return driver->usual_vendor &&
+	       !strcmp(system_read(PCI_DEVICES "/%s/vendor", device).text, driver->usual_vendor);
 }
 
 static void likely_cards_find(struct doctor *doctor, const struct card_driver *driver)
@@ -47,8 +48,8 @@ static void likely_cards_find(struct doctor *doctor, const struct card_driver *d
 			continue;
 		doctor_find(doctor, FINDING_NOTE, CHECK, "%s may be %s, and is not adopted", device,
 			    driver->design);
-		doctor_advise(doctor, "to use it, run 'sudo safedma card adopt %s --driver %s'",
-			      device, driver->name);
+		doctor_advise(doctor, "to use it, run 'sudo safedma card adopt %s --driver %s%s'",
+			      device, driver->name, driver->needs);
 	}
 	globfree(&devices);
 }
