@@ -35,7 +35,7 @@ lint-python:
 	$(call check,black,black -q -l 100 --check --diff,$(python_files))
 	$(call check,flake8,flake8 --max-line-length 100 --extend-ignore E203,$(filter-out %.pyi,$(python_files)))
 	$(call check,mypy,MYPYPATH=tests:userspace/python mypy --strict --no-error-summary --explicit-package-bases \
-		--scripts-are-modules --cache-dir $(BUILD)/lint/mypy,$(filter scripts/% userspace/python/% tests/runner/%.py tests/vm/%.py,$(python_files)))
+		--scripts-are-modules --cache-dir $(BUILD)/lint/mypy,$(filter scripts/% userspace/python/% tests/runner/%.py tests/vm/rig/%.py,$(python_files)))
 
 lint-man:
 	$(call check,mandoc,mandoc -Tlint -Wwarning,$(man_files))

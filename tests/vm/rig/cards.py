@@ -2,7 +2,10 @@
 """The cards that a guest can have."""
 
 import argparse
+import shlex
 from dataclasses import dataclass, field, replace
+
+from . import BUILD
 
 
 @dataclass(frozen=True)
@@ -17,9 +20,17 @@ class Kind:
     adoption: str = ""
 
 
+def litepcie(name: str, options: str = "", **properties: str) -> Kind:
+    register_map = shlex.quote(str(BUILD / "models" / name / "csr.csv"))
+    adoption = f"--driver litepcie --csr {register_map} {options}"
+    return Kind("safedma_litepcie", "litepcie", True, properties, adoption)
+
+
 XDMA = Kind("safedma_xdma", "xdma", modelled=True, adoption="--driver xdma --window 0:256M")
 KINDS = {
     "edu": Kind("safedma_edu"),
+    "litepcie": litepcie("litepcie", "--loopback"),
+    "litepcie-dual": litepcie("litepcie-dual", dual="on"),
     "nvme": Kind("safedma_nvme_test", "nvme", properties={"serial": "safedma-test"}),
     # No card, but a device with memory behind a BAR, which its module exports as dma-bufs.
     "peer": Kind("safedma_exporter_test", "ivshmem-plain", properties={"memdev": "peer-memory"}),
