@@ -191,6 +191,9 @@ int safedma_run(struct safedma_claim *claim, struct safedma_io *io)
 	struct safedma_oneshot oneshot = { .interruptible = io->flags & SAFEDMA_IO_INTERRUPTIBLE };
 
 	if (!io_prepare(claim, io, sizeof(*oneshot.transfer), &oneshot)) {
+		/* Only where the order in which transfers end does not matter. */
+		if (safedma_channel_addresses(claim->channel, &oneshot.transfer->range))
+			oneshot.transfer->holder.waiter = current;
 		safedma_oneshot_run(&oneshot);
 		safedma_transfer_put(oneshot.transfer);
 	}

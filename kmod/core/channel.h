@@ -28,6 +28,12 @@ struct safedma_holder {
 	struct safedma_origin origin;
 	/* It ends its pieces itself, with safedma_lease_end(). */
 	bool collects;
+	/*
+	 * Optional, and under channel->lock: a task that only waits for the transfer. If that is one
+	 * piece, the task is woken to collect it by this ticket, which spares a work item's turn.
+	 */
+	struct task_struct *waiter;
+	u64 completed_ticket;
 };
 
 struct safedma_piece_end {

@@ -453,6 +453,25 @@ void safedma_lease_report_stray(struct safedma_card *card, const struct safedma_
 			   channel ? channel->index : SAFEDMA_NO_CHANNEL, NULL, NULL);
 }
 
+/*
+ * A doomed lease does not wait for a holder who may have gone. A waiter may be frozen or starved, so
+ * it gets only a channel's sole lease, and only where that leaves others a place in the queue.
+ */
+static bool lease_leave_to_holder(const struct lease *lease)
+{
+	const struct safedma_channel *channel = lease->channel;
+	struct safedma_holder *holder = lease->holder;
+
+	if (lease->doom)
+		return false;
+	if (!holder->waiter || lease->end.position || !lease->piece.last ||
+	    !list_is_singular(&channel->leases) || channel->limits.queue_depth == 1)
+		return holder->collects;
+	WRITE_ONCE(holder->completed_ticket, lease->piece.ticket);
+	wake_up_process(holder->waiter);
+	return true;
+}
+
 void safedma_complete_packet(struct safedma_card *card, u64 ticket, int error, size_t bytes,
 			     unsigned int packet)
 {
@@ -468,9 +487,7 @@ void safedma_complete_packet(struct safedma_card *card, u64 ticket, int error, s
 	spin_lock_irqsave(&channel->lock, flags);
 	lease = lease_find(channel, ticket);
 	known = lease && lease->state != LEASE_UNCOLLECTED;
-	/* A doomed lease does not wait for a holder who may have gone. */
-	if (lease && lease_accept(lease, error, bytes, packet) &&
-	    (lease->doom || !lease->holder->collects))
+	if (lease && lease_accept(lease, error, bytes, packet) && !lease_leave_to_holder(lease))
 		lease_hand_to_work(lease);
 	spin_unlock_irqrestore(&channel->lock, flags);
 	if (!known)
@@ -500,6 +517,17 @@ static void lease_collect(struct safedma_channel *channel, struct lease *lease)
 void safedma_lease_collect(struct safedma_channel *channel, u64 ticket)
 {
 	spin_lock_irq(&channel->lock);
+	lease_collect(channel, lease_find(channel, ticket));
+}
+
+void safedma_lease_end_wait(struct safedma_channel *channel, struct safedma_holder *holder)
+{
+	u64 ticket;
+
+	spin_lock_irq(&channel->lock);
+	holder->waiter = NULL;
+	ticket = holder->completed_ticket;
+	WRITE_ONCE(holder->completed_ticket, 0);
 	lease_collect(channel, lease_find(channel, ticket));
 }
 

@@ -49,6 +49,9 @@ void safedma_lease_end(struct safedma_channel *channel, u64 ticket, size_t bytes
 /* The same, but only if safedma_complete() has been called for the piece. */
 void safedma_lease_collect(struct safedma_channel *channel, u64 ticket);
 
+/* The holder's waiter collects its piece if that has completed, and is not woken again. */
+void safedma_lease_end_wait(struct safedma_channel *channel, struct safedma_holder *holder);
+
 /*
  * Has the ladder end the holder's pieces that the card still has, and does not wait. False if the
  * holder has neither such a piece nor one to collect.

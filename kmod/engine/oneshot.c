@@ -288,10 +288,16 @@ static void supplier_end_piece(struct supplier *supplier)
 		safedma_lease_end(transfer->engine->channel, transfer->ticket, bytes, &taken);
 }
 
+static bool supplier_may_collect(const struct supplier *supplier)
+{
+	return READ_ONCE(supplier->transfer->holder.completed_ticket);
+}
+
 static bool supplier_has_work(const struct supplier *supplier)
 {
 	return supplier_may_leave(supplier) || supplier_may_release(supplier) ||
-	       supplier_may_supply(supplier) || supplier_may_start(supplier);
+	       supplier_may_supply(supplier) || supplier_may_start(supplier) ||
+	       supplier_may_collect(supplier);
 }
 
 /* False if the caller has been killed. */
@@ -304,6 +310,7 @@ static bool supplier_sleep(struct supplier *supplier)
 			      (any_signal ? SAFEDMA_INTERRUPTIBLE : SAFEDMA_KILLABLE)))
 		return true;
 	supplier->interrupted = true;
+	safedma_lease_end_wait(transfer->engine->channel, &transfer->holder);
 	if (fatal_signal_pending(current)) {
 		safedma_transfer_cancel(transfer, SAFEDMA_CODE_OWNER_LEFT);
 		return false;
@@ -320,6 +327,9 @@ static bool supplier_run(struct supplier *supplier)
 
 		if (supplier_may_start(supplier))
 			supplier->piece_open = safedma_manual_start(supplier->transfer, &ticket) > 0;
+		else if (supplier_may_collect(supplier))
+			safedma_lease_end_wait(supplier->transfer->engine->channel,
+					       &supplier->transfer->holder);
 		else if (supplier_may_release(supplier))
 			supplier_release(supplier);
 		else if (supplier_may_supply(supplier))
