@@ -302,6 +302,7 @@ int sim_engine_park(struct sim_engine *engine)
 	} else if (first->piece.ticket && sim_bus_park(engine->sim, first->piece.ticket)) {
 		while (engine->nr_commands > 1)
 			sim_engine_retire(engine, list_next_entry(first, link));
+		sim_engine_doorbell(engine->sim, engine->channel);
 	} else {
 		error = -EBUSY;
 	}
