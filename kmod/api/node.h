@@ -17,8 +17,6 @@ struct safedma_node {
 	unsigned int api_version;
 	struct cdev cdev;
 	struct safedma_registers registers;
-	/* Rises at each change of state, and so with each reset. */
-	atomic_t state_changes;
 	/* Guards the list. */
 	struct mutex lock;
 	struct list_head sessions;

@@ -12,6 +12,7 @@ struct queued_transfer {
 	struct safedma_io io;
 	struct safedma_port *port;
 	struct kiocb *iocb;
+	unsigned int climbs;
 };
 
 static int plain_errno(const struct safedma_result *result)
@@ -92,11 +93,16 @@ void safedma_port_close(struct safedma_port *port)
 	mutex_unlock(&port->lock);
 }
 
-/* A count would hide that the card may still touch the memory, or has lost what was written. */
-static ssize_t transfer_outcome(const struct safedma_port *port, const struct safedma_io *io)
+/*
+ * A count would hide that the card may still touch the memory, or has lost what was written. The code
+ * does not tell the latter, since a timeout keeps its own through the reset that it brings about.
+ */
+static ssize_t transfer_outcome(const struct safedma_port *port, const struct safedma_io *io,
+				unsigned int climbs_before)
 {
 	const bool misleads = io->result.code == SAFEDMA_CODE_QUARANTINED ||
-			      (io->direction == SAFEDMA_TO_CARD && io->result.error == ECONNRESET);
+			      (io->direction == SAFEDMA_TO_CARD &&
+			       READ_ONCE(port->card->climbs) != climbs_before);
 
 	if (!io->result.code || (io->bytes && !misleads))
 		return io->bytes;
@@ -107,7 +113,8 @@ static void transfer_done(struct safedma_io *io)
 {
 	struct queued_transfer *transfer = container_of(io, struct queued_transfer, io);
 
-	transfer->iocb->ki_complete(transfer->iocb, transfer_outcome(transfer->port, io));
+	transfer->iocb->ki_complete(transfer->iocb,
+				    transfer_outcome(transfer->port, io, transfer->climbs));
 	kfree(transfer);
 }
 
@@ -135,6 +142,7 @@ static ssize_t transfer_queue(struct safedma_port *port, struct kiocb *iocb,
 	if (!transfer)
 		return -ENOMEM;
 	*transfer = (struct queued_transfer){ .io = *io, .port = port, .iocb = iocb };
+	transfer->climbs = READ_ONCE(port->card->climbs);
 	transfer->io.done = transfer_done;
 	safedma_port_allow_cancel(iocb, transfer, transfer_cancel);
 	if (safedma_submit(port->claim, &transfer->io))
@@ -151,6 +159,7 @@ static bool iocb_waits(struct kiocb *iocb)
 
 ssize_t safedma_port_move(struct safedma_port *port, struct kiocb *iocb, struct safedma_io *io)
 {
+	const unsigned int climbs = READ_ONCE(port->card->climbs);
 	const bool waits = iocb_waits(iocb);
 
 	if (!io->iter || !(io->direction & port->direction))
@@ -163,5 +172,5 @@ ssize_t safedma_port_move(struct safedma_port *port, struct kiocb *iocb, struct 
 		return waits ? safedma_relay_run(port, io) : safedma_relay_queue(port, iocb, io);
 	if (!waits)
 		return transfer_queue(port, iocb, io);
-	return safedma_run(port->claim, io) ? transfer_outcome(port, io) : io->bytes;
+	return safedma_run(port->claim, io) ? transfer_outcome(port, io, climbs) : io->bytes;
 }

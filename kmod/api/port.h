@@ -20,9 +20,9 @@ struct safedma_relay {
 	const void *unread;
 	size_t unread_bytes;
 	bool unread_ends_packet;
-	/* That transfer left its packet open, when the card had changed its state so often. */
+	/* That transfer left its packet open, which began when the card had climbed so often. */
 	bool packet_open;
-	int state_changes;
+	unsigned int climbs;
 
 	/* Guards the rest. */
 	spinlock_t lock;

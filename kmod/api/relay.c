@@ -17,9 +17,9 @@
 #include <linux/slab.h>
 #include <linux/uio.h>
 
-#include "api/node.h"
 #include "api/port.h"
 #include "base/locks.h"
+#include "engine/client.h"
 
 #define relay_workqueue (safedma_workqueues[SAFEDMA_WORK_RELAYS])
 
@@ -63,9 +63,12 @@ static void relay_wake_first(struct safedma_relay *relay)
 		wake_up_all(&relay->wait);
 }
 
-static int port_state_changes(const struct safedma_port *port)
+/* A reset between two buffers fails neither, but has cut their packet. */
+static bool relay_packet_cut(struct safedma_relay *relay)
 {
-	return atomic_read(&safedma_node_of(port->card)->state_changes);
+	const struct safedma_card *card = container_of(relay, struct safedma_port, relay)->card;
+
+	return relay->packet_open && relay->climbs != READ_ONCE(card->climbs);
 }
 
 static void buffer_done(struct safedma_io *io)
@@ -73,9 +76,10 @@ static void buffer_done(struct safedma_io *io)
 	struct safedma_relay *relay = container_of(io, struct safedma_relay, io);
 	unsigned long flags;
 
+	if (!io->result.code && relay_packet_cut(relay))
+		safedma_fail(&io->result, SAFEDMA_CODE_CARD_RESET);
 	relay->packet_open = !io->result.code &&
 			     (io->flags & SAFEDMA_IO_MORE || io->packet & SAFEDMA_PACKET_CONTINUES);
-	relay->state_changes = port_state_changes(container_of(relay, struct safedma_port, relay));
 	spin_lock_irqsave(&relay->lock, flags);
 	WRITE_ONCE(relay->progress_time, jiffies);
 	/* Pairs with relay_in_flight(), so that the transfer's results are seen. */
@@ -110,8 +114,9 @@ static void buffer_submit(struct safedma_port *port, size_t bytes, unsigned int 
 	};
 	relay->latest = !relay->latest;
 	relay->uncollected = true;
-	/* A reset between two buffers fails neither, but has cut their packet. */
-	if (relay->packet_open && relay->state_changes != port_state_changes(port)) {
+	if (!relay->packet_open)
+		relay->climbs = READ_ONCE(port->card->climbs);
+	if (relay_packet_cut(relay)) {
 		relay->packet_open = false;
 		safedma_fail(&relay->io.result, SAFEDMA_CODE_CARD_RESET);
 		return;

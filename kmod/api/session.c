@@ -149,7 +149,6 @@ void safedma_node_state_changed(struct safedma_card *card)
 	struct safedma_node *node = safedma_node_of(card);
 	struct safedma_session *session;
 
-	atomic_inc(&node->state_changes);
 	safedma_registers_follow_state(card);
 	if (safedma_card_rule(card)->refusal != SAFEDMA_CODE_CARD_GONE)
 		return;

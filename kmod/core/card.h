@@ -114,6 +114,8 @@ struct safedma_card {
 	enum safedma_state state;
 	struct list_head quarantined_leases;
 	atomic64_t quarantined_bytes;
+	/* Likewise. It rises when all channels have been stopped, before their transfers hear of it. */
+	unsigned int climbs;
 
 	/* Woken when the state changes, a ladder makes progress, or a channel becomes free. */
 	wait_queue_head_t changed;

@@ -203,6 +203,9 @@ static int card_climb(struct safedma_card *card, const struct climb *climb)
 
 	lockdep_assert_held_write(&card->ladder_lock);
 	card_stop(card, climb);
+	WRITE_ONCE(card->climbs, card->climbs + 1);
+	if (card->ops.mute)
+		card->ops.mute(card->driver_data);
 	if (card_present(card) && (climb->reset || !card_silent(card))) {
 		ret = safedma_ladder_reset(card, climb->why, climb->device_locked);
 		if (!ret)

@@ -94,3 +94,10 @@ void sweep(void (*attempt)(const void *what), const void *what)
 	assert_int_equal(guest_pinned_pages(), pinned);
 	assert_int_not_equal(failures, 0);
 }
+
+void sweep_pages(void (*attempt)(const void *what), const void *what)
+{
+	failures = 0;
+	sweep_once(true, attempt, what);
+	assert_int_not_equal(failures, 0);
+}

@@ -16,6 +16,8 @@ int sweep_teardown(void **state);
 
 /* @attempt makes its call between sweep_arm() and sweep_judge(), and undoes it afterwards. */
 void sweep(void (*attempt)(const void *what), const void *what);
+/* The same with page allocations alone, for a call that has too many others. */
+void sweep_pages(void (*attempt)(const void *what), const void *what);
 void sweep_arm(void);
 /* Takes the call's errno or 0, and returns it if the fault can explain it. */
 int sweep_judge(int errnum);

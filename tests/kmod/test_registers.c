@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/fsuid.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 
@@ -107,6 +108,20 @@ static void test_engines_registers_are_written_only_with_the_capability(void)
 	assert_int_equal(read(control, &value, 4), 4);
 	assert_int_equal(value, H2C_IDENTIFIER);
 	assert_succeeds(safedma_card_poke(card, WINDOW_USER, 0, 1));
+}
+
+/* Otherwise the output of a privileged program could be led into the engines' registers. */
+static void test_control_node_is_not_written_through_anothers_file(void)
+{
+	const uint32_t value = 0;
+	int control;
+
+	assert_int_equal(seteuid(CHILD_UID), 0);
+	setfsuid(0);
+	control = xdma_open(design, "control", O_RDWR);
+	assert_int_equal(seteuid(0), 0);
+	assert_errno(write(control, &value, 4), EPERM);
+	assert_int_equal(write(xdma_open(design, "control", O_RDWR), &value, 4), 4);
 }
 
 static atomic_bool reading = true;
@@ -233,6 +248,7 @@ int main(void)
 		xdma_test(test_every_way_reaches_the_same_register),
 		xdma_test(test_ranges_are_checked),
 		xdma_test(test_engines_registers_are_written_only_with_the_capability),
+		xdma_test(test_control_node_is_not_written_through_anothers_file),
 		xdma_test(test_mapped_access_waits_out_a_reset),
 		xdma_test(test_unbinding_revokes_mappings_for_good),
 		xdma_test(test_user_interrupts_come_once_in_each_mode),

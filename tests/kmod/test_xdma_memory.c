@@ -238,6 +238,18 @@ static void test_timeout_wedges_nothing_and_frees_no_page_early(void)
 	assert_true(!memory[0] && !memcmp(memory, memory + 1, PAGE - 1));
 }
 
+static void test_write_whose_timeout_wipes_the_card_gives_no_count(void)
+{
+	uint8_t *memory = memory_new(3 * PAGE);
+	const struct iovec parts[] = { { memory, PAGE }, { memory + 2 * PAGE, PAGE } };
+
+	nodes_open();
+	xdma_set("h2c_timeout", "1");
+	engine_knob(design, H2C, 0, XDMA_STALL_AFTER) = PAGE + 64;
+	assert_errno(writev(h2c, parts, 2), ETIMEDOUT);
+	assert_int_equal(card_knob(design, XDMA_RESETS), 1);
+}
+
 static void test_lost_interrupt_costs_one_timeout(void)
 {
 	uint8_t *memory = memory_new(PAGE);
@@ -371,6 +383,7 @@ int main(void)
 		xdma_test(test_card_errors_fail_one_transfer),
 		xdma_test(test_failure_after_progress_gives_the_count),
 		xdma_test(test_timeout_wedges_nothing_and_frees_no_page_early),
+		xdma_test(test_write_whose_timeout_wipes_the_card_gives_no_count),
 		xdma_test(test_lost_interrupt_costs_one_timeout),
 		xdma_test(test_fixed_address_and_aperture),
 		xdma_test(test_measurement_counts_the_engines_cycles),

@@ -229,6 +229,78 @@ static void test_reset_within_a_packet_is_told(void)
 	read_expect(fd, PAGE, 200, 0);
 }
 
+/* The first read ends while the reset drains the card, and the second begins before it is over. */
+static void test_reset_that_is_under_way_within_a_packet_is_told(void)
+{
+	const int fd = xdma_open(design, "c2h_0", O_RDWR | O_TRUNC);
+	const aio_context_t context = aio_open();
+	struct iocb request = aio_request(fd, IOCB_CMD_PREAD, memory_new(PAGE), PAGE, 0);
+	pid_t child;
+	int64_t first;
+
+	xdma_set("c2h_timeout", "5");
+	SOURCE(XDMA_STALL_AFTER) = 64;
+	source_send(1, 2 * PAGE, true);
+	aio_submit(context, &request);
+	assert_eventually(!SOURCE(XDMA_STALL_AFTER));
+	child = child_fork();
+	if (!child)
+		_exit(!!guest_try_write("1", "/sys/bus/pci/devices/%s/reset", design->device));
+	assert_eventually(subject_status(design).state == SAFEDMA_CARD_PAUSED);
+	SOURCE(XDMA_STALL_AFTER) = XDMA_UNLIMITED;
+	first = aio_reap(context);
+	usleep(30000);
+	if (first == PAGE)
+		assert_errno(read(fd, memory_new(PAGE), PAGE), EIO);
+	else
+		assert_int_equal(first, -EIO);
+	child_expect_success(child);
+}
+
+/* The driver then cuts everything into descriptors of one page. */
+static void descriptors_shorten(void)
+{
+	xdma_set("desc_blen_max", "4096");
+	xdma_rebind(design);
+}
+
+/* A packet of @bytes was left open. It is ended with one byte more, and the next comes by itself. */
+static void assert_open_packet_is_ended(int out, size_t bytes)
+{
+	const int in = xdma_open(design, "c2h_0", O_RDWR | O_TRUNC);
+	uint8_t *memory = memory_new(MIB);
+
+	assert_int_equal(write(out, memory, 100), 100);
+	assert_int_equal(read(in, memory, MIB), bytes + 1);
+	assert_int_equal(read(in, memory, MIB), 100);
+	assert_int_equal(card_knob(design, XDMA_RESETS), 0);
+}
+
+/* Nobody can tell how much of a descriptor was sent before its error. */
+static void test_write_that_the_card_fails_does_not_run_into_the_next(void)
+{
+	const int out = xdma_open(design, "h2c_0", O_WRONLY);
+
+	SINK(XDMA_FAULT) = 1U << 9;
+	assert_errno(write(out, memory_new(PAGE), PAGE), EIO);
+	assert_open_packet_is_ended(out, 0);
+}
+
+static void test_open_packet_is_remembered_through_a_pause_with_no_reset(void)
+{
+	uint8_t *memory = memory_new(2 * PAGE);
+	int out, control;
+
+	descriptors_shorten();
+	out = xdma_open(design, "h2c_0", O_WRONLY);
+	control = xdma_open(design, "control", O_RDWR);
+	assert_int_equal(mprotect(memory + PAGE, PAGE, PROT_NONE), 0);
+	assert_errno(write(out, memory, 2 * PAGE), EFAULT);
+	assert_int_equal(ioctl(control, XDMA_IOC_OFFLINE), 0);
+	assert_int_equal(ioctl(control, XDMA_IOC_ONLINE), 0);
+	assert_open_packet_is_ended(out, PAGE);
+}
+
 static void test_measurement_of_an_idle_stream_keeps_its_memory(void)
 {
 	struct xdma_ioc_measurement call = { .version = XDMA_MEASUREMENT_VERSION, .bytes = 4096 };
@@ -378,6 +450,53 @@ static void test_ring_never_stops_the_engine_and_ends_without_a_reset(void)
 	assert_int_equal(card_knob(design, XDMA_RESETS), 0);
 }
 
+static void sink_release_parked(void)
+{
+	assert_eventually(subject_status(design).parked_bytes);
+	SINK(XDMA_STALL_AFTER) = XDMA_UNLIMITED;
+	assert_eventually(!subject_status(design).parked_bytes);
+}
+
+/* The engine finishes only the first descriptor of each: half a slot, and then the ending byte. */
+static void test_parked_pieces_of_several_descriptors_leave_whole_packets(void)
+{
+	struct safedma_ring_options config = { .size = sizeof(config),
+					       .direction = SAFEDMA_TO_CARD,
+					       .slot_bytes = 2 * PAGE,
+					       .slots = 2 };
+	struct safedma_slot slot = { .size = sizeof(slot) };
+	uint8_t *memory = memory_new(4 * PAGE);
+	struct mapped_channel mapped;
+	struct safedma_ring *ring;
+	int out;
+
+	descriptors_shorten();
+	mapped.card = subject_open(design);
+	assert_succeeds(safedma_channel_claim(mapped.card, 0, 0, PATIENCE_NS, &mapped.channel));
+	assert_succeeds(safedma_region_new(memory, 4 * PAGE, SAFEDMA_TO_CARD, SAFEDMA_EXPENDABLE,
+					   &mapped.region));
+	assert_succeeds(
+		safedma_mapping_new(mapped.card, mapped.region, SAFEDMA_TO_CARD, &mapped.mapping));
+	config.mapping = mapped.mapping;
+	assert_succeeds(safedma_ring_new(mapped.channel, &config, &ring));
+	SINK(XDMA_STALL_AFTER) = 64;
+	assert_succeeds(safedma_ring_take(ring, PATIENCE_NS, &slot));
+	assert_succeeds(safedma_ring_give(ring, slot.index, 2 * PAGE));
+	assert_eventually(!SINK(XDMA_STALL_AFTER));
+	safedma_ring_free(ring);
+	mapped_channel_close(&mapped);
+	sink_release_parked();
+
+	xdma_set("h2c_timeout", "1");
+	out = xdma_open(design, "h2c_0", O_WRONLY);
+	SINK(XDMA_STALL_AFTER) = 0;
+	assert_errno(write(out, memory_new(PAGE), 200), ETIMEDOUT);
+	close(out);
+	sink_release_parked();
+	xdma_set("h2c_timeout", "10");
+	assert_open_packet_is_ended(xdma_open(design, "h2c_0", O_WRONLY), PAGE);
+}
+
 static void test_ring_on_the_callers_own_memory_ends_with_a_reset(void)
 {
 	uint8_t *memory = memory_new(8 * PAGE);
@@ -406,6 +525,9 @@ int main(void)
 		xdma_test(test_packet_just_after_a_close_goes_to_the_next_opener),
 		xdma_test(test_half_sent_packet_does_not_run_into_the_next),
 		xdma_test(test_reset_within_a_packet_is_told),
+		xdma_test(test_reset_that_is_under_way_within_a_packet_is_told),
+		xdma_test(test_write_that_the_card_fails_does_not_run_into_the_next),
+		xdma_test(test_open_packet_is_remembered_through_a_pause_with_no_reset),
 		xdma_test(test_measurement_of_an_idle_stream_keeps_its_memory),
 		xdma_test(test_aio_reads_keep_their_order_and_can_be_cancelled),
 		xdma_test(test_death_ends_reads_that_would_wait_for_ever),
@@ -413,6 +535,7 @@ int main(void)
 		xdma_test(test_card_error_is_told_once),
 		xdma_test(test_measurement_of_a_stream_leaves_it_working),
 		xdma_test(test_ring_never_stops_the_engine_and_ends_without_a_reset),
+		xdma_test(test_parked_pieces_of_several_descriptors_leave_whole_packets),
 		xdma_test(test_ring_on_the_callers_own_memory_ends_with_a_reset),
 	};
 

@@ -115,6 +115,16 @@ static void test_reset_from_outside(void)
 	upset_idle_stream(reset, EIO);
 }
 
+static void test_card_is_muted_for_a_reset_and_heard_after_it(void)
+{
+	xdma_set("interrupt_mode", "2");
+	xdma_rebind(&xdma_stream);
+	card_knob(&xdma_stream, XDMA_UNMUTED_RESETS) = 0;
+	upset_idle_stream(reset, EIO);
+	assert_int_not_equal(card_knob(&xdma_stream, XDMA_RESETS), 0);
+	assert_int_equal(card_knob(&xdma_stream, XDMA_UNMUTED_RESETS), 0);
+}
+
 static void bus_error(void)
 {
 	bus_error_inject(&xdma_stream, AER_MALFORMED_PACKET);
@@ -156,6 +166,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		xdma_test(test_kills_leave_no_pin_and_no_stray_write),
 		xdma_test(test_reset_from_outside),
+		xdma_test(test_card_is_muted_for_a_reset_and_heard_after_it),
 		xdma_test(test_fatal_bus_error),
 		xdma_test(test_suspend),
 		xdma_test(test_unplug),

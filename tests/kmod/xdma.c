@@ -202,6 +202,7 @@ int xdma_teardown(void **state __maybe_unused)
 	xdma_set("poll_mode", "0");
 	xdma_set("interrupt_mode", "0");
 	xdma_set("stream_credits", "1");
+	xdma_set("desc_blen_max", "268435455");
 	assert_int_equal(design_put_back(&xdma_memory) | design_put_back(&xdma_stream), 0);
 	return 0;
 }

@@ -183,7 +183,6 @@ static int engine_submit(void *driver_data, const struct safedma_piece *piece)
 		.ticket = piece->ticket,
 		.bytes = piece->length,
 		.descriptors = torn + piece->nr_segments,
-		.ends_packet = piece->last,
 		.fixed = piece->fixed,
 		.repeats = repeats,
 	};
@@ -201,14 +200,30 @@ out:
 	return ret;
 }
 
+/* A halted engine may have sent only some of the oldest piece, and one that failed an unknown part. */
+static void slot_note_sent(struct xdma_engine *engine, int error)
+{
+	const struct xdma_slot *slot = &engine->slots[engine->oldest];
+	const s32 sent = min_t(s32, engine->completed - engine->retired, slot->descriptors);
+	const struct xdma_descriptor *first =
+		engine->descriptors + engine->oldest * engine->slot_descriptors;
+
+	if (error && (engine->errors || slot->repeats)) {
+		engine->mid_packet = true;
+		engine->stopped = true;
+	} else if (sent > 0) {
+		engine->mid_packet = !(le32_to_cpu(first[sent - 1].control) & XDMA_DESCRIPTOR_ENDS_PACKET);
+	}
+}
+
 /* Ends the oldest piece. */
 static void slot_complete(struct xdma_engine *engine, int error)
 {
 	const struct xdma_slot *slot = &engine->slots[engine->oldest];
 	u32 bytes = slot->bytes, packet = 0;
 
-	if (!engine->to_host) {
-		engine->mid_packet = engine->stream && (error || !slot->ends_packet);
+	if (engine->stream && !engine->to_host) {
+		slot_note_sent(engine, error);
 	} else if (engine->stream && !error) {
 		const struct xdma_receipt *receipt = &engine->receipts[engine->oldest];
 		const u32 status = le32_to_cpu(READ_ONCE(receipt->status));
@@ -226,21 +241,22 @@ static void slot_complete(struct xdma_engine *engine, int error)
 	engine->queued--;
 }
 
-/* Whether @completed descriptors since Run was set include all of the oldest piece's. */
-static bool slot_finished(const struct xdma_engine *engine, u32 completed)
+/* Whether the card has counted all of the oldest piece's descriptors. */
+static bool slot_finished(const struct xdma_engine *engine)
 {
 	const struct xdma_slot *slot = &engine->slots[engine->oldest];
 
+	if (!engine->queued || slot->repeats)
+		return false;
 	/* A stream may count a descriptor before its receipt is here. Its interrupt follows that. */
 	if (engine->credits && engine->to_host && !READ_ONCE(engine->receipts[engine->oldest].status))
 		return false;
 	/* After an error, the count may include the descriptor that failed. */
-	return engine->queued && !slot->repeats &&
-	       completed - engine->retired >= slot->descriptors + !!engine->errors;
+	return engine->completed - engine->retired >= slot->descriptors + !!engine->errors;
 }
 
 /* Takes the engine's events. False if the card does not answer. */
-static bool engine_look(struct xdma_engine *engine, u32 *completed, bool *busy)
+static bool engine_look(struct xdma_engine *engine, bool *busy)
 {
 	u32 status;
 
@@ -248,9 +264,9 @@ static bool engine_look(struct xdma_engine *engine, u32 *completed, bool *busy)
 		return false;
 	status = readl(engine->registers + XDMA_STATUS_AND_CLEAR);
 	*busy = status & XDMA_BUSY;
-	*completed = readl(engine->registers + XDMA_COMPLETED);
+	engine->completed = readl(engine->registers + XDMA_COMPLETED);
 	/* An error since the first read may belong to a descriptor that has been counted. */
-	if (*busy || PCI_POSSIBLE_ERROR(*completed))
+	if (*busy || PCI_POSSIBLE_ERROR(engine->completed))
 		status |= readl(engine->registers + XDMA_STATUS);
 	if (PCI_POSSIBLE_ERROR(status))
 		return false;
@@ -261,12 +277,10 @@ static bool engine_look(struct xdma_engine *engine, u32 *completed, bool *busy)
 static void engine_advance(struct xdma_engine *engine)
 {
 	bool busy, over = false;
-	u32 completed;
 
-	if (!engine_look(engine, &completed, &busy) || engine->state == XDMA_IDLE ||
-	    engine->state == XDMA_STOPPING)
+	if (!engine_look(engine, &busy) || engine->state == XDMA_IDLE || engine->state == XDMA_STOPPING)
 		return;
-	while (!over && slot_finished(engine, completed)) {
+	while (!over && slot_finished(engine)) {
 		slot_complete(engine, 0);
 		over = !engine->credits;
 	}
@@ -319,22 +333,21 @@ static void engine_poll(struct work_struct *work)
 }
 
 /*
- * Keeps just the last piece that a halted stream has begun, if safedma lets it wait. That may have
- * finished, unheard, since safedma took the pieces: parked, its packet goes to the next transfer.
+ * Keeps just the last piece that a halted stream has begun, if safedma lets it wait. One from the card
+ * may have finished, unheard, since safedma took it: parked, its packet goes to the next transfer.
  */
 static bool engine_park(struct xdma_engine *engine)
 {
 	unsigned int last;
-	u32 completed;
 	bool busy;
 
-	if (!engine_look(engine, &completed, &busy))
+	if (!engine_look(engine, &busy))
 		return false;
-	while (slot_finished(engine, completed))
+	while (slot_finished(engine))
 		slot_complete(engine, 0);
 	busy = busy && engine->queued;
 	last = (engine->oldest + engine->depth - !busy) % engine->depth;
-	if (!safedma_park(engine->xdma->card, engine->slots[last].ticket))
+	if ((!busy && !engine->to_host) || !safedma_park(engine->xdma->card, engine->slots[last].ticket))
 		return false;
 	if (!busy) {
 		engine->retired -= engine->slots[last].descriptors;
@@ -370,7 +383,10 @@ int xdma_engine_stop(void *driver_data, unsigned int channel)
 		ret = engine_await_idle(engine, STOP_TIMEOUT_US);
 
 	spin_lock_irq(&engine->lock);
-	engine->mid_packet |= engine->stream && !engine->to_host && engine->queued;
+	engine->state = XDMA_HALTING;
+	/* safedma ignores these completions. They tell the driver whether a packet is left open. */
+	if (!ret && engine->stream)
+		engine_advance(engine);
 	engine->queued = 0;
 	engine->state = ret ? XDMA_HALTING : XDMA_IDLE;
 	spin_unlock_irq(&engine->lock);
@@ -385,6 +401,7 @@ static bool engine_answers(const struct xdma_engine *engine, u32 identifier)
 int xdma_engine_prepare(struct xdma_engine *engine)
 {
 	const u32 identifier = readl(engine->registers);
+	const bool was_reset = !readl(engine->registers + XDMA_EVENT_INTERRUPTS);
 
 	if (!engine_answers(engine, identifier) || engine->stream != !!(identifier & XDMA_ID_STREAM))
 		return -ENODEV;
@@ -397,7 +414,7 @@ int xdma_engine_prepare(struct xdma_engine *engine)
 	spin_lock_irq(&engine->lock);
 	readl(engine->registers + XDMA_STATUS_AND_CLEAR);
 	engine->queued = 0;
-	engine->mid_packet = false;
+	engine->mid_packet &= !was_reset;
 	engine->state = XDMA_IDLE;
 	spin_unlock_irq(&engine->lock);
 	return 0;

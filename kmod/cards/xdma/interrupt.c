@@ -25,18 +25,14 @@ static irqreturn_t user_interrupt(int irq, void *data)
 	return IRQ_HANDLED;
 }
 
-static irqreturn_t shared_interrupt(int irq, void *data)
+static bool requests_serve(struct xdma *xdma)
 {
-	struct xdma *xdma = data;
-	unsigned long engines, users;
+	const unsigned long engines = readl(xdma->registers + XDMA_ENGINE_REQUESTS);
+	const unsigned long users = readl(xdma->registers + XDMA_USER_REQUESTS);
 	unsigned int i;
 
-	if (pci_channel_offline(xdma->pci) || READ_ONCE(xdma->pci->current_state) != PCI_D0)
-		return IRQ_NONE;
-	engines = readl(xdma->registers + XDMA_ENGINE_REQUESTS);
-	users = readl(xdma->registers + XDMA_USER_REQUESTS);
 	if (PCI_POSSIBLE_ERROR((u32)(engines | users)) || !(engines | users))
-		return IRQ_NONE;
+		return false;
 	/* A legacy line stays up until a program has served the design, so it waits for that. */
 	if (users && !xdma->pci->msi_enabled)
 		writel(users, xdma->registers + XDMA_USER_ENABLE + XDMA_CLEAR);
@@ -48,7 +44,18 @@ static irqreturn_t shared_interrupt(int irq, void *data)
 	for_each_set_bit(i, &engines, xdma->nr_engines)
 		xdma_engine_service(&xdma->engines[i]);
 	writel(engines, xdma->registers + XDMA_ENGINE_ENABLE + XDMA_SET);
-	return IRQ_HANDLED;
+	return true;
+}
+
+static irqreturn_t shared_interrupt(int irq, void *data)
+{
+	struct xdma *xdma = data;
+	bool ours;
+
+	spin_lock(&xdma->interrupt_lock);
+	ours = !READ_ONCE(xdma->muted) && !pci_channel_offline(xdma->pci) && requests_serve(xdma);
+	spin_unlock(&xdma->interrupt_lock);
+	return IRQ_RETVAL(ours);
 }
 
 void xdma_interrupt_unmask(void *driver_data, unsigned int line)
@@ -77,16 +84,28 @@ void xdma_interrupts_enable(struct xdma *xdma)
 	pci_intx(xdma->pci, true);
 	vectors_assign(xdma, XDMA_ENGINE_VECTORS, 0, xdma->nr_engines);
 	vectors_assign(xdma, XDMA_USER_VECTORS, xdma->nr_engines, XDMA_USER_INTERRUPTS);
+	WRITE_ONCE(xdma->muted, false);
 	if (!xdma->polled)
 		writel(BIT(xdma->nr_engines) - 1, xdma->registers + XDMA_ENGINE_ENABLE + XDMA_SET);
 	writel(BIT(XDMA_USER_INTERRUPTS) - 1, xdma->registers + XDMA_USER_ENABLE + XDMA_SET);
 }
 
-void xdma_interrupts_disable(struct xdma *xdma)
+/* Runs while nothing can submit a piece or unmask a line. */
+void xdma_mute(void *driver_data)
 {
+	struct xdma *xdma = driver_data;
+
+	spin_lock_irq(&xdma->interrupt_lock);
+	xdma->muted = true;
 	writel(U32_MAX, xdma->registers + XDMA_ENGINE_ENABLE + XDMA_CLEAR);
 	writel(U32_MAX, xdma->registers + XDMA_USER_ENABLE + XDMA_CLEAR);
 	readl(xdma->registers + XDMA_USER_REQUESTS);
+	spin_unlock_irq(&xdma->interrupt_lock);
+	for (unsigned int i = 0; i < xdma->nr_engines; i++) {
+		if (xdma->pci->msix_enabled)
+			synchronize_irq(pci_irq_vector(xdma->pci, i));
+		cancel_delayed_work_sync(&xdma->engines[i].poller);
+	}
 }
 
 static int vector_request(struct xdma *xdma, unsigned int vector, irq_handler_t handler, void *data)

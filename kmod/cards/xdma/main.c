@@ -110,16 +110,13 @@ static int xdma_refuse(struct pci_dev *pci, int error, const char *reason)
 	return error;
 }
 
-static bool block_answers(void __iomem *registers, enum xdma_block block)
-{
-	return upper_16_bits(readl(registers + XDMA_BLOCK(block, 0))) ==
-	       upper_16_bits(XDMA_ID(block, 0));
-}
-
 static bool core_answers(void __iomem *registers)
 {
-	return block_answers(registers, XDMA_BLOCK_IRQ) &&
-	       block_answers(registers, XDMA_BLOCK_CONFIG);
+	for (enum xdma_block block = XDMA_BLOCK_IRQ; block <= XDMA_BLOCK_CONFIG; block++) {
+		if (upper_16_bits(readl(registers + XDMA_BLOCK(block, 0)) ^ XDMA_ID(block, 0)))
+			return false;
+	}
+	return true;
 }
 
 static bool bar_holds_core(struct xdma *xdma, int bar)
@@ -225,24 +222,9 @@ static void xdma_free(struct kref *refs)
 	kvfree(xdma);
 }
 
-void xdma_put(struct xdma *xdma)
+void xdma_put(void *xdma)
 {
-	kref_put(&xdma->refs, xdma_free);
-}
-
-static void xdma_put_action(void *xdma)
-{
-	xdma_put(xdma);
-}
-
-/* Runs once the card is withdrawn, when nothing can submit a piece or unmask a line again. */
-static void xdma_silence(void *data)
-{
-	struct xdma *xdma = data;
-
-	xdma_interrupts_disable(xdma);
-	for (unsigned int i = 0; i < xdma->nr_engines; i++)
-		cancel_delayed_work_sync(&xdma->engines[i].poller);
+	kref_put(&((struct xdma *)xdma)->refs, xdma_free);
 }
 
 static int xdma_register(struct xdma *xdma)
@@ -259,7 +241,7 @@ static int xdma_register(struct xdma *xdma)
 		.name = "xdma",
 		.dma_bits = 64,
 		.drain_ms = DRAIN_MS,
-		.ops = { .stop = xdma_engine_stop, .restore = xdma_restore },
+		.ops = { .stop = xdma_engine_stop, .mute = xdma_mute, .restore = xdma_restore },
 		.channels = channels,
 		.windows = &memory,
 		.registers = registers,
@@ -271,7 +253,7 @@ static int xdma_register(struct xdma *xdma)
 
 	if (!config.nr_registers)
 		return xdma_refuse(xdma->pci, -ENODEV, "no BAR holds the registers of an XDMA core");
-	xdma_interrupts_disable(xdma);
+	xdma_mute(xdma);
 	for (int to_host = 0; to_host < 2; to_host++) {
 		for (unsigned int number = 0; number < XDMA_CHANNELS_EACH_WAY; number++) {
 			if (!xdma_engine_find(xdma, to_host, number, &channels[xdma->nr_engines]))
@@ -302,7 +284,7 @@ static int xdma_start(struct xdma *xdma)
 	ret = xdma_interrupts_request(xdma);
 	if (ret)
 		return xdma_refuse(pci, ret, "it has no usable interrupt; try poll_mode=1");
-	ret = devm_add_action_or_reset(&pci->dev, xdma_silence, xdma);
+	ret = devm_add_action_or_reset(&pci->dev, xdma_mute, xdma);
 	if (ret)
 		return ret;
 	pci_set_master(pci);
@@ -319,10 +301,11 @@ static int xdma_probe(struct pci_dev *pci, const struct pci_device_id *id)
 	if (!xdma)
 		return -ENOMEM;
 	kref_init(&xdma->refs);
+	spin_lock_init(&xdma->interrupt_lock);
 	xdma->pci = pci_dev_get(pci);
 	xdma->polled = READ_ONCE(poll_mode);
 	pci_set_drvdata(pci, xdma);
-	ret = devm_add_action_or_reset(&pci->dev, xdma_put_action, xdma);
+	ret = devm_add_action_or_reset(&pci->dev, xdma_put, xdma);
 	if (ret)
 		return ret;
 	ret = pcim_enable_device(pci);

@@ -31,7 +31,6 @@ struct xdma_slot {
 	u32 descriptors;
 	bool fixed;
 	bool repeats;
-	bool ends_packet;
 };
 
 struct xdma_engine {
@@ -64,13 +63,14 @@ struct xdma_engine {
 	struct xdma_slot slots[XDMA_MAX_DEPTH];
 	unsigned int oldest;
 	unsigned int queued;
-	/* Since Run was set: the descriptors of pieces that have ended, and any error events. */
+	/* Since Run was set: the card's count of descriptors, those of ended pieces, and any errors. */
+	u32 completed;
 	u32 retired;
 	u32 errors;
 	/* Whether the piece that ended last did so within a packet, and whether it began in one. */
 	bool mid_packet;
 	bool began_mid_packet;
-	/* No piece has come since stop(), so the next begins a transfer. */
+	/* No piece has come since stop() or an error, so the next begins a packet. */
 	bool stopped;
 };
 
@@ -101,6 +101,9 @@ struct xdma {
 	u64 base;
 	bool polled;
 	bool offline;
+	/* Held by the handler that all interrupts share, and to set the next. */
+	spinlock_t interrupt_lock;
+	bool muted;
 
 	unsigned int nr_engines;
 	struct xdma_engine engines[XDMA_MAX_ENGINES];
@@ -118,7 +121,7 @@ struct xdma {
 };
 
 /* main.c */
-void xdma_put(struct xdma *xdma);
+void xdma_put(void *xdma);
 int xdma_set_offline(struct xdma *xdma, bool offline);
 
 /* engine.c */
@@ -132,7 +135,7 @@ int xdma_engine_stop(void *driver_data, unsigned int channel);
 /* interrupt.c */
 int xdma_interrupts_request(struct xdma *xdma);
 void xdma_interrupts_enable(struct xdma *xdma);
-void xdma_interrupts_disable(struct xdma *xdma);
+void xdma_mute(void *driver_data);
 void xdma_interrupt_unmask(void *driver_data, unsigned int line);
 
 /* node.c */

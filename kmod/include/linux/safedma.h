@@ -114,7 +114,8 @@ struct safedma_limits {
  * @congruence: a power of two up to 4096, modulo which host and card address must be equal. Unlike
  *	the alignment, it leaves lengths free. With SAFEDMA_IO_FIXED it is an alignment.
  * @doorbell: optional. It follows each run of submit() calls, under their rules, unless a stop()
- *	comes first. So submit() may only queue its piece, and leave telling the card to this.
+ *	comes first. So submit() may only queue its piece, and leave telling the card to this. A
+ *	stop() that parks a piece rings for it itself, if that has yet to be done.
  */
 struct safedma_channel_config {
 	const char *name;
@@ -163,6 +164,8 @@ struct safedma_registers_config {
  *	forgets all pieces. On a quarantined card it may be called from within registration.
  * @function_reset: optional. The bus's own reset, in place of the PCI function reset.
  * @restore: optional. Makes a quiet, published card work again after any reset, and on resume.
+ * @mute: optional. It follows the stops of the whole card, which may next be reset or lose power.
+ *	From its return until restore(), the driver's handlers and timers leave the registers alone.
  * @present: optional. False only if the card is physically gone. The default asks PCI.
  *
  * All run in process context and may sleep, but must end by themselves, also when every register
@@ -181,6 +184,7 @@ struct safedma_card_ops {
 	int (*function_reset)(void *driver_data);
 	int (*restore)(void *driver_data);
 	bool (*present)(void *driver_data);
+	void (*mute)(void *driver_data);
 };
 
 /**

@@ -60,6 +60,7 @@ static void card_reset(DeviceState *device)
 {
 	struct card *card = to_card(device);
 
+	card->knobs[XDMA_UNMUTED_RESETS] += card->state.user.enabled || card->state.channel.enabled;
 	reset_logic(card);
 	madvise(memory_region_get_ram_ptr(&card->memory), XDMA_MEMORY_BYTES, MADV_DONTNEED);
 	pci_set_word(card->pci.config + PM_CAPABILITY + PCI_PM_CTRL, PCI_PM_CTRL_NO_SOFT_RESET);

@@ -34,6 +34,7 @@ enum xdma_card_knob {
 	XDMA_MISUSES, /* The bits of enum xdma_misuse that have been seen */
 	XDMA_REFUSED_ACCESSES, /* To the host, as an IOMMU refuses a stray one */
 	XDMA_RESETS,
+	XDMA_UNMUTED_RESETS, /* Those that found an interrupt enabled */
 	XDMA_CONTROL_READS,
 	XDMA_CONTROL_WRITES,
 	XDMA_CARD_KNOB_COUNT,
