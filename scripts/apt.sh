@@ -44,6 +44,11 @@ use_suite() {
 		-o "APT::Architecture=$2" -o "APT::Architectures=$2"
 }
 
+# use_architecture ARCHITECTURE: from now on, apt asks the host's mirrors for that one's packages.
+use_architecture() {
+	use_apt "$1" -o "APT::Architecture=$1" -o "APT::Architectures=$1"
+}
+
 # use_sources: from now on, apt asks the host's Debian mirrors for source packages.
 use_sources() {
 	# shellcheck disable=SC2016 # apt expands it.

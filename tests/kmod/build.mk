@@ -19,3 +19,7 @@ coverage:
 	@$(MAKE) $(JOBS) test-programs
 	-@$(if $(TESTS),true,$(MAKE) guest-cache)
 	@scripts/coverage $(TESTS)
+
+# All that tests/kmod needs in a guest that has no OpenCL device, as on arm64.
+.PHONY: kmod-test-programs
+kmod-test-programs: userspace $(filter $(BUILD)/tests/kmod/%,$(TEST_PROGRAMS)) $(EXAMPLES) $(MANUAL_PROGRAMS)

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from vm.rig import BUILD, ROOT, SKIP_STATUS
 
@@ -63,13 +64,14 @@ class HostJob:
     def run(self) -> list[Outcome]:
         start = time.monotonic()
         limit = ["timeout", "-k", "10", str(self.seconds)]
-        status, output = capture([*limit, str(self.program.executable)])
+        status, output = capture([*limit, str(self.program.executable())])
         return [judge(self.program.name, output, status, time.monotonic() - start)]
 
 
 @dataclass
 class GuestJob:
     options: list[str]
+    build: Path
     programs: list[Program] = field(default_factory=list)
 
     @property
@@ -84,7 +86,7 @@ class GuestJob:
         command = [str(ROOT / "tests/vm/run"), "--timeout", str(self.seconds), *self.options]
         command += ["--", str(ROOT / "tests/runner/batch")]
         for program in self.programs:
-            command += [str(program.seconds), str(program.executable)]
+            command += [str(program.seconds), str(program.executable(self.build))]
         status, output = capture(command)
 
         where = " ".join(self.options)

@@ -23,6 +23,13 @@ def parse() -> argparse.Namespace:
     add = parser.add_argument
     add("paths", nargs="*", type=Path, metavar="PATH", help="a test's source, or a folder of them")
     add("--kernel", action="append", choices=options.KERNELS, help="default: 6.1 and 6.12")
+    add(
+        "--arch",
+        choices=options.ARCHITECTURES,
+        default="x86-64",
+        help="arm64: only guests, on 6.12",
+    )
+    add("--pages", choices=options.PAGE_SIZES, default="4k", help="of arm64's guests")
     add("--host", action="store_true", help="leave out the tests that run in a guest")
     add("--jobs", type=int, default=max(2, (os.cpu_count() or 1) // 2), metavar="N")
     add("--verbose", action="store_true", help="show the output of passing tests too")
@@ -46,16 +53,24 @@ def distinct_kernels(names: list[str]) -> list[str]:
     return list(first_name.values())
 
 
-def plan_guests(programs: list[program.Program], kernels: list[str]) -> list[jobs.GuestJob]:
-    """Programs that ask for the same machine share a boot. A line's own --kernel limits it."""
+def plan_guests(
+    programs: list[program.Program], kernels: list[str], platform: list[str]
+) -> list[jobs.GuestJob]:
+    """Programs that ask for the same machine share a boot. A line's own options limit it."""
+    wanted = options.parse([*platform, "--", "true"])
     boots: dict[str, jobs.GuestJob] = {}
     for kernel in kernels:
         for test in programs:
             for guest in test.guests:
-                words = ["--kernel", kernel, *guest]
+                words = [*platform, "--kernel", kernel, *guest]
                 machine = options.parse([*words, "--", "true"])
-                if machine.kernel == kernel:
-                    boots.setdefault(repr(machine), jobs.GuestJob(words)).programs.append(test)
+                if (machine.kernel, machine.arch, machine.pages) == (
+                    kernel,
+                    wanted.arch,
+                    wanted.pages,
+                ):
+                    job = jobs.GuestJob(words, machine.build)
+                    boots.setdefault(repr(machine), job).programs.append(test)
     return list(boots.values())
 
 
@@ -89,16 +104,26 @@ def main() -> int:
     exit_on_signals()
     programs = program.find(arguments.paths or [ROOT / "tests"])
     planned: list[jobs.GuestJob | jobs.HostJob] = []
-    if not arguments.host and any(test.guests for test in programs):
-        planned += plan_guests(programs, distinct_kernels(arguments.kernel or DEFAULT_KERNELS))
+    outcomes = []
+    if arguments.arch == "arm64":
+        outcomes = [
+            Outcome(test.name, skips=[test.not_on_arm64]) for test in programs if test.not_on_arm64
+        ]
+        programs = [test for test in programs if test.guests and not test.not_on_arm64]
+        platform = ["--arch", "arm64", "--pages", arguments.pages]
+        planned += plan_guests(programs, arguments.kernel or ["6.12"], platform)
+    elif not arguments.host and any(test.guests for test in programs):
+        planned += plan_guests(programs, distinct_kernels(arguments.kernel or DEFAULT_KERNELS), [])
     planned += [jobs.HostJob(test) for test in programs if not test.guests]
-    if not planned:
+    for outcome in outcomes:
+        show(outcome, arguments.verbose)
+    if not planned and not outcomes:
         print("tests/run: no test matches", file=sys.stderr)
         return 2
 
     # Those that may take longest start first, so that the workers end together.
     planned.sort(key=lambda job: -job.seconds)
-    outcomes = run([job for job in planned if not job.alone], arguments.jobs, arguments.verbose)
+    outcomes += run([job for job in planned if not job.alone], arguments.jobs, arguments.verbose)
     outcomes += run([job for job in planned if job.alone], 1, arguments.verbose)
     failures = [f"{outcome.name}: {text}" for outcome in outcomes for text in outcome.failures]
     for failure in failures:

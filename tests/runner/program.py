@@ -15,10 +15,15 @@ DEFAULT_SECONDS = 3600 if os.environ.get("SAFEDMA_TEST_FULL") else 600
 @dataclass
 class Program:
     name: str
-    executable: Path
+    source: Path
     seconds: int
     guests: list[list[str]]
     alone: bool
+    # Why it cannot run on arm64, if it cannot.
+    not_on_arm64: str
+
+    def executable(self, build: Path = BUILD) -> Path:
+        return build / self.name.removesuffix(".c") if self.source.suffix == ".c" else self.source
 
 
 def header_values(text: str, key: str) -> list[str]:
@@ -33,10 +38,11 @@ def load(source: Path) -> Program:
         guests = [[]]
     return Program(
         name=str(name),
-        executable=BUILD / name.with_suffix("") if source.suffix == ".c" else source,
+        source=source,
         seconds=max(map(int, header_values(text, "timeout")), default=DEFAULT_SECONDS),
         guests=guests,
         alone=bool(header_values(text, "alone")),
+        not_on_arm64="".join(header_values(text, "not on arm64")).strip(),
     )
 
 

@@ -14,9 +14,6 @@ skip_if_unavailable() {
 }
 
 kernel=$("$ROOT/scripts/kernel" 6.12) || skip_if_unavailable $?
-source=$("$ROOT/scripts/kernel" xdma-driver) || skip_if_unavailable $?
-mkdir -p "$folder"
-cp -rp "$source/drivers" "$ROOT"/tests/vm/{mainline/*,models/xdma/knobs.h} "$folder"
-make -s -C "$kernel/build" M="$folder" CONFIG_DEBUG_INFO_BTF_MODULES= modules >&2
+"$ROOT/scripts/providers" "$kernel/build" "$folder" || skip_if_unavailable $?
 "$ROOT/tests/vm/run" --kernel 6.12 --card xdma -- tests/vm/mainline/exercise "$folder" "$@" ||
 	skip_if_unavailable $?

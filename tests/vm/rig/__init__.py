@@ -24,7 +24,7 @@ class RigError(Exception):
 
 
 def provide(script: str, name: str) -> Path:
-    """What scripts/kernel or scripts/model fetches or builds."""
+    """What scripts/kernel, scripts/model or scripts/arm64 fetches or builds."""
     found = subprocess.run(
         [ROOT / "scripts" / script, name],
         stdin=subprocess.DEVNULL,

@@ -18,6 +18,8 @@ class Kind:
     properties: dict[str, str] = field(default_factory=dict)
     # The options of `safedma card adopt`, for a card that its module does not take by itself.
     adoption: str = ""
+    # The dmaengine drivers of scripts/providers, which are loaded first.
+    providers: tuple[str, ...] = ()
 
 
 def litepcie(name: str, options: str = "", **properties: str) -> Kind:
@@ -28,6 +30,12 @@ def litepcie(name: str, options: str = "", **properties: str) -> Kind:
 
 XDMA = Kind("safedma_xdma", "xdma", modelled=True, adoption="--driver xdma --window 0:256M")
 KINDS = {
+    "dmaengine": replace(
+        XDMA,
+        module="safedma_dmaengine",
+        adoption="--driver dmaengine --window 0:256M",
+        providers=("xdma", "xdma_parent"),
+    ),
     "edu": Kind("safedma_edu"),
     "litepcie": litepcie("litepcie", "--loopback"),
     "litepcie-dual": litepcie("litepcie-dual", dual="on"),
@@ -37,6 +45,7 @@ KINDS = {
     "sim": Kind("safedma_sim"),
     "xdma": XDMA,
     "xdma-stream": replace(XDMA, properties={"stream": "on"}),
+    "zynqmp": Kind("safedma_dmaengine", providers=("zynqmp_dma",)),
 }
 
 

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from . import BUILD, ROOT, RigError
+from . import ROOT, RigError, arm64
 from .kernel import Kernel
 from .options import Options
 
@@ -27,15 +27,19 @@ STOCK_MODULES = (
 )
 
 
-def make_module_tree(work: Path, kernel: Kernel) -> None:
+def make_module_tree(work: Path, kernel: Kernel, options: Options) -> None:
     folder = work / "lib/modules" / kernel.release
     folder.mkdir(parents=True)
     for module in kernel.stock_modules(STOCK_MODULES):
         shutil.copyfile(module, folder / module.name)
+    if any(card.kind.providers for card in options.cards):
+        for module in kernel.build_providers():
+            shutil.copyfile(module, folder / module.name)
+    strip = "aarch64-linux-gnu-strip" if options.arm64 else "strip"
     for module in kernel.build_modules():
         # Stand-ins for others' modules stay out of modprobe's sight until a test installs them.
         copy = (folder if module.name.startswith("safedma") else folder.parent) / module.name
-        subprocess.run(["strip", "--strip-debug", "-o", copy, module], check=True)
+        subprocess.run([strip, "--strip-debug", "-o", copy, module], check=True)
     for index in ("modules.builtin", "modules.builtin.modinfo"):
         shutil.copyfile(kernel.module_folder / index, folder / index)
     (folder / "modules.order").touch()
@@ -47,10 +51,10 @@ def command_line(options: Options) -> list[str]:
         name: text for name, text in os.environ.items() if name.startswith("SAFEDMA_TEST_")
     }
     environment |= {
-        "BUILD": str(BUILD),
+        "BUILD": str(options.build),
         "HOME": "/run/home/root",
         "LANG": "C.UTF-8",
-        "PATH": f"{BUILD}/bin:{GUEST}/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+        "PATH": f"{options.build}/bin:{GUEST}/bin:/usr/sbin:/usr/bin:/sbin:/bin",
     }
     settings = [f"{name}={text}" for name, text in environment.items()]
     return ["/usr/bin/env", "-i", *settings, "/usr/bin/setsid", "--wait", "--", *options.command]
@@ -62,6 +66,7 @@ def start_commands(options: Options) -> list[str]:
     bus = 0
     for card in options.cards:
         bus += bool(card.kind.slot_device)
+        commands += [f"load {module}" for module in card.kind.providers]
         if card.kind.adoption:
             commands.append(f"adopt 0000:{bus:02x}:00.0 {card.kind.adoption}")
         else:
@@ -69,10 +74,13 @@ def start_commands(options: Options) -> list[str]:
     return commands + [f"load {module}" for module in VFIO_MODULES if options.spare_device]
 
 
-def settings_script(work: Path, options: Options, boot_modules: list[Path], end_mark: str) -> str:
+def settings_script(
+    work: Path, options: Options, usr: Path, boot_modules: list[Path], end_mark: str
+) -> str:
     variables = {
         "checkout": str(ROOT),
-        "build": str(BUILD),
+        "build": str(options.build),
+        "usr": str(usr),
         "module_tree": str(work / "lib/modules"),
         "boot_modules": " ".join(module.name for module in boot_modules),
         "end_mark": end_mark,
@@ -83,15 +91,16 @@ def settings_script(work: Path, options: Options, boot_modules: list[Path], end_
 
 
 def make_initramfs(work: Path, kernel: Kernel, options: Options, end_mark: str) -> Path:
-    busybox = shutil.which("busybox")
+    usr = arm64.user_space() if options.arm64 else Path("/usr")
+    busybox = usr / "bin/busybox" if options.arm64 else shutil.which("busybox")
     if not busybox:
         raise RigError("busybox is missing; run scripts/setup")
     folder = work / "initramfs"
     folder.mkdir()
-    boot_modules = kernel.stock_modules(BOOT_MODULES)
+    boot_modules = kernel.stock_modules(BOOT_MODULES + ("virtio_mmio",) * options.versal)
     for file in (Path(busybox), GUEST / "init", GUEST / "supervise", *boot_modules):
         shutil.copy(file, folder)
-    script = settings_script(work, options, boot_modules, end_mark)
+    script = settings_script(work, options, usr, boot_modules, end_mark)
     (folder / "settings").write_bytes(os.fsencode(script))
 
     archive = work / "initramfs.cpio"

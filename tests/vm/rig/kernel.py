@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from . import BUILD, ROOT, RigError, provide
+from . import BUILD, ROOT, SKIP_STATUS, RigError, arm64, provide
 
 
 def unpack_module(path: Path) -> bytes:
@@ -32,11 +32,17 @@ def unpack_image(path: Path) -> bytes:
     return lzma.decompress(payload) if payload.startswith(b"\xfd7zXZ") else unzstd(payload)
 
 
+def built_modules(folder: Path) -> list[Path]:
+    listed = (folder / "modules.order").read_text().splitlines()
+    return [(folder / line).with_suffix(".ko") for line in listed]
+
+
 class Kernel:
     def __init__(self, name: str) -> None:
         self.folder = provide("kernel", name)
         self.release = (self.folder / "release").read_text().strip()
         self.module_folder = self.folder / "lib/modules" / self.release
+        self.kbuild_arguments = arm64.KBUILD_ARGUMENTS if "arm64" in name else []
 
     def unpacked(self, path: Path, unpack: Callable[[Path], bytes]) -> Path:
         """Decompressing is slow in an emulated guest, so the host does it, once."""
@@ -68,8 +74,18 @@ class Kernel:
         suffix = "-" + hashlib.sha256(os.fsencode(variant)).hexdigest()[:8] if variant else ""
         folder = BUILD / "modules" / (self.folder.name + suffix)
         command = [str(ROOT / "scripts/modules"), str(self.folder / "build"), str(folder)]
-        command += ["SAFEDMA_TEST_DRIVERS=1", *shlex.split(flags)]
+        command += ["SAFEDMA_TEST_DRIVERS=1", *self.kbuild_arguments, *shlex.split(flags)]
         if subprocess.run(command, stdin=subprocess.DEVNULL, check=False).returncode:
             raise RigError(f"the modules do not build for {self.release}")
-        listed = (folder / "modules.order").read_text().splitlines()
-        return [(folder / line).with_suffix(".ko") for line in listed]
+        return built_modules(folder)
+
+    def build_providers(self) -> list[Path]:
+        folder = BUILD / "modules" / f"{self.folder.name}-providers"
+        command = [str(ROOT / "scripts/providers"), str(self.folder / "build"), str(folder)]
+        command += self.kbuild_arguments
+        status = subprocess.run(command, stdin=subprocess.DEVNULL, check=False).returncode
+        if status == SKIP_STATUS:
+            raise RigError("skipped: the kernel's source is not available", SKIP_STATUS)
+        if status:
+            raise RigError(f"6.12's dmaengine drivers do not build for {self.release}")
+        return built_modules(folder)

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from . import provide
+from . import arm64, provide
 from .cards import parse_properties
 from .options import Options
 
@@ -20,7 +20,7 @@ SCRATCH_BYTES = 4 << 30
 SPARE_DEVICE_ID = "1b36:0005"
 
 KERNEL_ARGUMENTS = [
-    "console=ttyS0 oops=panic panic=-1 nokaslr log_buf_len=4M",
+    "oops=panic panic=-1 nokaslr log_buf_len=4M",
     # Each of these only costs time under emulation.
     "mitigations=off cryptomgr.notests i8042.nokbd i8042.noaux audit=0 apparmor=0",
     # A busy host can stop a virtual CPU for seconds.
@@ -78,7 +78,8 @@ def kernel_arguments(options: Options) -> str:
     level = "loglevel=8" if options.verbose else "loglevel=5"
     # Tests reach a model's knobs through sysfs, also while a driver holds their BAR.
     knobs = ["iomem=relaxed"] if options.models else []
-    return " ".join([*KERNEL_ARGUMENTS, iommu, level, *knobs, *options.append])
+    console = "console=ttyAMA0" if options.arm64 else "console=ttyS0"
+    return " ".join([console, *KERNEL_ARGUMENTS, iommu, level, *knobs, *options.append])
 
 
 def qemu_command(work: Path, options: Options) -> list[str]:
@@ -86,15 +87,20 @@ def qemu_command(work: Path, options: Options) -> list[str]:
     # The loader's list cannot hold a path with a space, as the checkout's may be.
     libraries = [shutil.copy(provide("model", name), work) for name in options.models]
     preload = "LD_PRELOAD=" + ":".join(map(str, libraries))
-    return ["setpriv", "--pdeathsig", "KILL", "env", preload, "qemu-system-x86_64"]
+    qemu = "qemu-system-aarch64" if options.arm64 else "qemu-system-x86_64"
+    return ["setpriv", "--pdeathsig", "KILL", "env", preload, qemu]
 
 
 def board_arguments(work: Path, options: Options) -> list[str]:
     """The machine and its cards, without what connects it to the rig."""
     arguments = ["-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"]
-    arguments += ["-machine", "q35,sata=off,smbus=off", "-m", options.memory]
+    arguments += ["-m", options.memory]
     # QEMU 7.2 can crash if one CPU moves a BAR, as a reset or a hot plug does, while another runs.
     arguments += ["-accel", "tcg,thread=single" if options.slots else "tcg"]
+    if options.arm64:
+        arguments += arm64.board_arguments(options)
+        return arguments + card_arguments(work, options)
+    arguments += ["-machine", "q35,sata=off,smbus=off"]
     # Later models make the kernel and libc copy with `rep movsb`, which QEMU does byte by byte.
     cpu = "Westmere,+rdrand,+pdpe1gb"
     # VFIO's exporter lets DMA pass between root ports only on hosts that are known to forward it.
@@ -109,12 +115,15 @@ def board_arguments(work: Path, options: Options) -> list[str]:
 
 def machine_arguments(work: Path, options: Options) -> list[str]:
     arguments = board_arguments(work, options)
+    if options.versal:
+        arguments += ["-dtb", str(arm64.versal_device_tree(work, arguments))]
+    bus = "device" if options.versal else "pci"
     arguments += ["-fsdev", "local,id=host,path=/,security_model=none,readonly=on,multidevs=remap"]
-    arguments += ["-device", "virtio-9p-pci,fsdev=host,mount_tag=host"]
+    arguments += ["-device", f"virtio-9p-{bus},fsdev=host,mount_tag=host"]
     for name in ("scratch0", "scratch1"):
         arguments += disk_arguments(work, name, SCRATCH_BYTES)
-        arguments += ["-device", f"virtio-blk-pci,drive={name}"]
-    arguments += ["-device", f"virtio-serial-pci,max_ports={len(PORTS) + 1}"]
+        arguments += ["-device", f"virtio-blk-{bus},drive={name}"]
+    arguments += ["-device", f"virtio-serial-{bus},max_ports={len(PORTS) + 1}"]
     for name, number in PORTS.items():
         arguments += ["-device", f"virtserialport,chardev={name},nr={number}"]
     return [*arguments, "-mon", "chardev=monitor,mode=control"]

@@ -13,7 +13,7 @@ from pathlib import Path
 from . import BUILD, FAILURE_STATUS, ROOT, TIMEOUT_STATUS, RigError, exit_on_signals, files, streams
 from .kernel import Kernel
 from .machine import Machine
-from .options import Options, parse
+from .options import Options, objection, parse
 
 SPLAT = re.compile(
     r"^\[[ 0-9.]+\].*?(\bWARNING:|\bBUG\b|\bOops\b|Kernel panic|KASAN:|UBSAN:|ODEBUG:|DMA-API:.*"
@@ -21,6 +21,7 @@ SPLAT = re.compile(
     r"|\[ cut here \]|Call Trace:|turning off the locking correctness|kmemleak.* disabled).*",
     re.MULTILINE,
 )
+USAGE_STATUS = 2
 LOG_LINES_SHOWN = 400
 TASK_DUMP_SECONDS = 5
 
@@ -88,15 +89,17 @@ def supervise(machine: Machine, options: Options, end_mark: bytes) -> int:
 
 
 def run(options: Options) -> int:
-    kernel = Kernel(options.kernel)
-    if not (BUILD / "bin/safedma").exists():
+    if reason := objection(options):
+        raise RigError(reason, USAGE_STATUS)
+    kernel = Kernel(options.kernel_package)
+    if not options.arm64 and not (BUILD / "bin/safedma").exists():
         make = ["make", "-s", "-C", str(ROOT), f"BUILD={BUILD}", "userspace"]
         subprocess.run(make, stdin=subprocess.DEVNULL, stdout=sys.stderr, check=True)
 
     end_mark = "\x04" + secrets.token_hex(16)
     with tempfile.TemporaryDirectory(prefix="safedma-vm.") as folder:
         work = Path(folder).resolve()
-        files.make_module_tree(work, kernel)
+        files.make_module_tree(work, kernel, options)
         initramfs = files.make_initramfs(work, kernel, options, end_mark)
         machine = Machine(work, options, kernel.image(), initramfs)
         try:

@@ -4,14 +4,21 @@
 import argparse
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
+from . import BUILD
 from .cards import KINDS, Card, parse_card
 
 KERNELS = ("distro", "5.10", "6.1", "6.12", "rt", "debug", "latest")
 
+ARCHITECTURES = ("x86-64", "arm64")
+PAGE_SIZES = ("4k", "16k")
+
 
 @dataclass
 class Options:
+    arch: str
+    pages: str
     kernel: str
     cards: list[Card]
     iommu: bool
@@ -21,6 +28,27 @@ class Options:
     timeout: float
     verbose: bool
     command: list[str]
+
+    @property
+    def arm64(self) -> bool:
+        return self.arch == "arm64"
+
+    @property
+    def versal(self) -> bool:
+        """Whether the board is AMD's Versal, which has ZynqMP's DMA engines and no PCI."""
+        return any(card.name == "zynqmp" for card in self.cards)
+
+    @property
+    def kernel_package(self) -> str:
+        """The kernel's name for scripts/kernel."""
+        if not self.arm64:
+            return self.kernel
+        return f"{self.kernel}-arm64" + ("-16k" if self.pages == "16k" else "")
+
+    @property
+    def build(self) -> Path:
+        """Where the guest's programs are."""
+        return BUILD / "arm64" if self.arm64 else BUILD
 
     @property
     def spare_device(self) -> bool:
@@ -43,6 +71,20 @@ def memory_size(text: str) -> str:
     return text
 
 
+def objection(options: Options) -> str:
+    """Why there is no such machine, if there is none."""
+    if not options.arm64:
+        wants_arm64 = options.versal or options.pages != "4k"
+        return "--card zynqmp and --pages 16k need --arch arm64" if wants_arm64 else ""
+    if options.kernel not in ("distro", "6.1", "6.12"):
+        return "the kernels for arm64 are distro, 6.1 and 6.12"
+    if options.pages == "16k" and (options.kernel != "6.12" or options.versal):
+        return "16 KiB pages need Linux 6.12, and another card than zynqmp"
+    if options.versal and any(card.name not in ("zynqmp", "sim") for card in options.cards):
+        return "the board of --card zynqmp has no PCI"
+    return "--icount is for x86-64" if options.icount else ""
+
+
 def parse(arguments: list[str]) -> Options:
     parser = argparse.ArgumentParser(
         prog="tests/vm/run",
@@ -53,7 +95,9 @@ def parse(arguments: list[str]) -> Options:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("--kernel", choices=KERNELS, default="distro", help="default: distro")
+    add("--arch", choices=ARCHITECTURES, default="x86-64", help="default: x86-64")
+    add("--pages", choices=PAGE_SIZES, default="4k", help="default: 4k; 16k is for arm64")
+    add("--kernel", choices=KERNELS, help="default: distro, and 6.12 on arm64")
     add(
         "--card",
         type=parse_card,
@@ -74,7 +118,9 @@ def parse(arguments: list[str]) -> Options:
     if not command:
         parser.error("give a command after --")
     return Options(
-        kernel=given.kernel,
+        arch=given.arch,
+        pages=given.pages,
+        kernel=given.kernel or ("6.12" if given.arch == "arm64" else "distro"),
         cards=[card for card in given.card or [Card("edu", {})] if card],
         iommu=given.iommu == "on",
         icount=given.icount,

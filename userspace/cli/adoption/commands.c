@@ -5,17 +5,21 @@
 
 #include "cli/adoption/binding.h"
 #include "cli/adoption/litepcie_map.h"
+#include "cli/adoption/provider.h"
 #include "cli/adoption/record.h"
 #include "cli/command.h"
 #include "common/error.h"
 #include "common/number.h"
 
 #define WINDOW_ALIGNMENT (4 * KIB)
-#define DEVICE_HELP "BUS-DEVICE is a PCI address, such as 0000:01:00.0. The command needs root.\n"
+#define DEVICE_HELP                                                                        \
+	"BUS-DEVICE is a PCI address, such as 0000:01:00.0, or for dmaengine any device\n" \
+	"that has channels in /sys/class/dma. The command needs root.\n"
 
 struct adoption {
 	struct system_text device;
 	const struct card_driver *driver;
+	bool dmaengine;
 	/* "BASE:BYTES" or "". */
 	char window[40];
 	const char *csr_path;
@@ -26,6 +30,9 @@ static int driver_take(const struct option_row *row, char *text)
 {
 	struct adoption *adoption = row->target;
 
+	adoption->dmaengine = !strcmp(text, PROVIDER_DRIVER);
+	if (adoption->dmaengine)
+		return 0;
 	for (const struct card_driver *driver = card_drivers; driver->name; driver++) {
 		if (!strcmp(driver->name, text)) {
 			adoption->driver = driver;
@@ -57,16 +64,16 @@ static int window_take(const struct option_row *row, char *text)
 }
 
 /* Returns EXIT_DONE to go on. */
-static int arguments_parse(int argc, char **argv, const struct option_row *rows,
-			   struct system_text *device)
+static int arguments_parse(int argc, char **argv, const struct option_row *rows, const char **name)
 {
 	struct operands operands;
 
 	if (options_parse(argc, argv, rows, &operands))
 		return EXIT_USAGE;
 	if (operands.count != 1)
-		return command_usage("name one PCI device");
-	return pci_parse_device(operands.words[0], device) ? command_bad_value() : EXIT_DONE;
+		return command_usage("name one device");
+	*name = operands.words[0];
+	return EXIT_DONE;
 }
 
 static int root_require(void)
@@ -148,11 +155,16 @@ static int adopt_run(int argc, char **argv)
 		OPTION_FLAG("--loopback", &adoption.looped),
 		{},
 	};
+	const char *name = "";
 
-	if (arguments_parse(argc, argv, rows, &adoption.device))
+	if (arguments_parse(argc, argv, rows, &name))
 		return EXIT_USAGE;
 	if ((adoption.csr_path || adoption.looped) && !(adoption.driver && *adoption.driver->needs))
 		return command_usage("--csr and --loopback go with --driver litepcie");
+	if (adoption.dmaengine)
+		return command_finish(root_require() ?: provider_adopt(name, adoption.window));
+	if (pci_parse_device(name, &adoption.device))
+		return command_bad_value();
 	if (!adoption.driver)
 		return command_usage("say with --driver which DMA core the card's design has");
 	if (*adoption.driver->needs)
@@ -200,14 +212,20 @@ static int reload(const struct card_driver *driver, const char *device)
 }
 
 static int run_on_adopted(int argc, char **argv,
-			  int (*action)(const struct card_driver *driver, const char *device))
+			  int (*action)(const struct card_driver *driver, const char *device),
+			  int (*provider_action)(const char *provider))
 {
 	const struct option_row rows[] = { {} };
 	const struct card_driver *driver;
 	struct system_text device;
+	const char *name = "";
 
-	if (arguments_parse(argc, argv, rows, &device))
+	if (arguments_parse(argc, argv, rows, &name))
 		return EXIT_USAGE;
+	if (provider_is_adopted(name, &device))
+		return command_finish(root_require() ?: provider_action(device.text));
+	if (pci_parse_device(name, &device))
+		return command_bad_value();
 	driver = record_find(device.text);
 	if (driver)
 		return command_finish(root_require() ?: action(driver, device.text));
@@ -217,19 +235,19 @@ static int run_on_adopted(int argc, char **argv,
 
 static int disown_run(int argc, char **argv)
 {
-	return run_on_adopted(argc, argv, disown);
+	return run_on_adopted(argc, argv, disown, provider_disown);
 }
 
 static int reload_run(int argc, char **argv)
 {
-	return run_on_adopted(argc, argv, reload);
+	return run_on_adopted(argc, argv, reload, provider_reload);
 }
 
 static const struct command card_adopt = {
 	.name = "card adopt",
 	.synopsis = "BUS-DEVICE --driver NAME [--window BASE:BYTES] [--csr FILE [--loopback]]",
 	.summary = "Give a card to one of safedma's drivers, now and at each boot",
-	.help = "  --driver NAME        the DMA core of the card's design: xdma, litepcie\n"
+	.help = "  --driver NAME        the DMA core of the card's design: xdma, litepcie, dmaengine\n"
 		"  --window BASE:BYTES  the card's memory, such as 0:4G; default: any address\n"
 		"  --csr FILE           for litepcie: the design's register map, csr.csv\n"
 		"  --loopback           for litepcie: return what is sent, as 'card check' needs\n"

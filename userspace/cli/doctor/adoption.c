@@ -2,6 +2,7 @@
 /* Cards that are adopted or could be, and settings that their adoption has made void. */
 #include <string.h>
 
+#include "cli/adoption/provider.h"
 #include "cli/adoption/record.h"
 #include "cli/doctor/doctor.h"
 
@@ -79,8 +80,30 @@ static void void_options_find(struct doctor *doctor, const struct card_driver *d
 	fclose(file);
 }
 
+static void providers_check(struct doctor *doctor)
+{
+	glob_t adopted;
+
+	provider_list(&adopted);
+	for (size_t i = 0; i < adopted.gl_pathc; i++) {
+		const struct system_text provider = provider_listed(&adopted, i);
+
+		if (provider_has_card(provider.text)) {
+			doctor_find(doctor, FINDING_OK, CHECK, "%s is adopted, and a card of %s",
+				    provider.text, PROVIDER_MODULE);
+			continue;
+		}
+		doctor_find(doctor, FINDING_FAILURE, CHECK, "%s is adopted, but is no card of %s",
+			    provider.text, PROVIDER_MODULE);
+		doctor_advise(doctor, "as root, run 'safedma card reload %s', which says why",
+			      provider.text);
+	}
+	globfree(&adopted);
+}
+
 void doctor_check_adoptions(struct doctor *doctor)
 {
+	providers_check(doctor);
 	for (const struct card_driver *driver = card_drivers; driver->name; driver++) {
 		glob_t adopted, files = {};
 
