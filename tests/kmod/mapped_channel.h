@@ -8,7 +8,7 @@
 #include "../../kmod/cards/sim_user.h"
 #include "subject.h"
 
-#define PAGE 4096ULL
+#define PAGE ((unsigned long long)getpagesize())
 #define HUGE_PAGE (2 * MIB)
 
 #define assert_figures(asked, allowed)                                \

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // guest: --card sim
+// not on arm64: its guest has no OpenCL device
 /* A card and a device work on the same pinned pages, and a job follows its transfer's fate. */
 #include <sys/resource.h>
 

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: MIT
 # safedma cdi with two cards, and containers made from what it writes.
 # guest: --kernel 6.12 --card edu --card sim
+# not on arm64: its guest has no container runtime
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
 # shellcheck source=tests/lib/commands.sh

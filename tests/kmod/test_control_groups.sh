@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # guest: --kernel 6.12 --card sim
+# not on arm64: the stand-in GPU drivers are not built for it
 # Under a scheduler's control groups, a job is told of their limits and keeps to its own GPUs.
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"

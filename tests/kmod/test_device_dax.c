@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // guest: --kernel 6.12 --card sim --append memmap=128M!1G
+// not on arm64: only x86 makes persistent memory of RAM, with memmap=
 /* Device DAX has a file behind it, but no writeback, so a card may write it for as long as it likes. */
 #include <fcntl.h>
 

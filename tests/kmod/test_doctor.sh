@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: MIT
 # safedma status and doctor with the module, and a disk that is really full.
 # guest: --card sim
+# not on arm64: its guest has no OpenCL device
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
 # shellcheck source=tests/lib/commands.sh

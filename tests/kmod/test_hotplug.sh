@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: MIT
 # A running daemon follows the module, cards and devices as they come and leave.
 # guest: --card nvme
+# not on arm64: the stand-in GPU drivers are not built for it
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
 # shellcheck source=tests/lib/commands.sh

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: MIT
 # The manual's commands that need a card.
 # guest: --kernel 6.12 --card sim
+# not on arm64: its guest has no OpenCL device
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
 # shellcheck source=tests/lib/commands.sh

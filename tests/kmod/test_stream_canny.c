@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // guest: --card sim
+// not on arm64: its guest has no OpenCL device
 // timeout: 1800
 /* Frames from sim, on its own clock, through a ring and Canny. */
 #include <fcntl.h>

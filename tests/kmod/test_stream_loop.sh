@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # guest: --kernel 6.12 --card xdma-stream
+# not on arm64: its guest has no OpenCL device
 # Slots from the XDMA model, through a chain of three kernels, and back to the card.
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"

@@ -468,6 +468,7 @@ static void the_default_deadline_is_neither_zero_nor_endless(void)
 /* Through the 32-bit entry to the kernel, and so through the module's compat_ioctl. */
 static void every_call_works_for_a_32_bit_caller(void)
 {
+#ifdef __x86_64__
 	enum {
 		IOCTL_32 = 54
 	};
@@ -488,6 +489,9 @@ static void every_call_works_for_a_32_bit_caller(void)
 	}
 	assert_int_equal(calls.completion.channel, SIM_CHANNEL_FIXED);
 	assert_int_equal(guest_pinned_pages(), 0);
+#else
+	child_skip("only on x86-64 can a 64-bit program make 32-bit calls");
+#endif
 }
 
 int main(void)
