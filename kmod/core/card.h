@@ -108,6 +108,8 @@ struct safedma_card {
 	unsigned int nr_windows;
 	struct safedma_channel *channels;
 	struct safedma_window *windows;
+	/* How the library tier's start locks nest is each driver's own choice. */
+	struct lock_class_key library_start_key;
 
 	/* The next three are written with it held for writing, and may be peeked at without. */
 	struct rw_semaphore ladder_lock;

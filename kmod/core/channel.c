@@ -68,6 +68,8 @@ void safedma_channel_init(struct safedma_channel *channel, struct safedma_card *
 	channel->doorbell = config->submit ? config->doorbell : NULL;
 	strscpy(channel->name, config->name ?: "", sizeof(channel->name));
 	mutex_init(&channel->start_lock);
+	if (!config->submit)
+		lockdep_set_class(&channel->start_lock, &card->library_start_key);
 	spin_lock_init(&channel->lock);
 	INIT_LIST_HEAD(&channel->leases);
 	INIT_LIST_HEAD(&channel->completed);
@@ -206,10 +208,10 @@ void safedma_channel_rest(struct safedma_channel *channel)
 	spin_unlock_irq(&channel->lock);
 }
 
-void safedma_channel_restart_lost(struct safedma_channel *channel)
+void safedma_channel_restart_lost(struct safedma_channel *channel, bool has_leftover)
 {
 	spin_lock_irq(&channel->lock);
-	channel->lost_is_stale = !channel->unparked;
+	channel->lost_is_stale = !has_leftover && !(channel->unparked && channel->parked_pages);
 	channel->lost -= channel->lost_at_unparking;
 	channel->lost_at_unparking = 0;
 	spin_unlock_irq(&channel->lock);

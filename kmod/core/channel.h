@@ -75,7 +75,9 @@ struct safedma_channel {
 	/* In the order of their start; and those that finish_work has yet to release. */
 	struct list_head leases;
 	struct list_head completed;
+	/* Of the latest piece, and of the latest that the driver's doorbell has covered. */
 	u64 last_serial;
+	u64 rung_serial;
 	/* How many leases are active, and how many of those the ladder has to end, why and for whom. */
 	unsigned int active;
 	unsigned int doomed;
@@ -161,9 +163,9 @@ void safedma_channel_rest(struct safedma_channel *channel);
 
 /*
  * Counts losses anew from the next piece on. What a parked piece has received goes to the next
- * transfer, so then the count begins with that piece.
+ * transfer, so while that is on its way or kept as a leftover, the count begins with that piece.
  */
-void safedma_channel_restart_lost(struct safedma_channel *channel);
+void safedma_channel_restart_lost(struct safedma_channel *channel, bool has_leftover);
 
 /* The count now, and as it was when a parked piece completed. */
 u64 safedma_channel_lost(struct safedma_channel *channel);

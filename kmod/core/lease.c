@@ -246,6 +246,33 @@ static bool lease_revoke(struct lease *lease)
 	return revoked;
 }
 
+static int lease_hand_over(struct lease *lease, const struct safedma_lease_request *request,
+			   u64 *ticket, struct safedma_result *result)
+{
+	struct safedma_card *card = lease->channel->card;
+	int error;
+
+	*ticket = lease->piece.ticket;
+	trace_safedma_piece_start(card->source.index, &lease->piece);
+	safedma_card_count(card, SAFEDMA_A_COUNTER_PIECES, 1);
+	error = request->start(request->context, &lease->piece);
+	if (error && lease_revoke(lease))
+		return safedma_fail_with(result, SAFEDMA_CODE_CARD_ERROR, abs(error), 0);
+	return 0;
+}
+
+/*
+ * A holder that collects may end a piece, which needs its engine, under a lock that its start()
+ * takes. So it must not wait for the start lock, which only the ladder can have anyway.
+ */
+static bool lease_lock_start(const struct lease *lease)
+{
+	if (lease->holder->collects)
+		return mutex_trylock(&lease->channel->start_lock);
+	mutex_lock(&lease->channel->start_lock);
+	return true;
+}
+
 long safedma_lease_start(struct safedma_channel *channel,
 			 const struct safedma_lease_request *request, u64 *ticket,
 			 struct safedma_result *result)
@@ -262,20 +289,12 @@ long safedma_lease_start(struct safedma_channel *channel,
 	safedma_mapping_sync(request->mapping, lease->offset, piece->length, piece->direction,
 			     SAFEDMA_SYNC_FOR_CARD);
 
-	mutex_lock(&channel->start_lock);
-	ret = lease_activate(lease, result);
-	if (!ret) {
-		int error;
-
-		*ticket = piece->ticket;
-		trace_safedma_piece_start(channel->card->source.index, piece);
-		safedma_card_count(channel->card, SAFEDMA_A_COUNTER_PIECES, 1);
-		error = request->start(request->context, piece);
-		if (error && lease_revoke(lease))
-			ret = safedma_fail_with(result, SAFEDMA_CODE_CARD_ERROR, abs(error), 0);
+	if (lease_lock_start(lease)) {
+		ret = lease_activate(lease, result) ?: lease_hand_over(lease, request, ticket, result);
+		mutex_unlock(&channel->start_lock);
+	} else {
+		ret = safedma_fail(result, SAFEDMA_CODE_NOT_READY);
 	}
-	mutex_unlock(&channel->start_lock);
-
 	if (ret)
 		lease_release(lease, PROOF_UNSTARTED);
 	else
@@ -290,6 +309,7 @@ void safedma_lease_ring_doorbell(struct safedma_channel *channel)
 	if (!channel->doorbell)
 		return;
 	mutex_lock(&channel->start_lock);
+	WRITE_ONCE(channel->rung_serial, channel->last_serial);
 	if (READ_ONCE(channel->active))
 		channel->doorbell(channel->card->driver_data, channel->index);
 	mutex_unlock(&channel->start_lock);
@@ -397,18 +417,22 @@ static bool lease_accept(struct lease *lease, int error, size_t bytes, unsigned 
 	if (lease->distrusted || channel->derailed ||
 	    (lease->state != LEASE_ACTIVE && lease->state != LEASE_PARKED))
 		return false;
+	if (lease->state == LEASE_PARKED)
+		losses_begin(channel, piece->direction == SAFEDMA_FROM_CARD);
 	if (bytes > piece->length) {
 		lease->distrusted = true;
 		channel->derailed = channel->kind == SAFEDMA_CHANNEL_STREAM;
 		safedma_fail_with(&outcome->result, SAFEDMA_CODE_OVERLONG, piece->length, bytes);
-		if (lease->state == LEASE_PARKED)
-			stop_again(channel);
-		else
+		if (lease->state == LEASE_ACTIVE) {
 			lease_doom(lease, SAFEDMA_CODE_OVERLONG);
+			return false;
+		}
+		/* No holder is left to hear that this packet is gone. */
+		channel->lost++;
+		safedma_card_count(channel->card, SAFEDMA_A_COUNTER_LOST, 1);
+		stop_again(channel);
 		return false;
 	}
-	if (lease->state == LEASE_PARKED)
-		losses_begin(channel, piece->direction == SAFEDMA_FROM_CARD);
 	*outcome = (struct safedma_outcome){
 		.bytes = bytes,
 		.time_ns = ktime_get_ns(),
@@ -422,9 +446,11 @@ static bool lease_accept(struct lease *lease, int error, size_t bytes, unsigned 
 		safedma_fail_with(&outcome->result, SAFEDMA_CODE_SHORT, piece->length, bytes);
 	if (lease->state == LEASE_ACTIVE)
 		lease_deactivate(lease, LEASE_UNCOLLECTED);
-	else if (piece->direction == SAFEDMA_TO_CARD && (!piece->last || outcome->result.code))
+	else if (outcome->result.code || (piece->direction == SAFEDMA_TO_CARD && !piece->last))
 		stop_again(channel);
-	outcome->ran_dry = !channel->active;
+	/* The card knows nothing yet of pieces that wait for the doorbell. */
+	outcome->ran_dry = !channel->active ||
+			   piece->ticket >> SAFEDMA_CHANNEL_BITS == READ_ONCE(channel->rung_serial);
 	return true;
 }
 

@@ -113,6 +113,7 @@ int safedma_card_reset(struct safedma_card *card)
 int safedma_card_init(struct safedma_card *card, struct device *dev,
 		      const struct safedma_card_config *config, void *driver_data)
 {
+	lockdep_register_key(&card->library_start_key);
 	card->source.index = SAFEDMA_NO_CARD;
 	strscpy(card->source.device, dev_name(dev), sizeof(card->source.device));
 	safedma_dma_init(&card->dma, config->dma_device ?: dev, &card->dev, &card->source,
@@ -154,6 +155,7 @@ void safedma_card_uninit(struct safedma_card *card)
 	kvfree(card->channels);
 	safedma_dma_uninit(&card->dma);
 	safedma_bus_uninit(&card->bus);
+	lockdep_unregister_key(&card->library_start_key);
 }
 
 static int card_configure_dma(struct safedma_card *card)
@@ -172,6 +174,13 @@ static int card_configure_dma(struct safedma_card *card)
 	return ret;
 }
 
+/* A card's reset speaks only for the device that does its DMA. */
+static bool card_ends_quarantine_of(struct safedma_card *card, const struct safedma_card *earlier)
+{
+	return !strcmp(dev_name(card->dma.dev), dev_name(earlier->dma.dev)) &&
+	       !safedma_ladder_reset(card, SAFEDMA_CODE_QUARANTINED, true);
+}
+
 static int card_inherit_quarantine(struct safedma_card *card)
 {
 	struct safedma_card *earlier = safedma_registry_find(card->bus.name, card->source.device);
@@ -179,8 +188,7 @@ static int card_inherit_quarantine(struct safedma_card *card)
 
 	if (!earlier)
 		return 0;
-	if (safedma_card_rule(earlier)->quarantined &&
-	    safedma_ladder_reset(card, SAFEDMA_CODE_QUARANTINED, true)) {
+	if (safedma_card_rule(earlier)->quarantined && !card_ends_quarantine_of(card, earlier)) {
 		dev_err(card->bus.dev, "safedma: cannot register: quarantined, and no reset works\n");
 		ret = -ENOTRECOVERABLE;
 	} else {

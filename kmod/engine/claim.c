@@ -82,7 +82,7 @@ static bool claim_try(struct safedma_engine *engine, struct safedma_client *clie
 	if (free) {
 		WRITE_ONCE(engine->owner, client);
 		engine->owner_pid = get_pid(task_tgid(current));
-		safedma_channel_restart_lost(engine->channel);
+		safedma_channel_restart_lost(engine->channel, engine->leftover.data);
 	}
 	safedma_engine_unlock(engine);
 	return free;

@@ -11,8 +11,7 @@
 /* One piece on its way to the driver's start(). */
 struct launch {
 	struct safedma_transfer *transfer;
-	/* The length is 0 until the transfer counts the piece. */
-	struct safedma_piece_end end;
+	bool counted;
 };
 
 /*
@@ -27,7 +26,7 @@ static int launch_start(void *context, const struct safedma_piece *piece)
 	int (*start)(void *context, const struct safedma_piece *piece) = transfer->start;
 	void *drivers_context = transfer->context;
 
-	launch->end.length = piece->length;
+	launch->counted = true;
 	transfer->ticket = piece->ticket;
 	safedma_transfer_piece_started(transfer, piece->length);
 	mutex_unlock(&transfer->engine->lock);
@@ -38,21 +37,21 @@ static int launch_start(void *context, const struct safedma_piece *piece)
 static long launch_piece(struct safedma_transfer *transfer, u64 *ticket)
 {
 	struct safedma_lease_request request = safedma_transfer_next_piece(transfer);
-	struct launch launch = { transfer, .end.position = request.position };
-	struct safedma_result *result = &launch.end.outcome.result;
+	struct launch launch = { transfer };
+	struct safedma_result result;
 	long length;
 
 	request.start = launch_start;
 	request.context = &launch;
-	length = safedma_lease_start(transfer->engine->channel, &request, ticket, result);
-	if (launch.end.length)
+	length = safedma_lease_start(transfer->engine->channel, &request, ticket, &result);
+	if (launch.counted)
 		safedma_engine_lock(transfer->engine);
 	if (length > 0 || length == -EAGAIN)
 		return length;
-	if (launch.end.length)
-		safedma_transfer_piece_ended(transfer, &launch.end);
+	if (launch.counted)
+		safedma_transfer_piece_refused(transfer, request.position, &result);
 	else
-		safedma_transfer_fail(transfer, result);
+		safedma_transfer_fail(transfer, &result);
 	return length;
 }
 
@@ -173,24 +172,38 @@ static bool bracket_continues(const struct bracket *bracket, const struct safedm
 	       rest.direction == range->direction;
 }
 
+static bool bracket_holds_open_packet(const struct bracket *bracket)
+{
+	return bracket->transfer.engine->channel->kind == SAFEDMA_CHANNEL_STREAM &&
+	       bracket->transfer.range.direction == SAFEDMA_TO_CARD;
+}
+
 /*
  * Gives the transfer that @range continues, if any. The task has given up whatever else it left
- * waiting on @mapping; other tasks' transfers stay, up to a bound.
+ * waiting on @mapping; other tasks' transfers stay, up to a bound. Any other packet that is half
+ * sent fails, since this transfer's bytes would become part of it.
  */
 static struct bracket *bracket_find_waiting(struct safedma_engine *engine,
 					    const struct safedma_mapping *mapping,
 					    const struct safedma_range *range)
 {
 	struct bracket *bracket, *next, *found = NULL;
+	struct safedma_result parted;
 	unsigned int kept = 0;
 
 	lockdep_assert_held(&engine->lock);
+	safedma_fail(&parted, SAFEDMA_CODE_CANCELLED);
 	list_for_each_entry_safe_reverse(bracket, next, &engine->brackets, node) {
-		if (bracket->state != BRACKET_WAITING || bracket->mapping != mapping)
+		if (bracket->state != BRACKET_WAITING)
 			continue;
-		if (!found && bracket_continues(bracket, range)) {
+		if (!found && bracket->mapping == mapping && bracket_continues(bracket, range)) {
 			found = bracket;
-		} else if (bracket->task == current || ++kept > MAX_WAITING_BRACKETS) {
+			continue;
+		}
+		if (bracket_holds_open_packet(bracket) && range->direction == SAFEDMA_TO_CARD)
+			safedma_transfer_abort(&bracket->transfer, &parted);
+		if (bracket->mapping == mapping &&
+		    (bracket->task == current || ++kept > MAX_WAITING_BRACKETS)) {
 			safedma_transfer_close(&bracket->transfer);
 			bracket_unlist(bracket);
 		}

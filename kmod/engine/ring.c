@@ -470,7 +470,7 @@ int safedma_ring_attach(struct safedma_ring *ring, struct safedma_result *result
 	list_add(&ring->client_node, &ring->client->rings);
 	spin_unlock(&ring->client->lock);
 
-	safedma_channel_restart_lost(engine->channel);
+	safedma_channel_restart_lost(engine->channel, engine->leftover.data);
 	for (struct slot *slot = ring->slots; slot < ring->slots + ring->nr_slots; slot++) {
 		if (ring->range.direction == SAFEDMA_FROM_CARD) {
 			slot_give(slot, ring->range.length);

@@ -441,6 +441,21 @@ void safedma_transfer_piece_started(struct safedma_transfer *transfer, u32 lengt
 	transfer_settle(transfer);
 }
 
+static void transfer_uncount_piece(struct safedma_transfer *transfer, u64 position)
+{
+	transfer_slice_at(transfer, position)->pieces--;
+	transfer->engine->pieces--;
+	WRITE_ONCE(transfer->pieces, transfer->pieces - 1);
+}
+
+void safedma_transfer_piece_refused(struct safedma_transfer *transfer, u64 position,
+				    const struct safedma_result *result)
+{
+	transfer_uncount_piece(transfer, position);
+	transfer->started = position;
+	transfer_fail(transfer, result, true);
+}
+
 static void transfer_note_packet(struct safedma_transfer *transfer,
 				 const struct safedma_piece_end *end)
 {
@@ -473,9 +488,7 @@ void safedma_transfer_piece_ended(struct safedma_transfer *transfer,
 	const bool last = piece->result.code || piece->bytes < end->length ||
 			  piece->packet & (SAFEDMA_PACKET_ENDED | SAFEDMA_PACKET_TRUNCATED);
 
-	transfer_slice_at(transfer, end->position)->pieces--;
-	transfer->engine->pieces--;
-	WRITE_ONCE(transfer->pieces, transfer->pieces - 1);
+	transfer_uncount_piece(transfer, end->position);
 	whole->time_ns = max(whole->time_ns, piece->time_ns);
 	whole->ran_dry = piece->ran_dry;
 	whole->lost = max(whole->lost, piece->lost);

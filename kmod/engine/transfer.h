@@ -120,6 +120,9 @@ struct safedma_lease_request safedma_transfer_next_piece(struct safedma_transfer
 void safedma_transfer_piece_started(struct safedma_transfer *transfer, u32 length);
 void safedma_transfer_piece_ended(struct safedma_transfer *transfer,
 				  const struct safedma_piece_end *end);
+/* Takes back the start of the piece at @position, which the card never had. */
+void safedma_transfer_piece_refused(struct safedma_transfer *transfer, u64 position,
+				    const struct safedma_result *result);
 void safedma_transfer_fail(struct safedma_transfer *transfer, const struct safedma_result *result);
 void safedma_transfers_interrupt(struct safedma_engine *engine, enum safedma_code why,
 				 bool whole_card);

@@ -125,6 +125,44 @@ static void what_is_lost_behind_a_parked_packet_is_counted(void)
 	assert_int_equal(lost, sim_record_count(&record, SIM_ENTRY_LOST));
 }
 
+static void what_is_lost_after_a_parked_packet_has_gone_is_not_the_next_owners(void)
+{
+	struct sim_record record = park();
+	struct raw_channel source = raw_channel_claim(SIM_CHANNEL_SOURCE);
+	const uint8_t *data = read_submit(&source, REGION_BYTES, 0);
+
+	sim_set("frame_rate", "200");
+	source_speak();
+	expect_frame(&source, &record, data, 0);
+	close(source.fd);
+	assert_eventually(sim_record_count(&record, SIM_ENTRY_LOST) >= 3);
+	sim_set("frame_rate", "0");
+	source = raw_channel_claim(SIM_CHANNEL_SOURCE);
+	assert_int_equal(expect_frame(&source, &record, read_submit(&source, REGION_BYTES, 0), 1), 0);
+}
+
+static void expect_loss_and_stop(const char *fault)
+{
+	struct sim_record record = park();
+	const size_t stops = sim_record_count(&record, SIM_ENTRY_STOP);
+	const uint64_t lost = subject_counters(&subject_sim).lost;
+
+	sim_set("fault", fault);
+	assert_eventually(guest_pinned_pages() == 0);
+	assert_eventually(subject_counters(&subject_sim).lost == lost + 1);
+	assert_eventually(sim_record_count(&record, SIM_ENTRY_STOP) > stops);
+}
+
+static void a_parked_piece_with_an_error_is_a_loss(void)
+{
+	expect_loss_and_stop("completes-with-error");
+}
+
+static void a_parked_piece_with_too_many_bytes_is_a_loss(void)
+{
+	expect_loss_and_stop("too-many-bytes");
+}
+
 static void a_parked_packet_spills_over_shorter_transfers(void)
 {
 	struct sim_record record = park();
@@ -205,6 +243,9 @@ int main(void)
 		child_test(a_parked_piece_hands_its_packet_to_an_owner_who_waits),
 		child_test(a_packet_frees_a_parked_piece_and_waits_for_the_next_owner),
 		child_test(what_is_lost_behind_a_parked_packet_is_counted),
+		child_test(what_is_lost_after_a_parked_packet_has_gone_is_not_the_next_owners),
+		child_test(a_parked_piece_with_an_error_is_a_loss),
+		child_test(a_parked_piece_with_too_many_bytes_is_a_loss),
 		child_test(a_parked_packet_spills_over_shorter_transfers),
 		child_test(an_owner_who_gives_up_behind_a_parked_piece_causes_no_reset),
 		child_test(a_reset_frees_a_parked_piece),

@@ -283,7 +283,8 @@ void safedma_complete_packet(struct safedma_card *card, u64 ticket, int error, s
  * true, the piece is parked: stop() may return 0 once the engine will touch nothing but that piece,
  * and the driver still completes it. No other piece is submitted until then, and what it receives
  * goes to the channel's next transfer. It gives false unless the memory is SAFEDMA_EXPENDABLE and
- * only this channel is being stopped; stop() must then fail. Any context.
+ * only this channel is being stopped; stop() must then fail. No doorbell() follows for a parked
+ * piece, so ring for it here if that is still to do. Any context.
  */
 bool __must_check safedma_park(struct safedma_card *card, u64 ticket);
 
@@ -360,6 +361,7 @@ void safedma_unmap(struct safedma_mapping *mapping);
  * @wait: best left NULL. safedma then queues the channel's requests, keeps to its queue depth,
  *	calls start() from any task, and waits for safedma_complete(). The driver needs no lock
  *	around the call, so one process's stalled page fault holds up no other.
+ *	Such a start() must take no lock that is held around a sleeping call into safedma.
  *	With a wait(), and for safedma_begin(), the caller's task starts each piece and nothing is
  *	queued. wait() then waits for the piece just started: for a bounded time, and in the state
  *	TASK_KILLABLE | TASK_FREEZABLE (TASK_FREEZABLE_UNSAFE under a lock), or the system cannot
