@@ -59,7 +59,10 @@ static const char *config_objection(const struct safedma_card_config *config)
 	return safedma_registers_objection(config);
 }
 
-/* Walks the lock order once, so that lockdep reports a breach the first time that it runs. */
+/*
+ * Walks the lock order once, so that lockdep reports a breach the first time that it runs. The
+ * library tier's start lock has no fixed place in it.
+ */
 static void card_teach_locks(struct safedma_card *card)
 {
 	struct safedma_channel *channel = card->channels;
@@ -70,7 +73,8 @@ static void card_teach_locks(struct safedma_card *card)
 	down_write(&card->ladder_lock);
 	mutex_lock(&safedma_engine_of(channel)->manual_lock);
 	safedma_engine_lock(safedma_engine_of(channel));
-	mutex_lock(&channel->start_lock);
+	if (channel->submit)
+		mutex_lock(&channel->start_lock);
 	down_write(&card->dma.lock);
 	mutex_lock(&card->dma.lists_lock);
 	spin_lock_irq(&channel->lock);
@@ -78,7 +82,8 @@ static void card_teach_locks(struct safedma_card *card)
 	spin_unlock_irq(&channel->lock);
 	mutex_unlock(&card->dma.lists_lock);
 	up_write(&card->dma.lock);
-	mutex_unlock(&channel->start_lock);
+	if (channel->submit)
+		mutex_unlock(&channel->start_lock);
 	safedma_engine_unlock(safedma_engine_of(channel));
 	mutex_unlock(&safedma_engine_of(channel)->manual_lock);
 	up_write(&card->ladder_lock);

@@ -188,6 +188,12 @@ static void losses_begin(struct safedma_channel *channel, bool unparked)
 	channel->lost_at_unparking = unparked ? channel->lost : 0;
 }
 
+static int lease_refuse(const struct safedma_channel *channel, struct safedma_result *result)
+{
+	return safedma_card_check(channel->card, result) ?:
+	       safedma_fail(result, SAFEDMA_CODE_NOT_READY);
+}
+
 static int lease_activate(struct lease *lease, struct safedma_result *result)
 {
 	struct safedma_channel *channel = lease->channel;
@@ -197,8 +203,7 @@ static int lease_activate(struct lease *lease, struct safedma_result *result)
 	spin_lock_irq(&channel->lock);
 	if (READ_ONCE(channel->card->state) != SAFEDMA_STATE_READY || channel->stopping ||
 	    channel->parked_pages) {
-		ret = safedma_card_check(channel->card, result) ?:
-		      safedma_fail(result, SAFEDMA_CODE_NOT_READY);
+		ret = lease_refuse(channel, result);
 	} else if (!safedma_mapping_enter(lease->mapping)) {
 		ret = safedma_fail(result, SAFEDMA_CODE_REVOKED);
 	} else {
@@ -293,7 +298,7 @@ long safedma_lease_start(struct safedma_channel *channel,
 		ret = lease_activate(lease, result) ?: lease_hand_over(lease, request, ticket, result);
 		mutex_unlock(&channel->start_lock);
 	} else {
-		ret = safedma_fail(result, SAFEDMA_CODE_NOT_READY);
+		ret = lease_refuse(channel, result);
 	}
 	if (ret)
 		lease_release(lease, PROOF_UNSTARTED);

@@ -154,7 +154,7 @@ static bool engine_advance(struct safedma_engine *engine)
 			return true;
 		}
 	}
-	return engine_start_piece(transfer);
+	return safedma_transfer_clear_way(transfer) || engine_start_piece(transfer);
 }
 
 /* Finishing here, and not where a transfer ends, lets finish() abort others while lists are walked. */

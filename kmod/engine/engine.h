@@ -39,6 +39,8 @@ struct safedma_engine {
 	unsigned int pieces;
 	/* How many transfers have begun, which orders them. */
 	u64 turns;
+	/* The transfer whose packet to a stream is half sent, if any. */
+	struct safedma_transfer *sender;
 	/* The latest piece from the card did not end its packet. */
 	bool in_packet;
 	struct safedma_leftover leftover;

@@ -43,6 +43,7 @@ static long launch_piece(struct safedma_transfer *transfer, u64 *ticket)
 
 	request.start = launch_start;
 	request.context = &launch;
+	safedma_transfer_clear_way(transfer);
 	length = safedma_lease_start(transfer->engine->channel, &request, ticket, &result);
 	if (launch.counted)
 		safedma_engine_lock(transfer->engine);
@@ -172,41 +173,39 @@ static bool bracket_continues(const struct bracket *bracket, const struct safedm
 	       rest.direction == range->direction;
 }
 
-static bool bracket_holds_open_packet(const struct bracket *bracket)
+/* A driver may want only a transfer's first piece, but half a packet is a failure. */
+static void bracket_give_up(struct bracket *bracket)
 {
-	return bracket->transfer.engine->channel->kind == SAFEDMA_CHANNEL_STREAM &&
-	       bracket->transfer.range.direction == SAFEDMA_TO_CARD;
+	struct safedma_transfer *transfer = &bracket->transfer;
+	struct safedma_result result;
+
+	safedma_fail(&result, SAFEDMA_CODE_CANCELLED);
+	if (transfer->engine->sender == transfer)
+		safedma_transfer_abort(transfer, &result);
+	else
+		safedma_transfer_close(transfer);
+	bracket_unlist(bracket);
 }
 
 /*
  * Gives the transfer that @range continues, if any. The task has given up whatever else it left
- * waiting on @mapping; other tasks' transfers stay, up to a bound. Any other packet that is half
- * sent fails, since this transfer's bytes would become part of it.
+ * waiting on @mapping; other tasks' transfers stay, up to a bound.
  */
 static struct bracket *bracket_find_waiting(struct safedma_engine *engine,
 					    const struct safedma_mapping *mapping,
 					    const struct safedma_range *range)
 {
 	struct bracket *bracket, *next, *found = NULL;
-	struct safedma_result parted;
 	unsigned int kept = 0;
 
 	lockdep_assert_held(&engine->lock);
-	safedma_fail(&parted, SAFEDMA_CODE_CANCELLED);
 	list_for_each_entry_safe_reverse(bracket, next, &engine->brackets, node) {
-		if (bracket->state != BRACKET_WAITING)
+		if (bracket->state != BRACKET_WAITING || bracket->mapping != mapping)
 			continue;
-		if (!found && bracket->mapping == mapping && bracket_continues(bracket, range)) {
+		if (!found && bracket_continues(bracket, range))
 			found = bracket;
-			continue;
-		}
-		if (bracket_holds_open_packet(bracket) && range->direction == SAFEDMA_TO_CARD)
-			safedma_transfer_abort(&bracket->transfer, &parted);
-		if (bracket->mapping == mapping &&
-		    (bracket->task == current || ++kept > MAX_WAITING_BRACKETS)) {
-			safedma_transfer_close(&bracket->transfer);
-			bracket_unlist(bracket);
-		}
+		else if (bracket->task == current || ++kept > MAX_WAITING_BRACKETS)
+			bracket_give_up(bracket);
 	}
 	return found;
 }

@@ -175,6 +175,8 @@ static void transfer_settle(struct safedma_transfer *transfer)
 	struct safedma_engine *engine = transfer->engine;
 
 	lockdep_assert_held(&engine->lock);
+	if (transfer->closed && engine->sender == transfer)
+		engine->sender = NULL;
 	transfer_trim(transfer);
 	transfer->ended = transfer->closed && !transfer->pieces;
 	if (transfer->ended)
@@ -408,6 +410,19 @@ static struct safedma_slice *transfer_slice_at(const struct safedma_transfer *tr
 	return NULL;
 }
 
+/* Only callers that start their own pieces are outside the line, and so can get into this. */
+bool safedma_transfer_clear_way(struct safedma_transfer *transfer)
+{
+	struct safedma_transfer *sender = transfer->engine->sender;
+	struct safedma_result result;
+
+	if (!sender || sender == transfer || transfer->range.direction != SAFEDMA_TO_CARD)
+		return false;
+	safedma_fail(&result, SAFEDMA_CODE_CHANNEL_STOPPED);
+	safedma_transfer_abort(sender, &result);
+	return true;
+}
+
 struct safedma_lease_request safedma_transfer_next_piece(struct safedma_transfer *transfer)
 {
 	const u64 position = transfer->started;
@@ -433,6 +448,9 @@ void safedma_transfer_piece_started(struct safedma_transfer *transfer, u32 lengt
 	transfer_slice_at(transfer, transfer->started)->pieces++;
 	if (!transfer->started)
 		transfer->turn = ++transfer->engine->turns;
+	if (transfer->engine->channel->kind == SAFEDMA_CHANNEL_STREAM &&
+	    transfer->range.direction == SAFEDMA_TO_CARD)
+		transfer->engine->sender = transfer;
 	transfer->started += length;
 	WRITE_ONCE(transfer->pieces, transfer->pieces + 1);
 	transfer->engine->pieces++;

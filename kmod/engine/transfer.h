@@ -115,6 +115,9 @@ void safedma_transfer_close(struct safedma_transfer *transfer);
 
 /* What the engine tells a transfer. */
 
+/* Before its next piece: aborts another's half-sent packet, which that would join. True if so. */
+bool safedma_transfer_clear_way(struct safedma_transfer *transfer);
+
 /* What its next piece is to be cut from, which must have been supplied. */
 struct safedma_lease_request safedma_transfer_next_piece(struct safedma_transfer *transfer);
 void safedma_transfer_piece_started(struct safedma_transfer *transfer, u32 length);

@@ -138,7 +138,8 @@ static void what_is_lost_after_a_parked_packet_has_gone_is_not_the_next_owners(v
 	assert_eventually(sim_record_count(&record, SIM_ENTRY_LOST) >= 3);
 	sim_set("frame_rate", "0");
 	source = raw_channel_claim(SIM_CHANNEL_SOURCE);
-	assert_int_equal(expect_frame(&source, &record, read_submit(&source, REGION_BYTES, 0), 1), 0);
+	assert_int_equal(expect_frame(&source, &record, read_submit(&source, REGION_BYTES, 0), 1),
+			 0);
 }
 
 static void expect_loss_and_stop(const char *fault)

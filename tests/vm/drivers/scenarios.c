@@ -115,8 +115,29 @@ static void packet_parted_by_another(void)
 	expect(!piece_send(mappings[0], 0));
 	expect(!piece_send(mappings[1], 0));
 	expect(stops_at_start == 1);
+	expect(piece_send(mappings[0], PIECE_BYTES) == -ECONNRESET);
 	expect(!piece_send(mappings[1], PIECE_BYTES));
-	expect(piece_send(mappings[0], PIECE_BYTES) == -ECANCELED);
+	expect(stops_at_start == 1);
+}
+
+static long scenario_wait(void *context)
+{
+	return PIECE_BYTES;
+}
+
+static void packet_parted_by_a_move(void)
+{
+	const struct safedma_request request = {
+		.direction = SAFEDMA_TO_CARD,
+		.length = PACKET_BYTES,
+		.start = scenario_start,
+		.wait = scenario_wait,
+	};
+
+	expect(!piece_send(mappings[0], 0));
+	expect(safedma_move(mappings[1], &request, NULL) == PACKET_BYTES);
+	expect(stops_at_start == 1);
+	expect(piece_send(mappings[0], PIECE_BYTES) == -ECONNRESET);
 }
 
 static struct safedma_mapping *mapping_new(void)
@@ -192,6 +213,7 @@ static const struct {
 	{ "refused_last_piece", refused_last_piece },
 	{ "packet_begun_again", packet_begun_again },
 	{ "packet_parted_by_another", packet_parted_by_another },
+	{ "packet_parted_by_a_move", packet_parted_by_a_move },
 	{ "quarantine_of_another_engine", quarantine_of_another_engine },
 };
 
