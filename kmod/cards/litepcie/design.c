@@ -18,7 +18,7 @@ static bool identifier_read(const struct litepcie *litepcie, char text[LITEPCIE_
 	for (unsigned int i = 0; i < LITEPCIE_NAME_BYTES; i++) {
 		const u32 word = readl(litepcie->registers + litepcie->map.identifier + 4 * i);
 
-		if (word > U8_MAX)
+		if (word > U8_MAX || (word && word < ' ' && !isspace(word)))
 			return false;
 		text[i] = !word || (isascii(word) && isprint(word)) ? word : '?';
 		if (!word)

@@ -42,16 +42,11 @@ static int interrupts_request(struct litepcie *litepcie)
 static int litepcie_restore(void *driver_data)
 {
 	struct litepcie *litepcie = driver_data;
-	struct pci_dev *pci = litepcie->pci;
 	const int ret = litepcie_design_reset(litepcie);
 
-	if (ret)
-		return ret;
-	/* The table of MSI-X is the design's, and so is lost with it. */
-	if (litepcie->map.msix)
-		pci_restore_msi_state(pci);
-	litepcie_design_start(litepcie);
-	return 0;
+	if (!ret)
+		litepcie_design_start(litepcie);
+	return ret;
 }
 
 /* A PCI reset reaches the FPGA's hard block and not the design, whose engines would go on. */
