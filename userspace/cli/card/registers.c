@@ -10,7 +10,13 @@
 
 #define REGISTERS_HELP                                                                           \
 	CARD_HELP "  --registers NAME   the register window, by name or number; otherwise the\n" \
-		  "                     first that is not a DMA engine's own\n"
+		  "                     first that is not a DMA engine's alone\n"
+
+/* LiteX keeps the design's registers in one window with those of its DMA engines. */
+static bool is_users(const struct safedma_registers_info *window)
+{
+	return !(window->properties & SAFEDMA_REGISTERS_PRIVILEGED) || !strcmp(window->name, "csr");
+}
 
 /* Finds the window that @text stands for. Without the option it is NULL. */
 static __must_check int window_choose(struct safedma_card *card, const char *text, uint32_t *index)
@@ -28,8 +34,7 @@ static __must_check int window_choose(struct safedma_card *card, const char *tex
 		struct safedma_registers_info window = { .size = sizeof(window) };
 
 		ret = safedma_card_get_registers(card, *index, &window);
-		if (!ret && (text ? !strcmp(window.name, text) :
-				    !(window.properties & SAFEDMA_REGISTERS_PRIVILEGED)))
+		if (!ret && (text ? !strcmp(window.name, text) : is_users(&window)))
 			return 0;
 	}
 	if (ret)
