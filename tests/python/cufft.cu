@@ -2,8 +2,7 @@
 /* Tones go from the GPU to a file, and from there through cuFFT, all behind slow kernels. */
 #include <cufft.h>
 #include <err.h>
-#include <safedma/cuda.h>
-#include <safedma/error.h>
+#include <safedma.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -37,20 +36,37 @@ __global__ void judge(const cufftComplex *spectrum, int bin, int *right)
 		++*right;
 }
 
-static void check_export(safedma_stream *stream)
+static void check_export(int fd, long bytes)
 {
-	int fd = safedma_cuda_export(stream);
 	char path[64], target[64] = "";
 
 	if (fd < 0) {
 		printf("# no dma-buf: %s\n", safedma_error_message());
+		CHECK(!strstr(safedma_error_message(), "does not export"));
 		return;
 	}
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	CHECK(readlink(path, target, sizeof(target) - 1) < 0);
 	printf("# exported %s of %ld bytes\n", target, lseek(fd, 0, SEEK_END));
-	CHECK(!strstr(target, "dmabuf") || lseek(fd, 0, SEEK_END) != 2 << 20);
+	CHECK(!strstr(target, "dmabuf") || lseek(fd, 0, SEEK_END) != bytes);
 	close(fd);
+}
+
+/* As a direct stream has them: each slot by itself. */
+static void check_worker_exports()
+{
+	const long slot = 3 * SAFEDMA_EXPORT_ALIGNMENT;
+	safedma_session *session;
+	safedma_device *device;
+	safedma_buffer *buffer;
+
+	CHECK(safedma_connect(NULL, &session) || safedma_device_open(session, "cuda:0", NULL, &device));
+	if (safedma_buffer_new_exportable(device, SLOTS * slot, &buffer))
+		check_export(-1, 0);
+	for (int i = 0; buffer && i < SLOTS; i++)
+		check_export(safedma_buffer_export(buffer, i * slot, slot), slot);
+	safedma_device_close(device);
+	safedma_disconnect(session);
 }
 
 int main()
@@ -83,7 +99,8 @@ int main()
 	options.sink = NULL;
 	options.source = "tones";
 	CHECK(safedma_cuda_stream_new(&options, SAFEDMA_CUDA_CURRENT, &stream));
-	check_export(stream);
+	check_export(safedma_cuda_export(stream), 2 << 20);
+	check_worker_exports();
 	while (!(ret = safedma_cuda_take(stream, queue, SAFEDMA_FOREVER, &slot))) {
 		cufftComplex *data = (cufftComplex *)slot.data;
 

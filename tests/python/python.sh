@@ -2,9 +2,8 @@
 # shellcheck shell=bash
 # Finds a Python with NumPy for the package in the build folder. Source it after tap.sh.
 
-for PYTHON in /usr/bin/python3 "$(command -v python3)"; do
-	"$PYTHON" -c 'import importlib.util as u; exit(not u.find_spec("numpy"))' 2>/dev/null && break
-done
+PYTHON=/usr/bin/python3
+[[ -d /usr/lib/python3/dist-packages/numpy ]] || PYTHON=$(command -v python3)
 export OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=1
 
 # run_cases MODULE [CASE...]: the functions test_* of a module in this folder.

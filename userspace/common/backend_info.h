@@ -52,6 +52,8 @@ enum backend_device_flags {
 	BACKEND_DEVICE_IN_PLACE = 1 << 5,
 	/* Its memory is the host's, so copying to it gains nothing. */
 	BACKEND_DEVICE_HOST_MEMORY = 1 << 6,
+	/* Can give its memory out as dma-bufs. */
+	BACKEND_DEVICE_EXPORTS = 1 << 7,
 };
 
 struct backend_device_info {

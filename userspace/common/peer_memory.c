@@ -46,28 +46,32 @@ void peer_memory_free(struct peer_memory *memory)
 	memory->data = NULL;
 }
 
-static int range_export(const struct peer_memory *memory, unsigned long long flags, int *fd)
+static int range_export(char *data, uint64_t bytes, unsigned long long flags, int *fd)
 {
-	return libcuda.range_export(fd, memory->data, memory->bytes,
-				    LIBCUDA_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, flags);
+	return libcuda.range_export(fd, data, bytes, LIBCUDA_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD,
+				    flags);
 }
 
-int peer_memory_export(struct peer_memory *memory)
+int peer_memory_refuse(const char *device)
+{
+	error_set(EOPNOTSUPP, "%s does not export its memory as dma-bufs", device);
+	return error_remedy(
+		"that takes CUDA 11.7, NVIDIA's open kernel module, and a data-centre or workstation GPU from Turing on");
+}
+
+int peer_memory_export(const struct peer_memory *memory, uint64_t offset, uint64_t bytes)
 {
 	const unsigned int yes = 1;
 	int fd = -1, result;
 
-	if (!libcuda.range_export ||
-	    !device_attribute(LIBCUDA_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED)) {
-		error_set(EOPNOTSUPP, "this GPU and its driver do not export dma-bufs");
-		return error_remedy(
-			"that takes a data-centre or workstation GPU from Turing on, with NVIDIA's open kernel module, 515 or later");
-	}
+	if (!libcuda.range_export || !device_attribute(LIBCUDA_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED))
+		return peer_memory_refuse("this GPU");
 	standard_fds_hold();
 	result = libcuda.pointer_set(&yes, LIBCUDA_POINTER_ATTRIBUTE_SYNC_MEMOPS, memory->data);
 	/* Only a GPU with a second link to its CPU, such as Grace's, takes this flag, and needs it. */
-	if (!result && range_export(memory, LIBCUDA_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE, &fd))
-		result = range_export(memory, 0, &fd);
+	if (!result && range_export(memory->data + offset, bytes,
+				    LIBCUDA_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE, &fd))
+		result = range_export(memory->data + offset, bytes, 0, &fd);
 	if (libcuda_check(result, "export device memory as a dma-buf"))
 		return error_remedy("see the kernel's log (dmesg), and BAR1 in 'nvidia-smi -q'");
 	fcntl(fd, F_SETFD, FD_CLOEXEC);

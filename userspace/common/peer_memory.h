@@ -21,8 +21,12 @@ struct peer_memory {
 __must_check int peer_memory_alloc(struct peer_memory *memory, uint64_t bytes);
 void peer_memory_free(struct peer_memory *memory);
 
-/* Returns a new dma-buf, or a negative errno. */
-__must_check int peer_memory_export(struct peer_memory *memory);
+/* Returns a new dma-buf of that range, or a negative errno. */
+__must_check int peer_memory_export(const struct peer_memory *memory, uint64_t offset,
+				    uint64_t bytes);
+
+/* The error for a device that cannot. */
+int peer_memory_refuse(const char *device);
 
 /* Between the end of a peer's write and the queueing of work that reads it. */
 __must_check int peer_memory_flush(const struct peer_memory *memory);

@@ -39,6 +39,9 @@ struct chain_plan {
 	uint32_t stages;
 	uint32_t queue;
 	uint32_t step_count;
+	/* If a card fills the slots in the device's memory: their buffer, and their stride, or 0. */
+	uint32_t inlet_buffer;
+	uint32_t inlet_stride;
 };
 
 struct chain_step {

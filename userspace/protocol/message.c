@@ -59,6 +59,8 @@ static const struct shape {
 	[MESSAGE_TYPES_GET] = { BODY(number), 0, 0 },
 	[MESSAGE_TYPES] = { BODY(types), 0, 0 },
 	[MESSAGE_VARIABLE_FIND] = { BODY(kernel_find), 0, 0 },
+	[MESSAGE_EXPORT] = { BODY(range), 0, 0 },
+	[MESSAGE_DMABUF] = { 0, 1, 1 },
 };
 
 int protocol_error(const char *format, ...)
@@ -99,7 +101,8 @@ static bool buffer_is_sound(const struct message_buffer *buffer)
 {
 	return TERMINATED(buffer->notice) && buffer->handle < PROTOCOL_MAX_BUFFERS &&
 	       buffer->kind >= SAFEDMA_BUFFER_SHARED && buffer->kind <= SAFEDMA_BUFFER_RESIDENT &&
-	       !(buffer->flags & ~(SAFEDMA_BUFFER_IS_REGION | SAFEDMA_BUFFER_IS_UNREGISTERED));
+	       !(buffer->flags & ~(SAFEDMA_BUFFER_IS_REGION | SAFEDMA_BUFFER_IS_UNREGISTERED |
+				   SAFEDMA_BUFFER_IS_EXPORTABLE));
 }
 
 static bool setup_is_sound(const struct message_setup *setup)
@@ -145,6 +148,8 @@ static bool body_is_sound(const struct message *message)
 		return buffer_is_sound(&message->buffer);
 	case MESSAGE_BUFFER_FREE:
 		return message->number < PROTOCOL_MAX_BUFFERS;
+	case MESSAGE_EXPORT:
+		return message->range.handle < PROTOCOL_MAX_BUFFERS;
 	case MESSAGE_PROGRESS:
 		return TERMINATED(message->step);
 	case MESSAGE_PROGRAM:
@@ -166,7 +171,7 @@ static bool body_is_sound(const struct message *message)
 		return device_is_sound(&message->device);
 	case MESSAGE_FIGURES:
 		return TERMINATED(message->figures.source) && TERMINATED(message->figures.sink) &&
-		       TERMINATED(message->figures.device);
+		       TERMINATED(message->figures.device) && TERMINATED(message->figures.detour);
 	case MESSAGE_VISIBILITY:
 		return !message->visibility.settings[BODY(visibility) - 1];
 	default:

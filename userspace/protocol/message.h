@@ -83,6 +83,8 @@ enum message_type {
 	MESSAGE_TYPES_GET = 37,
 	MESSAGE_TYPES = 38,
 	MESSAGE_VARIABLE_FIND = 39, /* answered by a BUFFER */
+	MESSAGE_EXPORT = 40,
+	MESSAGE_DMABUF = 41, /* with it */
 
 	MESSAGE_TYPE_END,
 };
@@ -186,6 +188,12 @@ struct message_buffer {
 	char notice[160];
 };
 
+struct message_range {
+	uint64_t handle;
+	uint64_t offset;
+	uint64_t bytes;
+};
+
 /* Among a program's flags, for a library that has sent an OUTPUT and so speaks version 2. */
 #define PROGRAM_HAS_VARIABLES (1ULL << 63)
 
@@ -255,6 +263,7 @@ struct message {
 		struct message_open open;
 		struct message_grant grant;
 		struct message_buffer buffer;
+		struct message_range range;
 		struct safedma_memory_info memory;
 		char step[256];
 		struct message_program program;

@@ -74,6 +74,12 @@ void *backend_memory_host(const struct backend_memory *memory, uint64_t *size);
 __must_check int backend_memory_alloc(struct backend_device *device, uint64_t size,
 				      struct backend_memory **memory);
 
+/* The same for a card to reach. The second returns a new dma-buf, or a negative errno. */
+__must_check int backend_memory_alloc_exportable(struct backend_device *device, uint64_t size,
+						 struct backend_memory **memory);
+__must_check int backend_memory_export(struct backend_memory *memory, uint64_t offset,
+				       uint64_t size);
+
 /* @height rows of @width bytes, *@pitch bytes apart. */
 __must_check int backend_memory_alloc_pitched(struct backend_device *device, uint64_t width,
 					      uint64_t height, uint64_t *pitch,

@@ -91,6 +91,8 @@ static int buffer_allocate(struct worker *worker, struct buffer *buffer)
 	if (__builtin_mul_overflow(facts->bytes, facts->rows ?: 1, &bytes))
 		return protocol_error("a pitched buffer's size overflows");
 	ret = charge(facts, bytes);
+	if (!ret && facts->flags & SAFEDMA_BUFFER_IS_EXPORTABLE)
+		return backend_memory_alloc_exportable(worker->device, bytes, &buffer->memory);
 	if (ret || !facts->rows)
 		return ret ?: backend_memory_alloc(worker->device, bytes, &buffer->memory);
 	ret = backend_memory_alloc_pitched(worker->device, facts->bytes, facts->rows, &facts->pitch,
@@ -167,6 +169,23 @@ int buffers_mark_pinned(struct message *message)
 	buffer->facts.flags = message->buffer.flags;
 	message->type = MESSAGE_DONE;
 	return charge(&buffer->facts, buffer->facts.bytes);
+}
+
+int buffers_export(struct message *message)
+{
+	const struct message_range *range = &message->range;
+	const struct buffer *buffer = buffers[range->handle];
+	int fd;
+
+	if (!buffer || !(buffer->facts.flags & SAFEDMA_BUFFER_IS_EXPORTABLE) ||
+	    range->offset > buffer->facts.bytes ||
+	    range->bytes > buffer->facts.bytes - range->offset)
+		return protocol_error("a range to export is not one of an exportable buffer");
+	fd = backend_memory_export(buffer->memory, range->offset, range->bytes);
+	if (fd < 0)
+		return fd;
+	*message = (struct message){ .type = MESSAGE_DMABUF, .fds = { fd }, .fd_count = 1 };
+	return 0;
 }
 
 int buffers_free(struct message *message)

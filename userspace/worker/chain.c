@@ -34,6 +34,8 @@ struct chain {
 	struct steps *steps;
 	struct backend_memory *slots[CHAIN_SIDES];
 	struct backend_memory *stages[CHAIN_SIDES];
+	/* NULL unless the slots arrive in the device's memory. */
+	struct backend_memory *inlet;
 	struct lane lanes[3];
 	struct lane *last_lane;
 	uint32_t window;
@@ -63,10 +65,21 @@ static struct backend_place slot_place(const struct chain *chain, enum chain_sid
 						 chain->plan.sides[side].stride };
 }
 
+/* The copy from an inlet stays within the device, where it costs next to nothing. */
+static struct backend_place arrival_place(const struct chain *chain, uint64_t number)
+{
+	uint64_t index = chain->jobs[number % WINDOW].slots[CHAIN_IN];
+
+	if (!chain->inlet)
+		return slot_place(chain, CHAIN_IN, number);
+	return (struct backend_place){ .memory = chain->inlet,
+				       .offset = index * chain->plan.inlet_stride };
+}
+
 static int upload_issue(struct chain *chain, struct lane *lane, uint64_t number)
 {
 	const struct backend_copy copy = { .to = stage_place(chain, CHAIN_IN, number),
-					   .from = slot_place(chain, CHAIN_IN, number),
+					   .from = arrival_place(chain, number),
 					   .width = chain->jobs[number % WINDOW].bytes[CHAIN_IN],
 					   .height = 1 };
 	uint64_t rest = chain->plan.sides[CHAIN_IN].slot_bytes - copy.width;
@@ -260,6 +273,9 @@ static __must_check int chain_import(struct chain *chain)
 			ret = buffers_look_up(side->buffer, &chain->slots[i]) ?:
 				      buffers_look_up(side->stage_buffer, &chain->stages[i]);
 	}
+	sound &= plan->inlet_buffer < PROTOCOL_MAX_BUFFERS;
+	if (sound && !ret && plan->inlet_stride)
+		ret = buffers_look_up(plan->inlet_buffer, &chain->inlet);
 	return sound ? ret : protocol_error("a chain has a field out of range");
 }
 

@@ -66,6 +66,8 @@ static int serve_request(struct worker *worker, struct message *message)
 		return buffers_mark_pinned(message);
 	case MESSAGE_BUFFER_FREE:
 		return buffers_free(message);
+	case MESSAGE_EXPORT:
+		return buffers_export(message);
 	case MESSAGE_MEMORY_GET:
 		return serve_memory(worker, message);
 	case MESSAGE_FIT:

@@ -44,6 +44,7 @@ __must_check int buffers_new(struct worker *worker, struct message *message);
 __must_check int buffers_adopt(struct backend_memory *memory, uint64_t size,
 			       struct message *message);
 __must_check int buffers_mark_pinned(struct message *message);
+__must_check int buffers_export(struct message *message);
 __must_check int buffers_free(struct message *message);
 __must_check int buffers_look_up(uint32_t handle, struct backend_memory **memory);
 

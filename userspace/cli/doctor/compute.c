@@ -100,6 +100,7 @@ static void device_check(struct doctor *doctor, struct safedma_session *session,
 			    "opens" :
 			    "passes its self-test");
 	compiler_check(doctor, device, info);
+	doctor_check_direct(doctor, device, info);
 	safedma_device_close(device);
 }
 

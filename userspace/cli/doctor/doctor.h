@@ -49,6 +49,10 @@ __must_check bool doctor_check_service(struct doctor *doctor);
 /* What it makes on the device stays there until that is closed. */
 __must_check int doctor_run_kernel(struct safedma_device *device, uint32_t backend);
 
+/* Whether each card can reach the device's memory. It moves no data. */
+void doctor_check_direct(struct doctor *doctor, struct safedma_device *device,
+			 const struct safedma_device_info *info);
+
 /* The daemon, each driver and each device. */
 void doctor_check_compute(struct doctor *doctor);
 

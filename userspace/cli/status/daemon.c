@@ -65,12 +65,13 @@ static int pairing_add(json_t *pairings, const struct safedma_status *status, si
 	int ret = safedma_status_get_pairing(status, index, &pairing);
 
 	/* clang-format off */
-	return ret ?: report_append(pairings, json_pack("{so so so ss sb so}",
+	return ret ?: report_append(pairings, json_pack("{so so so ss sb sb so}",
 		"card", text_json(pairing.card),
 		"bus_device", text_json(pairing.card_address),
 		"device", report_text_or_null(pairing.device),
 		"basis", safedma_pairing_basis_name(pairing.basis),
 		"fallback", !!(pairing.flags & SAFEDMA_PAIRING_IS_FALLBACK),
+		"may_be_direct", !!(pairing.flags & SAFEDMA_PAIRING_MAY_BE_DIRECT),
 		"reason", text_json(pairing.reason)));
 	/* clang-format on */
 }

@@ -92,13 +92,16 @@ static int devices_print(const json_t *devices)
 
 static int pairings_print(const json_t *pairings)
 {
-	struct table table = { .headings = { "CARD", "DEVICE", "REASON" } };
+	struct table table = { .headings = { "CARD", "DEVICE", "SLOTS IN", "REASON" } };
 	const json_t *pairing;
 	size_t i;
 
 	json_array_foreach(pairings, i, pairing) {
 		table_add(&table, "%s", report_text(pairing, "card"));
 		table_add(&table, "%s", report_text_or_dash(pairing, "device"));
+		table_add(&table, "%s",
+			  report_flag(pairing, "may_be_direct") ? "GPU memory, if in reach" :
+								  "host memory");
 		table_add(&table, "%s", report_text(pairing, "reason"));
 	}
 	if (table.count)
@@ -179,8 +182,8 @@ static int buffers_print(const json_t *buffers)
 
 static int streams_print(const json_t *streams)
 {
-	struct table table = { .headings = { "PID", "SOURCE", "SINK", "DEVICE", "SHARED", "SLOTS",
-					     "RATE", "LATENCY", "P99", "LOST" } };
+	struct table table = { .headings = { "PID", "SOURCE", "SINK", "DEVICE", "DIRECT", "SHARED",
+					     "SLOTS", "RATE", "LATENCY", "P99", "LOST" } };
 	const json_t *stream;
 	size_t i;
 
@@ -191,6 +194,7 @@ static int streams_print(const json_t *streams)
 		table_add(&table, "%s", report_text(stream, "source"));
 		table_add(&table, "%s", report_text(stream, "sink"));
 		table_add(&table, "%s", report_text_or_dash(stream, "device"));
+		table_add(&table, "%s", report_flag(stream, "direct") ? "yes" : "no");
 		if (report_number(stream, "neighbours"))
 			table_add(&table, "with %llu", report_number(stream, "neighbours"));
 		else

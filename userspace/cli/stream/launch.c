@@ -17,6 +17,7 @@ struct stream_launch {
 	struct job_options job;
 	bool reserve;
 	bool copy;
+	bool host_slots;
 	const char *program_path;
 	struct safedma_program *program;
 	struct named_buffer *names;
@@ -35,6 +36,7 @@ static int step_parse(struct stream_launch *launch, struct step *step, int argc,
 		OPTION_TEXT("--out-channel", &run->options.sink_channel),
 		OPTION_FLAG("--reserve", &launch->reserve),
 		OPTION_FLAG("--copy", &launch->copy),
+		OPTION_FLAG("--host-slots", &launch->host_slots),
 		STREAM_OPTIONS(run),
 		STREAM_SOURCE_OPTIONS(run),
 		PROGRAM_FILE_OPTIONS(launch->program),
@@ -115,7 +117,8 @@ static __must_check int launch_open(struct stream_launch *launch)
 		launch->job.device = run->source.is_card ? run->source.card : run->sink.card;
 	run->options.timeout_ns = launch->job.timeout_ns;
 	run->options.flags = (launch->reserve ? SAFEDMA_STREAM_RESERVE : 0) |
-			     (launch->copy ? SAFEDMA_STREAM_COPY : 0);
+			     (launch->copy ? SAFEDMA_STREAM_COPY : 0) |
+			     (launch->host_slots ? SAFEDMA_STREAM_HOST_SLOTS : 0);
 	return ret ?: job_device_open(&launch->job, launch->program, &run->options.device);
 }
 
@@ -162,6 +165,7 @@ static const struct command command = {
 		"  --out-slot BYTES   the size of a result; by default as many bytes as came\n" STREAM_HELP
 		"  --out-channel CHANNEL  the same for OUT, where both ends are cards\n" STREAM_SOURCE_HELP
 		"  --reserve          keep the daemon's other clients off the device\n"
+		"  --host-slots       keep a card's slots in host memory, even if it can reach the GPU's\n"
 		"  --copy             copy even small slots to the device, for kernels that reread them\n" PROGRAM_FILE_HELP
 			JOB_HELP "\nEach kernel has these of its own, and " THEN
 		" starts the next kernel:\n\n" GEOMETRY_HELP

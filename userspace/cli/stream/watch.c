@@ -43,7 +43,7 @@ void stream_stop_at_signals(struct safedma_stream *stream)
 struct safedma_stream_info stream_look(struct safedma_stream *stream)
 {
 	static uint32_t noted_flags;
-	static bool noted_neighbours;
+	static bool noted_neighbours, noted_detour;
 	struct safedma_stream_info info = { .size = sizeof(info) };
 	uint32_t news;
 
@@ -60,6 +60,12 @@ struct safedma_stream_info stream_look(struct safedma_stream *stream)
 	if (news & SAFEDMA_STREAM_IS_UNREGISTERED)
 		command_note("%s stages shared buffers, so each slot is copied to it and back",
 			     info.device);
+	/* Until the start it is not known whether the kernels work in place, which is no detour. */
+	if (*info.detour && info.elapsed_ns && !(info.flags & SAFEDMA_STREAM_IS_IN_PLACE) &&
+	    !noted_detour) {
+		command_note("the slots pass through the host's memory: %s", info.detour);
+		noted_detour = true;
+	}
 	if (info.neighbours && !noted_neighbours)
 		command_note(
 			"%s is shared with %u other worker%s, whose kernels can delay each slot by milliseconds; 'safedma status' shows whose, and --reserve keeps them off",
@@ -73,7 +79,7 @@ json_t *stream_json(const struct safedma_stream_info *info)
 	double seconds = (double)MAX(info->elapsed_ns, 1) / NS_PER_S;
 
 	/* clang-format off */
-	return json_pack("{si si so so so sI si sI sI sI sI sI sI sI sI sf sf sf sI sI sI si sb sb sb sb sb}",
+	return json_pack("{si si so so so sI si sI sI sI sI sI sI sI sI sf sf sf sI sI sI si sb sb sb sb sb sb so}",
 		"pid", info->pid,
 		"id", info->id,
 		"source", text_json(info->source),
@@ -100,7 +106,9 @@ json_t *stream_json(const struct safedma_stream_info *info)
 		"in_place", !!(info->flags & SAFEDMA_STREAM_IS_IN_PLACE),
 		"graph", !!(info->flags & SAFEDMA_STREAM_IS_GRAPH),
 		"bounced", !!(info->flags & SAFEDMA_STREAM_IS_BOUNCED),
-		"interrupted", !!(info->flags & SAFEDMA_STREAM_IS_STOPPED));
+		"interrupted", !!(info->flags & SAFEDMA_STREAM_IS_STOPPED),
+		"direct", !!(info->flags & SAFEDMA_STREAM_IS_DIRECT),
+		"detour", report_text_or_null(info->detour));
 	/* clang-format on */
 }
 

@@ -135,9 +135,11 @@ static void pairing_set(struct pairing *pairing, const struct candidate *best)
 								best->score[BY_BASIS];
 		TEXT_COPY(record->device, device->name);
 		TEXT_COPY(record->device_address, device->info.pci_address);
+		if (device->info.flags & BACKEND_DEVICE_EXPORTS)
+			record->flags |= SAFEDMA_PAIRING_MAY_BE_DIRECT;
 	}
 	if (*wanted && record->basis != SAFEDMA_PAIRING_CONFIGURED) {
-		record->flags = SAFEDMA_PAIRING_IS_FALLBACK;
+		record->flags |= SAFEDMA_PAIRING_IS_FALLBACK;
 		used = snprintf(record->reason, sizeof(record->reason),
 				"the configured %s is missing or broken; ", wanted);
 	}

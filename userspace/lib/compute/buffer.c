@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "common/memory.h"
+#include "common/peer_memory.h"
 #include "common/sized.h"
 #include "lib/compute/tether.h"
 #include "lib/compute/pin.h"
@@ -33,7 +34,8 @@ static int buffer_announce(struct safedma_buffer *buffer, uint64_t rows)
 		.fds = { buffer->fd },
 		.fd_count = buffer->fd >= 0,
 		.buffer = { .kind = buffer->is_chunks ? SAFEDMA_BUFFER_STAGED : buffer->kind,
-			    .flags = buffer->flags & SAFEDMA_BUFFER_IS_REGION,
+			    .flags = buffer->flags &
+				     (SAFEDMA_BUFFER_IS_REGION | SAFEDMA_BUFFER_IS_EXPORTABLE),
 			    .id = buffer->id,
 			    .bytes = buffer->bytes,
 			    .rows = rows },
@@ -193,6 +195,42 @@ int safedma_buffer_new_pitched(struct safedma_device *device, uint64_t row_bytes
 
 	*buffer = NULL;
 	return buffer_check_size(row_bytes, rows) ?: buffer_new(device, &model, rows, buffer);
+}
+
+int safedma_buffer_new_exportable(struct safedma_device *device, uint64_t bytes,
+				  struct safedma_buffer **buffer)
+{
+	const struct safedma_buffer model = { .kind = SAFEDMA_BUFFER_RESIDENT,
+					      .flags = SAFEDMA_BUFFER_IS_EXPORTABLE,
+					      .bytes = roundup(bytes, PEER_GRANULE) };
+
+	*buffer = NULL;
+	if (!(device->info.flags & SAFEDMA_DEVICE_EXPORTS))
+		return peer_memory_refuse(device->info.name);
+	return buffer_check_size(bytes, 1) ?: buffer_new(device, &model, 0, buffer);
+}
+
+int safedma_buffer_export(struct safedma_buffer *buffer, uint64_t offset, uint64_t bytes)
+{
+	struct message message = { .type = MESSAGE_EXPORT,
+				   .range = { buffer->handle, offset, bytes } };
+	int ret;
+
+	if (!(buffer->flags & SAFEDMA_BUFFER_IS_EXPORTABLE) || !bytes ||
+	    (offset | bytes) % SAFEDMA_EXPORT_ALIGNMENT) {
+		error_set(EINVAL,
+			  "cannot export %" PRIu64 " bytes at offset %" PRIu64
+			  " of buffer %" PRIu64,
+			  bytes, offset, buffer->id);
+		return error_remedy(
+			"give whole pieces of %d bytes, of a buffer from safedma_buffer_new_exportable()",
+			SAFEDMA_EXPORT_ALIGNMENT);
+	}
+	ret = buffer_check_range(buffer, buffer->device, offset, bytes);
+	ret = ret ?: tether_ensure(buffer->device);
+	ret = ret ?: buffer_prepare(buffer);
+	ret = ret ?: tether_call(buffer->device, &message, MESSAGE_DMABUF);
+	return ret ?: wire_take_fd(&message, 0);
 }
 
 void buffer_wait_idle(struct safedma_buffer *buffer)

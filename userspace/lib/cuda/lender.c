@@ -3,6 +3,7 @@
 #include "lib/cuda/lender.h"
 
 #include "common/team.h"
+#include "lib/stream/direct.h"
 
 static atomic_int present_pid;
 
@@ -180,15 +181,24 @@ static __must_check int lender_make_loans(struct cuda_lender *cuda)
 	return libcuda_check(result, "make CUDA streams and events");
 }
 
+static int memory_export(void *memory, uint64_t offset, uint64_t bytes)
+{
+	return peer_memory_export(memory, offset, bytes);
+}
+
 static __must_check int lender_place_slots(struct cuda_lender *cuda)
 {
 	struct safedma_stream *stream = cuda->stream;
 	const struct pool *pool = &stream->in;
+	struct end *other = stream->source ?: stream->sink;
+	bool tries_direct = direct_is_wanted(stream, other);
 	int ret;
 
-	cuda->stride = pool->stride;
+	cuda->stride = tries_direct ? direct_stride(pool) : pool->stride;
 	ret = peer_memory_alloc(&cuda->memory, cuda->stride * pool->count);
-	if (ret)
+	if (!ret && tries_direct)
+		cuda->is_direct = direct_attach(stream, other, memory_export, &cuda->memory);
+	if (ret || cuda->is_direct)
 		return ret;
 	cuda->is_registered =
 		!libcuda.host_register(pool->slots->data, pool->stride * pool->count, 0);

@@ -36,6 +36,7 @@ struct cuda_lender {
 	uint64_t stride;
 	struct CUstream_st *uploads;
 	struct CUstream_st *downloads;
+	bool is_direct;
 	bool is_registered;
 	/* One for each slot of the pool. */
 	struct loan *loans;

@@ -37,6 +37,8 @@ static __must_check int loan_upload(struct cuda_lender *cuda, struct loan *loan)
 	const struct safedma_stream_slot *host = &loan->host;
 	int result = 0;
 
+	if (cuda->is_direct)
+		return peer_memory_flush(&cuda->memory);
 	if (host->bytes)
 		result = libcuda.copy(device_data(cuda, host), host->data, host->bytes,
 				      cuda->uploads);
@@ -47,7 +49,7 @@ static __must_check int loan_upload(struct cuda_lender *cuda, struct loan *loan)
 static __must_check int loan_fetch(struct cuda_lender *cuda, uint64_t timeout_ns)
 {
 	struct safedma_stream_slot host = { .size = sizeof(host) };
-	int ret = safedma_stream_take(cuda->stream, timeout_ns, &host);
+	int ret = stream_take(cuda->stream, timeout_ns, &host);
 	struct loan *loan;
 
 	if (ret)
@@ -175,7 +177,7 @@ int safedma_cuda_acquire(struct safedma_stream *stream, uint64_t timeout_ns,
 	if (ret)
 		return ret;
 	cuda_lender_leave();
-	ret = safedma_stream_acquire(stream, timeout_ns, &host);
+	ret = stream_acquire(stream, timeout_ns, &host);
 	if (ret)
 		return ret;
 	loan_of(&host)->host = host;
@@ -188,7 +190,7 @@ static __must_check int loan_download(struct cuda_lender *cuda, struct loan *loa
 	const struct safedma_stream_slot *host = &loan->host;
 	int result = loan_mark_done(cuda, loan, queue);
 
-	if (!result && host->bytes) {
+	if (!result && host->bytes && !cuda->is_direct) {
 		result = libcuda.stream_after(cuda->downloads, loan->done, 0) ?:
 				 libcuda.copy(host->data, device_data(cuda, host), host->bytes,
 					      cuda->downloads);
@@ -241,7 +243,8 @@ int safedma_cuda_export(struct safedma_stream *stream)
 
 	if (ret)
 		return ret;
-	ret = peer_memory_export(&cuda_lender_of(stream)->memory);
+	ret = peer_memory_export(&cuda_lender_of(stream)->memory, 0,
+				 cuda_lender_of(stream)->memory.bytes);
 	cuda_lender_leave();
 	return ret;
 }

@@ -98,8 +98,8 @@ int slot_check_size(const struct safedma_stream_slot *slot)
 	return error_figures(SAFEDMA_CODE_STRUCT_SIZE, slot->size, least);
 }
 
-int safedma_stream_take(struct safedma_stream *stream, uint64_t timeout_ns,
-			struct safedma_stream_slot *theirs)
+int stream_take(struct safedma_stream *stream, uint64_t timeout_ns,
+		struct safedma_stream_slot *theirs)
 {
 	static const struct stream_wait wait = { WAITER_SINK, has_result, check_results_can_come };
 	int ret = slot_check_size(theirs);
@@ -107,7 +107,8 @@ int safedma_stream_take(struct safedma_stream *stream, uint64_t timeout_ns,
 	if (ret)
 		return ret;
 	if (!stream->caller_is_sink)
-		return refuse_role(__func__, "sink is not the caller", "use safedma_stream_run()");
+		return refuse_role("safedma_stream_take", "sink is not the caller",
+				   "use safedma_stream_run()");
 	pthread_mutex_lock(&stream->lock);
 	ret = stream_await(stream, &wait, timeout_ns);
 	if (!ret) {
@@ -128,8 +129,8 @@ static __must_check int source_outcome(const struct safedma_stream *stream)
 	return stream->failure.errnum ? error_restore(&stream->failure) : SAFEDMA_STREAM_END;
 }
 
-int safedma_stream_acquire(struct safedma_stream *stream, uint64_t timeout_ns,
-			   struct safedma_stream_slot *theirs)
+int stream_acquire(struct safedma_stream *stream, uint64_t timeout_ns,
+		   struct safedma_stream_slot *theirs)
 {
 	static const struct stream_wait wait = { WAITER_SOURCE, has_room_or_no_source,
 						 check_slots_can_return };
@@ -138,7 +139,7 @@ int safedma_stream_acquire(struct safedma_stream *stream, uint64_t timeout_ns,
 	if (ret)
 		return ret;
 	if (!stream->caller_is_source)
-		return refuse_role(__func__, "source is not the caller",
+		return refuse_role("safedma_stream_acquire", "source is not the caller",
 				   "leave 'source' NULL in its options");
 	pthread_mutex_lock(&stream->lock);
 	ret = stream_await(stream, &wait, timeout_ns);
@@ -152,6 +153,26 @@ int safedma_stream_acquire(struct safedma_stream *stream, uint64_t timeout_ns,
 	}
 	pthread_mutex_unlock(&stream->lock);
 	return ret;
+}
+
+static __must_check int check_on_host(const struct safedma_stream *stream)
+{
+	if (!stream->lender || !(stream->info.flags & SAFEDMA_STREAM_IS_DIRECT))
+		return 0;
+	error_set(EINVAL, "the stream's slots lie in the GPU's memory alone");
+	return error_remedy("use safedma_cuda_take() or safedma_cuda_acquire()");
+}
+
+int safedma_stream_take(struct safedma_stream *stream, uint64_t timeout_ns,
+			struct safedma_stream_slot *slot)
+{
+	return check_on_host(stream) ?: stream_take(stream, timeout_ns, slot);
+}
+
+int safedma_stream_acquire(struct safedma_stream *stream, uint64_t timeout_ns,
+			   struct safedma_stream_slot *slot)
+{
+	return check_on_host(stream) ?: stream_acquire(stream, timeout_ns, slot);
 }
 
 int slot_check_sendable(const struct safedma_stream *stream,

@@ -120,6 +120,7 @@ void chain_free(struct chain *chain)
 		safedma_buffer_free(owned->buffer);
 		free(owned);
 	}
+	safedma_buffer_free(chain->inlet);
 	free(chain->steps);
 	free(chain);
 }
@@ -129,18 +130,12 @@ static bool pool_is_unregistered(const struct pool *pool)
 	return pool->buffer->flags & SAFEDMA_BUFFER_IS_UNREGISTERED;
 }
 
-static bool chain_suits_in_place(const struct chain *chain)
+bool chain_reads_in_place(const struct chain *chain, const struct pool *pool)
 {
 	bool is_near = chain->device->info.flags & SAFEDMA_DEVICE_HOST_MEMORY;
 
-	for (size_t side = 0; side < CHAIN_SIDES; side++) {
-		const struct pool *pool = chain->pools[side];
-
-		if (pool_is_unregistered(pool) ||
-		    (!is_near && pool->slot_bytes > IN_PLACE_MAX_BYTES))
-			return false;
-	}
-	return !chain->wants_copies;
+	return !chain->wants_copies && !pool_is_unregistered(pool) &&
+	       (is_near || pool->slot_bytes <= IN_PLACE_MAX_BYTES);
 }
 
 static __must_check int plan_side(struct chain *chain, struct chain_plan *plan,
@@ -178,12 +173,15 @@ static __must_check int chain_plan(struct chain *chain, struct chain_plan *plan)
 			  in->slot_bytes, chain->out_slot_bytes);
 		return error_remedy("give a kernel the output slot (slot:out) as an argument");
 	}
-	chain->is_in_place = chain_suits_in_place(chain);
+	chain->is_in_place = chain_reads_in_place(chain, in) &&
+			     chain_reads_in_place(chain, chain->pools[CHAIN_OUT]);
 	*plan = (struct chain_plan){ .slots = in->count,
 				     .stages =
 					     chain->is_in_place ? 0 : MIN(in->count, CHAIN_STAGES),
 				     .queue = chain->queue->index,
-				     .step_count = chain->step_count };
+				     .step_count = chain->step_count,
+				     .inlet_buffer = chain->inlet ? chain->inlet->handle : 0,
+				     .inlet_stride = chain->inlet_stride };
 	return plan_side(chain, plan, CHAIN_IN) ?: plan_side(chain, plan, CHAIN_OUT);
 }
 

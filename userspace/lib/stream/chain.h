@@ -30,6 +30,9 @@ struct chain {
 	bool wants_copies;
 	bool is_reserved;
 	SLIST_HEAD(, owned_buffer) buffers;
+	/* The input slots in the device's memory, if a card fills them there. */
+	struct safedma_buffer *inlet;
+	uint32_t inlet_stride;
 
 	/* record.c's. The queue records until it is given the chain's own job. */
 	struct safedma_queue *queue;
@@ -63,6 +66,9 @@ void chain_free(struct chain *chain);
 /* A buffer that lasts as long as the chain. */
 __must_check int chain_add_buffer(struct chain *chain, bool shared, uint64_t bytes,
 				  struct safedma_buffer **buffer);
+
+/* Whether that pool is better used where it lies than copied. */
+bool chain_reads_in_place(const struct chain *chain, const struct pool *pool);
 
 /* Fails, with the cause, if the chain's worker has been lost. */
 __must_check int chain_check_worker(struct chain *chain);

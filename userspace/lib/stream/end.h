@@ -48,6 +48,8 @@ struct end {
 	ino_t file_inode;
 	/* Set by the stream before attach(). */
 	struct pool *pool;
+	/* A card is to reach the slots' peer regions. */
+	bool is_direct;
 
 	/* After a move() with no news: what to sleep on, with an fd of -1 for nothing. */
 	struct pollfd watch;

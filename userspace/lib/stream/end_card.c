@@ -29,10 +29,18 @@ bool safedma_stream_names_card(const char *name)
 	return (end && !name[end]) || names_bus_device(name);
 }
 
+static void end_card_unmap(struct end_card *card)
+{
+	for (uint32_t i = 0; card->mappings && i < card->end.pool->count; i++)
+		safedma_mapping_free(card->mappings[i]);
+	free(card->mappings);
+	card->mappings = NULL;
+}
+
 int end_card_attach(struct end *end)
 {
 	struct end_card *card = end_card_of(end);
-	int ret = pool_pin(end->pool);
+	int ret = end->is_direct ? 0 : pool_pin(end->pool);
 
 	if (ret)
 		return ret;
@@ -40,11 +48,16 @@ int end_card_attach(struct end *end)
 	if (!card->mappings)
 		return error_no_memory();
 	for (uint32_t i = 0; !ret && i < end->pool->count; i++) {
-		ret = safedma_mapping_new(card->card, end->pool->slots[i].region,
+		const struct slot *slot = &end->pool->slots[i];
+
+		ret = safedma_mapping_new(card->card,
+					  end->is_direct ? slot->peer_region : slot->region,
 					  card->options.direction, &card->mappings[i]);
 		if (!ret && safedma_mapping_properties(card->mappings[i]) & SAFEDMA_BOUNCED)
 			end->flags |= SAFEDMA_STREAM_IS_BOUNCED;
 	}
+	if (ret)
+		end_card_unmap(card);
 	return ret;
 }
 
@@ -57,9 +70,7 @@ void end_card_close(struct end *end)
 	safedma_channel_release(card->channel);
 	while ((slot = slot_pop(&card->reading)))
 		safedma_transfer_free(slot->transfer);
-	for (uint32_t i = 0; card->mappings && i < end->pool->count; i++)
-		safedma_mapping_free(card->mappings[i]);
-	free(card->mappings);
+	end_card_unmap(card);
 	safedma_card_close(card->card);
 	free(card);
 }

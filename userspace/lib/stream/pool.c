@@ -96,8 +96,17 @@ int pool_pin(struct pool *pool)
 	return ret ? pool_blame(pool) : 0;
 }
 
+void pool_drop_peer_regions(struct pool *pool)
+{
+	for (uint32_t i = 0; pool->slots && i < pool->count; i++) {
+		safedma_region_free(pool->slots[i].peer_region);
+		pool->slots[i].peer_region = NULL;
+	}
+}
+
 void pool_detach(struct pool *pool)
 {
+	pool_drop_peer_regions(pool);
 	for (uint32_t i = 0; pool->slots && i < pool->count; i++) {
 		safedma_region_free(pool->slots[i].region);
 		pool->slots[i].region = NULL;

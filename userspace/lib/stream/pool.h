@@ -26,6 +26,8 @@ struct slot {
 	char *data;
 	/* Once the pool is pinned. */
 	struct safedma_region *region;
+	/* Of its place in a GPU's memory, if a card reaches that. */
+	struct safedma_region *peer_region;
 	struct slot_facts facts;
 	/* The caller holds it as a result. */
 	bool is_taken;
@@ -67,6 +69,8 @@ __must_check int pool_init(struct pool *pool, struct safedma_stream *stream,
  * it is waiting to fill, and needs no reset. So a slot that a card had at the end is never used again.
  */
 __must_check int pool_pin(struct pool *pool);
+
+void pool_drop_peer_regions(struct pool *pool);
 
 /* Takes the memory out of the reach of cards and the device. The slots stay readable. */
 void pool_detach(struct pool *pool);

@@ -8,8 +8,9 @@
 #include "common/sized.h"
 #include "common/standard_fds.h"
 #include "lib/compute/objects.h"
+#include "lib/stream/direct.h"
 
-#define KNOWN_FLAGS (2 * SAFEDMA_STREAM_SINK_FD - 1)
+#define KNOWN_FLAGS (2 * SAFEDMA_STREAM_HOST_SLOTS - 1)
 
 /* One each in the source, on its way to the device, on its way back and in the sink. */
 #define MIN_SLOTS 4
@@ -127,7 +128,7 @@ int stream_attach(struct safedma_stream *stream, struct end *end, struct pool *p
 {
 	int ret;
 
-	if (!end)
+	if (!end || (end->is_direct && stream->info.flags & SAFEDMA_STREAM_IS_DIRECT))
 		return 0;
 	end->pool = pool;
 	ret = end->ops->attach ? end->ops->attach(end) : 0;
@@ -194,6 +195,8 @@ int safedma_stream_new(const struct safedma_stream_options *options, struct safe
 {
 	int ret = stream_open(options, stream);
 
+	if (!ret && (*stream)->chain)
+		direct_attach_chain(*stream);
 	ret = ret ?: stream_attach(*stream, (*stream)->source, &(*stream)->in);
 	if (ret) {
 		safedma_stream_free(*stream);

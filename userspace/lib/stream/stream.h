@@ -97,6 +97,10 @@ __must_check int stream_open(const struct safedma_stream_options *options,
 __must_check int stream_attach(struct safedma_stream *stream, struct end *end, struct pool *pool);
 
 /* caller.c */
+__must_check int stream_take(struct safedma_stream *stream, uint64_t timeout_ns,
+			     struct safedma_stream_slot *slot);
+__must_check int stream_acquire(struct safedma_stream *stream, uint64_t timeout_ns,
+				struct safedma_stream_slot *slot);
 __must_check int slot_check_size(const struct safedma_stream_slot *slot);
 
 /* The caller of each of these holds the lock. */

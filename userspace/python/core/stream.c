@@ -143,7 +143,7 @@ static PyObject *stream_info(__maybe_unused PyObject *module, PyObject *object)
 	if (ret)
 		return raise_result(ret);
 	/* clang-format off */
-	return Py_BuildValue("{sN sN sN sK sI sI sK sK sK sK sK sK sK sK sK sK sK sK sN sN sN sN sN sN}",
+	return Py_BuildValue("{sN sN sN sK sI sI sK sK sK sK sK sK sK sK sK sK sK sK sN sN sN sN sN sN sN sN}",
 		TEXT(info, source), TEXT(info, sink), TEXT(info, device), FIELD(info, slot_bytes),
 		FIELD(info, slot_count), FIELD(info, neighbours), FIELD(info, slots_in),
 		FIELD(info, bytes_in), FIELD(info, slots_out), FIELD(info, bytes_out),
@@ -154,6 +154,7 @@ static PyObject *stream_info(__maybe_unused PyObject *module, PyObject *object)
 		FLAG("stopped", info.flags & SAFEDMA_STREAM_IS_STOPPED),
 		FLAG("ended", info.flags & SAFEDMA_STREAM_IS_ENDED),
 		FLAG("in_place", info.flags & SAFEDMA_STREAM_IS_IN_PLACE),
+		FLAG("direct", info.flags & SAFEDMA_STREAM_IS_DIRECT), TEXT(info, detour),
 		FLAG("bounced", info.flags & SAFEDMA_STREAM_IS_BOUNCED),
 		FLAG("unregistered", info.flags & SAFEDMA_STREAM_IS_UNREGISTERED));
 	/* clang-format on */

@@ -51,6 +51,8 @@ class StreamInfo:
     stopped: bool
     ended: bool
     in_place: bool
+    direct: bool
+    detour: str
     bounced: bool
     unregistered: bool
 
@@ -115,6 +117,7 @@ class Stream(Closing):
         reserve: bool = False,
         copy: bool = False,
         threaded: bool = False,
+        host_slots: bool = False,
     ) -> None:
         self._to, self._from = ordinal_of(to), ordinal_of(from_)
         gpus = {self._to, self._from} - {ON_HOST}
@@ -133,6 +136,7 @@ class Stream(Closing):
         self._loss_is_known = allow_loss
         flags = allow_loss * _core.STREAM_ALLOW_LOSS | reserve * _core.STREAM_RESERVE
         flags |= copy * _core.STREAM_COPY | threaded * _core.STREAM_THREADED
+        flags |= host_slots * _core.STREAM_HOST_SLOTS
         self._handle = _core.stream_new(
             end_of(source),
             end_of(sink),
@@ -150,6 +154,8 @@ class Stream(Closing):
             window,
         )
         info = self.info
+        if gpus and info.detour and not host_slots:
+            warn_of_slow_path(f"the slots pass through the host's memory: {info.detour}")
         warn_of_slow_path(info.bounced * "the card cannot reach the slots, so the CPU copies each")
         warn_of_slow_path(info.unregistered * "the driver would not register the slots")
 

@@ -63,13 +63,15 @@ static int memory_refuse(struct backend_device *device, uint64_t size)
 	return error_remedy("free some device buffers, or work on less data at a time");
 }
 
-int backend_memory_alloc(struct backend_device *device, uint64_t size, struct backend_memory **out)
+static int memory_alloc(struct backend_device *device, uint64_t size, bool exportable,
+			struct backend_memory **out)
 {
 	struct backend_memory *memory;
 	int ret = memory_create(device, size, &memory);
 
 	if (!memory)
 		return ret;
+	memory->peer.bytes = exportable ? size : 0;
 	ret = size > device->info.max_allocation ? -ENOMEM : device->ops->memory_alloc(memory);
 	if (ret) {
 		free(memory);
@@ -81,6 +83,27 @@ int backend_memory_alloc(struct backend_device *device, uint64_t size, struct ba
 	pthread_mutex_unlock(&device->lock);
 	*out = memory;
 	return 0;
+}
+
+int backend_memory_alloc(struct backend_device *device, uint64_t size,
+			 struct backend_memory **memory)
+{
+	return memory_alloc(device, size, false, memory);
+}
+
+int backend_memory_alloc_exportable(struct backend_device *device, uint64_t size,
+				    struct backend_memory **memory)
+{
+	if (!(device->info.flags & BACKEND_DEVICE_EXPORTS))
+		return peer_memory_refuse(device->info.name);
+	return memory_alloc(device, size, true, memory);
+}
+
+int backend_memory_export(struct backend_memory *memory, uint64_t offset, uint64_t size)
+{
+	if (!memory->peer.data)
+		return error_set(EINVAL, "the memory was not made to be exported");
+	return memory->device->ops->memory_export(memory, offset, size);
 }
 
 int backend_memory_alloc_pitched(struct backend_device *device, uint64_t width, uint64_t height,

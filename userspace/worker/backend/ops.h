@@ -8,6 +8,7 @@
 #include <safedma/session.h>
 #include <stdatomic.h>
 
+#include "common/peer_memory.h"
 #include "worker/backend.h"
 
 struct backend_device {
@@ -37,6 +38,8 @@ struct backend_memory {
 	};
 	/* A program's variable, which is not ours to free. */
 	bool borrowed;
+	/* Its size is 0 unless it can be exported, which only CUDA's can. */
+	struct peer_memory peer;
 	/* Empty unless it is mirrored. */
 	char mirror_reason[160];
 	/* Device memory of the same size, made at the first need. */
@@ -107,6 +110,8 @@ struct backend_ops {
 	int (*memory_register)(struct backend_memory *memory);
 	int (*memory_alloc)(struct backend_memory *memory);
 	void (*memory_free)(struct backend_memory *memory);
+	/* Only for a device with BACKEND_DEVICE_EXPORTS. */
+	int (*memory_export)(struct backend_memory *memory, uint64_t offset, uint64_t size);
 
 	int (*program_fits)(struct backend_program *program, const struct backend_build *build);
 	int (*program_build)(struct backend_program *program, const struct backend_build *build);

@@ -34,6 +34,7 @@ void cuda_pool_statistics(struct backend_device *device, struct backend_statisti
 int cuda_memory_register(struct backend_memory *memory);
 int cuda_memory_alloc(struct backend_memory *memory);
 void cuda_memory_free(struct backend_memory *memory);
+int cuda_memory_export(struct backend_memory *memory, uint64_t offset, uint64_t size);
 
 /* Each adds a module to the program. */
 __must_check int cuda_module_load(struct backend_program *program, const void *image, size_t size);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "image/image.h"
+#include "common/libcuda.h"
 #include "worker/cuda/backend.h"
 
 /* The same as CUDA_ERROR_DEVICE_UNAVAILABLE, which old headers lack. */
@@ -32,6 +33,8 @@ static uint32_t describe_flags(CUdevice id)
 	if (cu.pool_alloc && attribute(id, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED))
 		flags |= BACKEND_DEVICE_POOLS |
 			 (cu.pool_statistic ? BACKEND_DEVICE_POOL_STATISTICS : 0);
+	if (attribute(id, (CUdevice_attribute)LIBCUDA_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED))
+		flags |= BACKEND_DEVICE_EXPORTS;
 	return flags;
 }
 
@@ -167,6 +170,7 @@ const struct backend_ops cuda_ops = {
 	.memory_register = cuda_memory_register,
 	.memory_alloc = cuda_memory_alloc,
 	.memory_free = cuda_memory_free,
+	.memory_export = cuda_memory_export,
 	.program_fits = cuda_program_fits,
 	.program_build = cuda_program_build,
 	.program_free = cuda_program_free,

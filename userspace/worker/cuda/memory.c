@@ -71,9 +71,16 @@ int cuda_memory_alloc(struct backend_memory *memory)
 {
 	const struct cuda_device *cuda = cuda_device_bind(memory->device);
 	CUdeviceptr pointer = 0;
-	CUresult result = cuda->pool ? pool_alloc(cuda, &pointer, memory->size) :
-				       cu.memory_alloc(&pointer, memory->size);
+	CUresult result;
 
+	if (memory->peer.bytes) {
+		int ret = peer_memory_alloc(&memory->peer, memory->size);
+
+		memory->handle = memory->peer.data;
+		return ret;
+	}
+	result = cuda->pool ? pool_alloc(cuda, &pointer, memory->size) :
+			      cu.memory_alloc(&pointer, memory->size);
 	memory->pointer = pointer;
 	return cuda_check(memory->device, result, "allocate device memory");
 }
@@ -84,8 +91,14 @@ void cuda_memory_free(struct backend_memory *memory)
 
 	if (memory->host)
 		cu.host_unregister(memory->host);
-	else if (cuda->pool)
+	else if (cuda->pool && !memory->peer.data)
 		pool_free(cuda, memory->pointer);
 	else
 		cu.memory_free(memory->pointer);
+}
+
+int cuda_memory_export(struct backend_memory *memory, uint64_t offset, uint64_t size)
+{
+	cuda_device_bind(memory->device);
+	return peer_memory_export(&memory->peer, offset, size);
 }

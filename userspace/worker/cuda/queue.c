@@ -142,6 +142,8 @@ int cuda_queue_copy(struct backend_queue *queue, const struct backend_copy *copy
 	CUresult result = CUDA_ERROR_INVALID_VALUE;
 
 	cuda_device_bind(queue->device);
+	if (peer_memory_flush(&copy->from.memory->peer))
+		return -EIO;
 	if (copy->height > 1)
 		result = copy_rows(queue->handle, copy);
 	/* The driver refuses a pitch of 2 GiB, and may refuse any that it did not choose itself. */

@@ -27,6 +27,8 @@ enum safedma_buffer_flags {
 	SAFEDMA_BUFFER_IS_UNREGISTERED = 1 << 1,
 	/* A resident buffer that went with its worker. Free it and make another. */
 	SAFEDMA_BUFFER_IS_LOST = 1 << 2,
+	/* A resident buffer that safedma_buffer_export() takes. */
+	SAFEDMA_BUFFER_IS_EXPORTABLE = 1 << 3,
 };
 
 struct safedma_buffer_info {
@@ -54,6 +56,17 @@ SAFEDMA_MUST_CHECK int safedma_buffer_new_resident(struct safedma_device *device
 						   struct safedma_buffer **buffer);
 SAFEDMA_MUST_CHECK int safedma_buffer_new_pitched(struct safedma_device *device, uint64_t row_bytes,
 						  uint64_t rows, struct safedma_buffer **buffer);
+
+/* Of the start and the length of a range that is exported. */
+#define SAFEDMA_EXPORT_ALIGNMENT 65536
+
+/* A resident buffer on a device with SAFEDMA_DEVICE_EXPORTS. Its size is rounded up to 2 MiB. */
+SAFEDMA_MUST_CHECK int safedma_buffer_new_exportable(struct safedma_device *device, uint64_t bytes,
+						     struct safedma_buffer **buffer);
+
+/* Returns a new dma-buf of a range of such a buffer, or a negative errno. */
+SAFEDMA_MUST_CHECK int safedma_buffer_export(struct safedma_buffer *buffer, uint64_t offset,
+					     uint64_t bytes);
 
 /* Waits for the jobs that use the buffer. Their outcome is still there to be waited for. */
 void safedma_buffer_free(struct safedma_buffer *buffer);

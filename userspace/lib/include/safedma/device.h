@@ -33,6 +33,8 @@ enum safedma_device_flags {
 	SAFEDMA_DEVICE_EXCLUSIVE = 1 << 3,
 	/* Its memory is the host's, so a copy from a shared buffer gains nothing. */
 	SAFEDMA_DEVICE_HOST_MEMORY = 1 << 4,
+	/* It can export its memory as dma-bufs, for a card to reach. */
+	SAFEDMA_DEVICE_EXPORTS = 1 << 5,
 };
 
 enum safedma_health {

@@ -131,6 +131,8 @@ enum safedma_pairing_basis {
 enum safedma_pairing_flags {
 	/* The configuration names another device, which is missing or broken. */
 	SAFEDMA_PAIRING_IS_FALLBACK = 1 << 0,
+	/* The device exports its memory, so streams are direct if the card can reach that. */
+	SAFEDMA_PAIRING_MAY_BE_DIRECT = 1 << 1,
 };
 
 /* A card, and the device that safedma_device_open() gives for its name. */

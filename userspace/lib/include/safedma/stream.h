@@ -31,6 +31,8 @@ enum safedma_stream_flags {
 	/* That end is the descriptor, which stays the caller's. Its name is only for messages. */
 	SAFEDMA_STREAM_SOURCE_FD = 1 << 4,
 	SAFEDMA_STREAM_SINK_FD = 1 << 5,
+	/* Keep a card's slots in the host's memory, even if it could reach the GPU's. */
+	SAFEDMA_STREAM_HOST_SLOTS = 1 << 6,
 };
 
 struct safedma_stream_options {
@@ -187,6 +189,8 @@ enum safedma_stream_info_flags {
 	SAFEDMA_STREAM_IS_UNREGISTERED = 1 << 7,
 	/* A slot is more than a card takes at once, so the card waits for the host within each. */
 	SAFEDMA_STREAM_IS_STEPWISE = 1 << 8,
+	/* A card reaches the slots in the GPU's memory, so they do not pass through the host's. */
+	SAFEDMA_STREAM_IS_DIRECT = 1 << 9,
 };
 
 struct safedma_stream_info {
@@ -219,8 +223,10 @@ struct safedma_stream_info {
 	/* "card0", the start of a path, or "caller". */
 	char source[128];
 	char sink[128];
-	/* Empty without a chain. */
+	/* Empty without a chain or a CUDA context. */
 	char device[32];
+	/* Why a stream between a card and a device is not direct; otherwise empty. */
+	char detour[320];
 };
 
 SAFEDMA_MUST_CHECK int safedma_stream_get_info(struct safedma_stream *stream,
