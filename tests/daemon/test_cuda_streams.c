@@ -126,6 +126,25 @@ static void a_stop_waits_for_the_slots_that_were_sent(__maybe_unused void **stat
 	safedma_stream_free(stream);
 }
 
+static void the_host_s_calls_do_a_device_s_slot_no_harm(__maybe_unused void **state)
+{
+	struct safedma_stream_slot slot = { .size = sizeof(slot) };
+	struct safedma_stream *stream = loop_new(1);
+	uint64_t end;
+
+	assert_succeeds(safedma_stream_acquire(stream, 0, &slot));
+	assert_fails(safedma_cuda_send(stream, queue, &slot), EINVAL, 0);
+	safedma_cuda_give(&slot, queue);
+	assert_succeeds(safedma_cuda_acquire(stream, 0, &slot));
+	assert_fails(safedma_stream_send(stream, &slot), EINVAL, 0);
+	assert_error_has("safedma_cuda_send");
+	end = launch_slow();
+	safedma_stream_give(&slot);
+	send_from_host(stream, "next");
+	assert_true(monotonic_ns() >= end);
+	safedma_stream_free(stream);
+}
+
 static void a_slot_outlives_its_stream_and_then_frees_the_memory(__maybe_unused void **state)
 {
 	struct safedma_stream_slot slot = { .size = sizeof(slot) };
@@ -186,6 +205,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_slot_is_reused_only_after_its_work),
 		cmocka_unit_test(a_stop_waits_for_the_slots_that_were_sent),
+		cmocka_unit_test(the_host_s_calls_do_a_device_s_slot_no_harm),
 		cmocka_unit_test(a_slot_outlives_its_stream_and_then_frees_the_memory),
 		cmocka_unit_test(what_cannot_work_is_refused),
 		cmocka_unit_test(a_fault_ends_the_stream_and_sends_nothing),

@@ -7,7 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { POINTS = 1024, SLOTS = 4, COUNT = 1100 * SLOTS };
+enum { POINTS = 1024, SLOTS = 4, COUNT = 1100 * SLOTS, SKIPPED = 77 };
+
+static bool exports = true;
 
 #define CHECK(call)                                                      \
 	do {                                                             \
@@ -41,8 +43,8 @@ static void check_export(int fd, long bytes)
 	char path[64], target[64] = "";
 
 	if (fd < 0) {
-		printf("# no dma-buf: %s\n", safedma_error_message());
 		CHECK(!strstr(safedma_error_message(), "does not export"));
+		exports = false;
 		return;
 	}
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
@@ -113,5 +115,5 @@ int main()
 	safedma_stream_free(stream);
 	CHECK(cudaMemcpy(&count, right, sizeof(count), cudaMemcpyDeviceToHost));
 	printf("# %d of %d spectra are right\n", count, COUNT);
-	return count != COUNT;
+	return count != COUNT ? 1 : exports ? 0 : SKIPPED;
 }

@@ -106,6 +106,21 @@ def test_a_device_wide_synchronize_returns_while_a_source_is_silent():
         waiter.join()
 
 
+def test_a_graph_is_captured_in_mid_stream_and_replayed_on_slots():
+    torch = needs("torch")
+    expected, sums, graph = numbered_file(50), [], torch.cuda.CUDAGraph()
+    fixed = torch.zeros(WORDS, dtype=torch.int32, device="cuda")
+    with safedma.Stream("in", to="cuda:0", **OPTIONS) as stream:
+        for slot in stream:
+            if not slot.sequence:
+                with torch.cuda.graph(graph):
+                    total = fixed.sum()
+            fixed.copy_(torch.from_dlpack(slot))
+            graph.replay()
+            sums.append(total.clone())
+    assert (torch.stack(sums).cpu().numpy() == expected).all()
+
+
 def test_keeping_every_tensor_raises():
     torch = needs("torch")
     numbered_file(10)
@@ -123,7 +138,21 @@ def test_a_cuda_kernel_takes_tensors_numbers_and_a_table():
         program.variable("table", "float32").write(np.float32([0, 0.5]))
         data = torch.ones(4)
         program.kernel("shift<float>").launch(data, -3, global_size=4)
+        with raises(safedma.Error, "argument 2"):
+            program.kernel("shift<float>").launch(data, np.float32(-3), global_size=4)
     assert data.tolist() == [-1.5] * 4
+
+
+def test_a_cuda_kernel_takes_a_vector_a_struct_and_null_and_prints():
+    needs("os")
+    source = """struct pair { int whole; float part; };
+        __global__ void mix(float *out, float2 vector, pair both, int *absent)
+        { *out = vector.y + both.whole + both.part + !!absent; printf("%.2f\\n", *out); }"""
+    out, pair = np.zeros(1, "f4"), np.array((3, 0.25), "i4,f4")
+    with open("printed", "w") as printed, safedma.Device("cuda:0", output=printed) as device:
+        program = device.compile(source=source, name="mix.cu", options="--use_fast_math")
+        program.kernel("mix").launch(out, (1, 2.5), pair, None, global_size=1)
+    assert out[0] == 5.75 and Path("printed").read_text() == "5.75\n"
 
 
 def test_a_c_program_runs_cufft_on_slots():
@@ -132,4 +161,7 @@ def test_a_c_program_runs_cufft_on_slots():
     includes = [f"-I{here}/../../{path}" for path in ("userspace/lib/include", "kmod/include/uapi")]
     linking = ["-lcufft", f"-Xlinker=-rpath={library},{library}/libsafedma.so.1"]
     subprocess.run(["nvcc", *includes, here / "cufft.cu", *linking], check=True)
-    subprocess.run(["./a.out"], check=True, timeout=60)
+    status = subprocess.run(["./a.out"], timeout=60).returncode
+    if status == 77:
+        raise SkipTest("the spectra are right, but this GPU exports no dma-bufs")
+    assert status == 0

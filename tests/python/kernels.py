@@ -4,9 +4,13 @@
 import array
 import ctypes
 import gc
+import os
 import pickle
 import signal
+import subprocess
+import sys
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -70,6 +74,8 @@ def test_resident_buffers_are_written_copied_filled_and_read():
     assert [(buffer.read(out), out[3])[1] for buffer in (first, second)] == [-7, 3]
     with raises(safedma.Error, "holds int32, not float32"):
         first.write(np.ones(4, "f4"))
+    with raises(safedma.Error, "with read()"):
+        np.asarray(first)
     with raises(safedma.Error, "2.5 is no int32"):
         first.fill(2.5)
 
@@ -109,7 +115,40 @@ def test_no_mistyped_argument_reaches_a_kernel():
             SCALE.launch(*arguments, global_size=4)
     with raises(safedma.Error, "global size cannot be (4, 0)"):
         SCALE.launch(good, 2, global_size=(4, 0))
+    with raises(safedma.Error, "100352", "pad=True"):
+        SCALE.launch(good, 2, global_size=100000, local_size=512)
     assert (good == 1).all()
+
+
+def test_options_headers_and_typedefs_are_the_program_s_own():
+    os.mkdir("project")
+    Path("project/value.h").write_text("#define VALUE 11\ntypedef float real;")
+    Path("value.h").write_text("#define VALUE 99\ntypedef double real;")
+    Path("project/k.cl").write_text(
+        """#include "value.h"
+        __kernel void k(__global float *out, real x)
+        { *out = VALUE + x + get_global_offset(0) + __FAST_RELAXED_MATH__; }"""
+    )
+    out = np.zeros(1, "f4")
+    kernel = DEVICE.compile("project/k.cl", options="-cl-fast-relaxed-math").kernel("k")
+    kernel.launch(out, 0.5, global_size=1, global_offset=100)
+    assert out[0] == 112.5
+    with raises(safedma.Error, "4 bytes of real"):
+        kernel.launch(out, np.float64(0.5), global_size=1)
+
+
+def test_a_file_that_took_a_closed_descriptor_s_place_is_left_alone():
+    program = f"""files = [open(name, "w") for name in ("one", "two")]
+assert [file.fileno() for file in files] == [1, 2]
+import contextlib, safedma
+with contextlib.suppress(safedma.Error), safedma.Stream(sink="-", slot_bytes=1) as stream:
+    stream.send(b"!")
+with safedma.Device("{DEVICE.name}") as device:
+    program = device.compile(r"{Path(__file__).with_suffix(".cl")}", defines=dict(OFFSET=100))
+    arguments = device.shared(1, "float32"), 1, (1, 2), bytes(8), None, safedma.Local(16)
+    program.kernel("mix_all").launch(*arguments, global_size=1)"""
+    subprocess.run(["sh", "-c", '"$@" >&- 2>&-', "sh", sys.executable, "-c", program], check=True)
+    assert Path("one").read_text() == Path("two").read_text() == ""
 
 
 def test_an_error_carries_the_cause_the_remedy_and_the_log():
@@ -132,6 +171,19 @@ def test_a_job_s_wait_ends_at_ctrl_c():
     finally:
         np.asarray(word)[0] = 1
     job.wait(30)
+
+
+def test_a_compile_ends_at_ctrl_c_and_the_device_goes_on():
+    device, program = opened()
+    doubling = "".join(f"#define A{n + 1} (A{n} + A{n})\n" for n in range(40))
+    start = time.monotonic()
+    with raises(KeyboardInterrupt):
+        threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+        device.compile(source=f"{doubling}#if A40\n#endif\n", name="endless.cl", timeout=30)
+    assert time.monotonic() - start < 25
+    data = np.ones(1, "f4")
+    program.kernel("scale").launch(data, 3, global_size=1)
+    assert data[0] == 3
 
 
 def test_a_chain_keeps_its_state_and_its_slots_outlive_the_device():

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import torch
@@ -42,6 +43,17 @@ def seconds_a_slot(to, export):
         for slot in stream:
             export(slot)
         return (time.perf_counter() - start) / SMALL_COUNT
+
+
+def seconds_in_pytorch():
+    """What torch.from_dlpack() takes by itself, with capsules that are ready."""
+    tensor = torch.zeros(256, dtype=torch.uint8, device="cuda")
+    capsules = [torch.utils.dlpack.to_dlpack(tensor) for _ in range(SMALL_COUNT)]
+    ready = SimpleNamespace(__dlpack__=lambda **_: capsules.pop(), __dlpack_device__=lambda: (2, 0))
+    start = time.perf_counter()
+    for _ in range(SMALL_COUNT):
+        torch.from_dlpack(ready)
+    return (time.perf_counter() - start) / SMALL_COUNT
 
 
 def c_loop():
@@ -86,6 +98,7 @@ def main():
         "C, on the GPU": lambda: in_c(SMALL_COUNT, True),
         "Python with __dlpack__": lambda: seconds_a_slot("cuda:0", safedma.Slot.__dlpack__),
         "Python with torch.from_dlpack": lambda: seconds_a_slot("cuda:0", torch.from_dlpack),
+        "torch.from_dlpack alone": seconds_in_pytorch,
     }
     report("GB/s", 1, rates)
     report("us", 1e6, costs)

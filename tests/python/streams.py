@@ -4,6 +4,7 @@
 import gc
 import os
 import signal
+import sys
 import threading
 import time
 from pathlib import Path
@@ -63,10 +64,11 @@ def test_keeping_every_slot_raises_and_does_no_harm():
 
 def test_a_short_slot_is_never_seen_in_a_whole_shape():
     Path("in").write_bytes(bytes(70))
-    whole, short = safedma.Stream("in", slot_bytes=64, shape=(8, 8))
+    whole, short = safedma.Stream("in", shape=(8, 8))
     assert np.from_dlpack(whole).shape == (8, 8) and short.nbytes == 6
-    with raises(safedma.Error, "has 6 bytes", "needs 64"):
-        np.from_dlpack(short)
+    for convert in (np.from_dlpack, np.asarray):
+        with raises(safedma.Error, "has 6 bytes", "needs 64"):
+            convert(short)
     assert [len(np.asarray(slot)) for slot in safedma.Stream("in", slot_bytes=64)] == [64, 6]
 
 
@@ -86,6 +88,17 @@ def test_what_is_sent_is_delivered_by_the_end_of_the_block():
     assert Path("out").read_bytes() == b"one,two!..."
     with raises(safedma.Error, "No space"), safedma.Stream(sink="/dev/full", slot_bytes=4) as full:
         full.send(b"lost")
+
+
+def test_nothing_wrong_or_partial_is_written_quietly():
+    options = counting(3)
+    with raises(safedma.Error, "before its end"), safedma.Stream("in", "out", **options):
+        pass
+    with safedma.Stream("in", "out", **options) as stream:
+        stream.run()
+    assert Path("out").read_bytes() == Path("in").read_bytes()
+    with raises(safedma.Error, "holds uint32, not float64"):
+        safedma.Stream(sink="out", **options).send(np.ones(2))
 
 
 def test_a_wait_lets_threads_run_and_ends_at_ctrl_c_or_a_close():
@@ -117,6 +130,10 @@ def test_bad_options_name_their_cause():
     for options, kind, text in (
         (dict(source="absent"), safedma.Error, "'absent': No such file"),
         (dict(source=Path("card0")), safedma.Error, "'./card0': No such file"),
+        (dict(source="frames.npy"), safedma.Error, "with a header"),
+        (dict(sink="frames.npy"), safedma.Error, "with a header"),
+        (dict(sink=sys.stdout), safedma.Error, "a path or a descriptor"),
+        (dict(sink="out", to="cuda:0"), safedma.Error, "give from_="),
         (dict(dtype=">f4"), safedma.Error, "no dtype"),
         (dict(shape=(3, 3)), safedma.Error, "make it 9 bytes"),
         (dict(to="gpu"), safedma.Error, "cuda:0"),

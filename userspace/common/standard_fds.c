@@ -22,3 +22,8 @@ bool standard_fd_is_closed(int fd)
 
 	return flags < 0 || flags & O_PATH;
 }
+
+bool standard_fd_is_original(int fd)
+{
+	return !fcntl(fd, F_GETFD);
+}

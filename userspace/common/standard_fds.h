@@ -13,4 +13,7 @@ void standard_fds_hold(void);
 /* Whether @fd is closed, or is only held. */
 bool standard_fd_is_closed(int fd);
 
+/* Whether it is as the process was given it. A file that took a closed one's place closes on exec. */
+bool standard_fd_is_original(int fd);
+
 #endif

@@ -11,6 +11,15 @@
 
 #define PROGRESS_PERIOD_NS (100 * NS_PER_MS)
 
+/* No driver can be told to stop compiling. */
+static int compile_cancel(struct safedma_device *device)
+{
+	error_set(ECANCELED, "a compile on %s was cancelled, which ended the worker",
+		  device->info.name);
+	error_remedy("compile again, which starts a new one");
+	return tether_lose(device);
+}
+
 static int compile_await(struct safedma_device *device,
 			 const struct safedma_compile_options *options, uint64_t start_ns,
 			 struct message *reply)
@@ -18,10 +27,10 @@ static int compile_await(struct safedma_device *device,
 	char step[sizeof(reply->step)] = "";
 
 	for (;;) {
-		bool showing = options->progress && step[0];
+		bool polls = options->is_cancelled || (options->progress && step[0]);
 		int ret = tether_receive(device, reply,
-					 showing ? deadline_after(PROGRESS_PERIOD_NS) :
-						   SAFEDMA_FOREVER);
+					 polls ? deadline_after(PROGRESS_PERIOD_NS) :
+						 SAFEDMA_FOREVER);
 
 		if (ret && ret != -EAGAIN)
 			return ret;
@@ -29,8 +38,10 @@ static int compile_await(struct safedma_device *device,
 			return wire_expect(reply, MESSAGE_PROGRAM);
 		if (!ret)
 			memcpy(step, reply->step, sizeof(step));
-		if (options->progress)
+		if (options->progress && step[0])
 			options->progress(options->context, step, monotonic_ns() - start_ns);
+		if (options->is_cancelled && options->is_cancelled(options->context))
+			return compile_cancel(device);
 	}
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "common/standard_fds.h"
 #include "lib/compute/tether.h"
 
 /* Of the 1,024 bytes of a message. */
@@ -24,10 +25,9 @@ static int output_take(struct safedma_device *device, int fd)
 	return 0;
 }
 
-/* Where the caller has closed its stderr, a file of ours may have got that number. */
 static int standard_error(void)
 {
-	return fcntl(STDERR_FILENO, F_GETFD) ? -1 : STDERR_FILENO;
+	return standard_fd_is_original(STDERR_FILENO) ? STDERR_FILENO : -1;
 }
 
 int output_attach(struct safedma_device *device)

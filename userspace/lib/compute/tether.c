@@ -49,8 +49,7 @@ void tether_release(struct safedma_device *device)
 	tether->shared = NULL;
 }
 
-/* With the cause as this thread's error. */
-static int tether_lose(struct safedma_device *device)
+int tether_lose(struct safedma_device *device)
 {
 	output_explain_loss(device);
 	buffers_report_lost(device);

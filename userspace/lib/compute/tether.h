@@ -11,6 +11,9 @@ __must_check int tether_acquire(struct safedma_device *device, const struct mess
 				struct message_grant *grant);
 void tether_release(struct safedma_device *device);
 
+/* Gives the worker up, with this thread's error as the cause, which it returns. */
+int tether_lose(struct safedma_device *device);
+
 /* Takes note of a loss that the supervisor has announced. It costs no system call otherwise. */
 void tether_refresh(struct safedma_device *device);
 

@@ -94,6 +94,11 @@ static void *lender_serve(void *argument)
 	return NULL;
 }
 
+static void lender_give(struct safedma_stream_slot *slot)
+{
+	safedma_cuda_give(slot, SAFEDMA_CUDA_ALL_STREAMS);
+}
+
 static void lender_close(struct lender *lender)
 {
 	struct cuda_lender *cuda = container_of(lender, struct cuda_lender, lender);
@@ -216,7 +221,7 @@ static __must_check int lender_new(struct safedma_stream *stream, int ordinal)
 	if (!cuda)
 		return error_no_memory();
 	pthread_once(&once, pid_watch);
-	*cuda = (struct cuda_lender){ .lender = { lender_close, lender_destroy },
+	*cuda = (struct cuda_lender){ .lender = { lender_give, lender_close, lender_destroy },
 				      .stream = stream,
 				      .take_lock = PTHREAD_MUTEX_INITIALIZER,
 				      .returning = STAILQ_HEAD_INITIALIZER(cuda->returning),

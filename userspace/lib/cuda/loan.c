@@ -3,18 +3,21 @@
 #include "common/sized.h"
 #include "lib/cuda/lender.h"
 
+static struct slot *slot_of(const struct safedma_stream_slot *theirs)
+{
+	return theirs->handle;
+}
+
 static struct loan *loan_of(const struct safedma_stream_slot *theirs)
 {
-	const struct slot *slot = theirs->handle;
+	const struct slot *slot = slot_of(theirs);
 
 	return &cuda_lender_of(slot->pool->stream)->loans[slot->index];
 }
 
 static char *device_data(const struct cuda_lender *cuda, const struct safedma_stream_slot *theirs)
 {
-	const struct slot *slot = theirs->handle;
-
-	return cuda->memory.data + slot->index * cuda->stride;
+	return cuda->memory.data + slot_of(theirs)->index * cuda->stride;
 }
 
 static __must_check int stream_enter(struct safedma_stream *stream)
@@ -82,6 +85,7 @@ static __must_check int loan_lend(struct cuda_lender *cuda, const struct loan *l
 	struct safedma_stream_slot ours = loan->host;
 
 	ours.data = device_data(cuda, &ours);
+	slot_of(&ours)->is_on_gpu = true;
 	return sized_export(theirs, &ours, sizeof(ours), "safedma_stream_slot");
 }
 
@@ -108,12 +112,12 @@ int safedma_cuda_take(struct safedma_stream *stream, struct CUstream_st *queue, 
 
 int safedma_cuda_order(const struct safedma_stream_slot *theirs, struct CUstream_st *queue)
 {
-	const struct slot *slot = theirs->handle;
+	const struct slot *slot = slot_of(theirs);
 	int ret;
 
-	if (!slot) {
-		error_set(EINVAL, "the slot has been given or sent");
-		return error_remedy("order the CUDA stream behind it first");
+	if (!slot || !slot->is_on_gpu) {
+		error_set(EINVAL, "the slot has been given or sent, or lies in the host's memory");
+		return error_remedy("give one that is held from safedma_cuda_take()");
 	}
 	ret = stream_enter(slot->pool->stream);
 	if (ret)
@@ -141,7 +145,7 @@ static void loan_return(struct cuda_lender *cuda, struct safedma_stream_slot *th
 	struct loan *loan = loan_of(theirs);
 
 	loan->is_sent = is_sent;
-	loan->host.handle = theirs->handle;
+	slot_of(theirs)->is_on_gpu = false;
 	theirs->handle = theirs->data = NULL;
 	++*(is_sent ? &cuda->stream->late_sends : &cuda->stream->late_gives);
 	STAILQ_INSERT_TAIL(&cuda->returning, loan, link);
@@ -150,10 +154,12 @@ static void loan_return(struct cuda_lender *cuda, struct safedma_stream_slot *th
 
 void safedma_cuda_give(struct safedma_stream_slot *theirs, struct CUstream_st *queue)
 {
-	const struct slot *slot = theirs ? theirs->handle : NULL;
-	struct safedma_stream *stream = slot ? slot->pool->stream : NULL;
-	struct cuda_lender *cuda = stream && stream->lender ? cuda_lender_of(stream) : NULL;
+	struct slot *slot = theirs ? slot_of(theirs) : NULL;
+	struct safedma_stream *stream = slot && slot->is_on_gpu ? slot->pool->stream : NULL;
+	struct cuda_lender *cuda = stream ? cuda_lender_of(stream) : NULL;
 
+	if (cuda)
+		slot->is_on_gpu = false;
 	if (cuda && !cuda_lender_enter(cuda)) {
 		/* A broken stream fills no slot again, so unknown work on this one is safe. */
 		if (libcuda_check(loan_mark_done(cuda, loan_of(theirs), queue),
@@ -203,7 +209,7 @@ static __must_check int loan_download(struct cuda_lender *cuda, struct loan *loa
 static __must_check int loan_check_sendable(const struct safedma_stream *stream,
 					    const struct safedma_stream_slot *theirs)
 {
-	int ret = slot_check_sendable(stream, theirs);
+	int ret = slot_check_sendable(stream, theirs, true);
 
 	if (ret || (!stream->stop_asked && cuda_lender_of(stream)->sent < stream->limit))
 		return ret;

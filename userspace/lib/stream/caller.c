@@ -155,11 +155,12 @@ int stream_acquire(struct safedma_stream *stream, uint64_t timeout_ns,
 	return ret;
 }
 
+/* Whether or not it is direct, so that a program does not work on some machines only. */
 static __must_check int check_on_host(const struct safedma_stream *stream)
 {
-	if (!stream->lender || !(stream->info.flags & SAFEDMA_STREAM_IS_DIRECT))
+	if (!stream->lender || (stream->caller_is_source && stream->caller_is_sink))
 		return 0;
-	error_set(EINVAL, "the stream's slots lie in the GPU's memory alone");
+	error_set(EINVAL, "the stream's slots lie in the GPU's memory");
 	return error_remedy("use safedma_cuda_take() or safedma_cuda_acquire()");
 }
 
@@ -176,13 +177,17 @@ int safedma_stream_acquire(struct safedma_stream *stream, uint64_t timeout_ns,
 }
 
 int slot_check_sendable(const struct safedma_stream *stream,
-			const struct safedma_stream_slot *theirs)
+			const struct safedma_stream_slot *theirs, bool from_gpu)
 {
 	const struct slot *slot = theirs->handle;
 
 	if (!slot || slot->pool != &stream->in || slot->is_taken) {
 		error_set(EPERM, "the slot is not an empty one of this stream");
 		return error_remedy("get one from safedma_stream_acquire()");
+	}
+	if (slot->is_on_gpu != from_gpu) {
+		error_set(EINVAL, "the slot lies in the %s's memory", from_gpu ? "host" : "GPU");
+		return error_remedy("use safedma_%s_send()", from_gpu ? "stream" : "cuda");
 	}
 	if (theirs->bytes > stream->in.slot_bytes) {
 		error_set(ERANGE, "%" PRIu64 " bytes do not fit a slot of %" PRIu64, theirs->bytes,
@@ -204,7 +209,7 @@ int safedma_stream_send(struct safedma_stream *stream, struct safedma_stream_slo
 	int ret;
 
 	pthread_mutex_lock(&stream->lock);
-	ret = slot_check_sendable(stream, theirs);
+	ret = slot_check_sendable(stream, theirs, false);
 	if (!ret) {
 		slot->facts = (struct slot_facts){ .bytes = theirs->bytes,
 						   .time_ns = monotonic_ns(),
@@ -227,8 +232,12 @@ void safedma_stream_give(struct safedma_stream_slot *theirs)
 
 	if (!slot)
 		return;
-	theirs->handle = theirs->data = NULL;
 	stream = slot->pool->stream;
+	if (slot->is_on_gpu) {
+		stream->lender->give(theirs);
+		return;
+	}
+	theirs->handle = theirs->data = NULL;
 	pthread_mutex_lock(&stream->lock);
 	stream->taken -= slot->is_taken;
 	slot->is_taken = false;

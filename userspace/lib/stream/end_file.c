@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A file, a pipe or a device. Each move() makes one read or write, so the ends take turns. */
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -131,6 +132,13 @@ static void file_close(struct end *end)
 	free(file);
 }
 
+static int refuse_array(const char *name)
+{
+	error_set(EINVAL, "'%s' is NumPy's kind of file, with a header, and a stream has raw bytes",
+		  name);
+	return error_remedy("use a raw file, as NumPy's tofile() writes and fromfile() reads");
+}
+
 int end_file_open(const struct end_options *options, struct end **end)
 {
 	static const struct end_ops source_ops = { .move = file_read,
@@ -141,11 +149,14 @@ int end_file_open(const struct end_options *options, struct end **end)
 						 .finish = file_finish,
 						 .close = file_close };
 	bool reads = options->direction == SAFEDMA_FROM_CARD;
-	struct end_file *file = calloc(1, sizeof(*file));
 	const char *name = options->name;
 	int given = options->fd;
+	struct end_file *file;
 	struct stat status;
 
+	if (given < 0 && !fnmatch("*.np[yz]", name, FNM_CASEFOLD))
+		return refuse_array(name);
+	file = calloc(1, sizeof(*file));
 	if (!file)
 		return error_no_memory();
 	if (given < 0 && !strcmp(name, "-")) {
@@ -165,7 +176,8 @@ int end_file_open(const struct end_options *options, struct end **end)
 				     DEFFILEMODE);
 	if (file->fd < 0 || fstat(file->fd, &status))
 		return error_system(errno, "cannot %s '%s'", reads ? "read" : "write", name);
-	if (standard_fd_is_closed(file->fd)) {
+	if (standard_fd_is_closed(file->fd) ||
+	    (given != options->fd && !standard_fd_is_original(given))) {
 		error_set(EBADF, "%s is closed", name);
 		return error_remedy("redirect it, or name a file");
 	}

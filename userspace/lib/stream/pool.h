@@ -31,6 +31,8 @@ struct slot {
 	struct slot_facts facts;
 	/* The caller holds it as a result. */
 	bool is_taken;
+	/* The caller holds its place in a GPU's memory, so only the lender can take it back. */
+	bool is_on_gpu;
 	/* While the chain runs: the slot that this one is the result of, which may be itself. */
 	struct slot *input;
 	/* While an addressed channel fills it. */

@@ -44,8 +44,10 @@ enum stream_state {
 	STREAM_FREED,
 };
 
-/* Stands between the stream and a caller that uses the slots on a device. Both run unlocked. */
+/* Stands between the stream and a caller that uses the slots on a device. All run unlocked. */
 struct lender {
+	/* For a slot on the device that comes back with no word of where it was used. */
+	void (*give)(struct safedma_stream_slot *slot);
 	/* Before the stream is freed, and once the last slot is back too. */
 	void (*close)(struct lender *lender);
 	void (*destroy)(struct lender *lender);
@@ -106,7 +108,7 @@ __must_check int slot_check_size(const struct safedma_stream_slot *slot);
 /* The caller of each of these holds the lock. */
 
 __must_check int slot_check_sendable(const struct safedma_stream *stream,
-				     const struct safedma_stream_slot *slot);
+				     const struct safedma_stream_slot *slot, bool from_gpu);
 
 /* stream.c */
 __must_check int stream_start(struct safedma_stream *stream);

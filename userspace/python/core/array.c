@@ -111,3 +111,18 @@ void array_release_buffer(PyObject *self, __maybe_unused Py_buffer *view)
 {
 	array_unexport((struct array *)self);
 }
+
+PyObject *array_to_numpy(PyObject *self, PyObject *args, PyObject *keywords)
+{
+	PyObject *view = PyMemoryView_FromObject(self);
+	PyObject *numpy = view ? PyImport_ImportModule("numpy") : NULL;
+	PyObject *plain = numpy ? PyObject_CallMethod(numpy, "asarray", "O", view) : NULL;
+	PyObject *convert = plain ? PyObject_GetAttrString(plain, "__array__") : NULL;
+	PyObject *result = convert ? PyObject_Call(convert, args, keywords) : NULL;
+
+	Py_XDECREF(convert);
+	Py_XDECREF(plain);
+	Py_XDECREF(numpy);
+	Py_XDECREF(view);
+	return result;
+}

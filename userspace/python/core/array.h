@@ -52,6 +52,9 @@ void array_settle(struct array *array);
 int array_get_buffer(PyObject *self, Py_buffer *view, int flags);
 void array_release_buffer(PyObject *self, Py_buffer *view);
 
+/* NumPy calls this when the buffer protocol has failed, and would otherwise hide the failure. */
+PyObject *array_to_numpy(PyObject *self, PyObject *args, PyObject *keywords);
+
 /* dlpack.c */
 PyObject *array_dlpack(PyObject *self, PyObject *args, PyObject *keywords);
 PyObject *array_dlpack_device(PyObject *self, PyObject *nothing);
@@ -59,7 +62,8 @@ PyObject *array_dlpack_device(PyObject *self, PyObject *nothing);
 #define WITH_KEYWORDS(function) \
 	(PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS
 #define ARRAY_METHODS                                                       \
-	{ "__dlpack__", WITH_KEYWORDS(array_dlpack), NULL },                \
+	{ "__array__", WITH_KEYWORDS(array_to_numpy), NULL },               \
+		{ "__dlpack__", WITH_KEYWORDS(array_dlpack), NULL },        \
 	{                                                                   \
 		"__dlpack_device__", array_dlpack_device, METH_NOARGS, NULL \
 	}

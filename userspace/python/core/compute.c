@@ -160,11 +160,24 @@ static PyObject *program_new(__maybe_unused PyObject *module, PyObject *args)
 	return handle_or_raise(program, ret);
 }
 
+/* It only looks: the signal's handler must not run before the turn has ended. */
+static bool has_ctrl_c_come(__maybe_unused void *context)
+{
+	PyGILState_STATE state = PyGILState_Ensure();
+	bool has_come = PyOS_InterruptOccurred();
+
+	if (has_come)
+		PyErr_SetInterrupt();
+	PyGILState_Release(state);
+	return has_come;
+}
+
 static int program_compile_now(struct handle *program, struct handle *device, uint64_t timeout_ns,
 			       struct safedma_compile_report *report)
 {
 	const struct safedma_compile_options options = { .size = sizeof(options),
-							 .timeout_ns = timeout_ns };
+							 .timeout_ns = timeout_ns,
+							 .is_cancelled = has_ctrl_c_come };
 	int ret = safedma_program_compile(program->pointer, device->pointer, &options, report);
 
 	/* Another thread may close the device as soon as this turn ends. */
@@ -185,7 +198,7 @@ static PyObject *program_compile(__maybe_unused PyObject *module, PyObject *args
 		return NULL;
 	ret = CALL(device, program_compile_now(program, device, timeout_ns, &report));
 	if (ret)
-		return raise_result(ret);
+		return ret == -ECANCELED && PyErr_CheckSignals() ? NULL : raise_result(ret);
 	result = Py_BuildValue("(NNNN)", text_of(report.image), text_of(report.notice),
 			       text_of(report.log ?: ""),
 			       PyBool_FromLong(!!(report.flags & SAFEDMA_COMPILE_JIT)));

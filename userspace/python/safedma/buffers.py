@@ -4,7 +4,7 @@
 from typing import Any
 
 from . import _core
-from .dtypes import DType, dtype_of, layout, view_of
+from .dtypes import DType, check_dtype, dtype_of, layout, view_of
 from .errors import Error
 
 
@@ -32,10 +32,12 @@ class Buffer:
         self.shape = shape
         self.nbytes, self._notice = _core.buffer_info(handle)
 
+    def __array__(self, *args: Any, **options: Any) -> Any:
+        """Otherwise NumPy would make an array of one object."""
+        raise Error("the buffer lies in the device's memory", "copy it into an array with read()")
+
     def _check_like(self, dtype: DType | None, nbytes: int) -> None:
-        """Plain bytes may stand for anything."""
-        if dtype and dtype != self._dtype and "uint8" not in (dtype.name, self.dtype):
-            raise Error(f"the buffer holds {self.dtype}, not {dtype.name}", "convert the data")
+        check_dtype("the buffer", self._dtype, dtype)
         if nbytes != self.nbytes:
             raise Error(f"the buffer has {self.nbytes} bytes, not {nbytes}", "copy all of it")
 
@@ -66,7 +68,7 @@ class Buffer:
         return Job(_core.buffer_fill(self._handle, pattern))
 
 
-class SharedBuffer(Buffer, _core.Memory):
+class SharedBuffer(_core.Memory, Buffer):
     """Host memory that kernels use in place, and that arrays take with no copy.
 
     Those arrays stay valid after the device is closed.

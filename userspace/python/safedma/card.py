@@ -61,10 +61,12 @@ class Interrupt(io.FileIO):
 
 
 class Card(Closing):
-    """By its name, its bus device or its node."""
+    """By its name, its number, its bus device or its node."""
 
-    def __init__(self, name: str = "card0") -> None:
-        self._handle = _core.card_open(os.fsencode(name))
+    def __init__(self, name: str | int = "card0") -> None:
+        self._handle = _core.card_open(
+            os.fsencode(f"card{name}" if isinstance(name, int) else name)
+        )
 
     @property
     def info(self) -> CardInfo:

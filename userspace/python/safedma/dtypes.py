@@ -87,6 +87,12 @@ def dtype_of(view: memoryview) -> DType | None:
     )
 
 
+def check_dtype(holder: str, held: DType, given: DType | None) -> None:
+    """Plain bytes may stand for anything."""
+    if given and given != held and "uint8" not in (given.name, held.name):
+        raise Error(f"{holder} holds {held.name}, not {given.name}", "convert the data")
+
+
 def shape_of(shape: Shape) -> tuple[int, ...]:
     return tuple(map(operator.index, shape if isinstance(shape, Sequence) else [shape]))
 

@@ -4,6 +4,18 @@
 import warnings
 from errno import EINVAL
 
+# The library's remedies name C's calls and the command's options.
+SPELLINGS = {
+    "--allow-loss": "allow_loss=True",
+    "--cooperative": "cooperative=True",
+    "--pad": "pad=True",
+    "--timeout": "timeout=",
+    "safedma_connect()": "Device()",
+    "safedma_program_add_kernel()": "compile(kernels=...)",
+    "safedma_stream_run()": "run()",
+    "safedma_stream_take()": "take()",
+}
+
 
 class Error(Exception):
     """A failure, with its cause and its remedy. `code` names the cause, as in "no-kernel"."""
@@ -18,6 +30,8 @@ class Error(Exception):
         asked: int = 0,
         allowed: int = 0,
     ) -> None:
+        for theirs, ours in SPELLINGS.items():
+            remedy = remedy.replace(f" {theirs}", f" {ours}").replace(f"({theirs})", f"({ours})")
         super().__init__(message, remedy, errno, code, log, asked, allowed)
         self.message = message
         self.remedy = remedy

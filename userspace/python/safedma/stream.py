@@ -15,7 +15,8 @@ from . import _core
 from ._core import Slot
 from .closing import Closing
 from .device import Device, Path
-from .dtypes import Layout, Shape, count_of, dtype_named, layout, shape_of, view_of
+from .dtypes import Layout, Shape, check_dtype, count_of, dtype_named, dtype_of
+from .dtypes import layout, shape_of, view_of
 from .errors import Error, LossWarning, warn_of_slow_path
 from .kernel import Kernel
 
@@ -61,7 +62,14 @@ def end_of(end: End) -> bytes | int | None:
     if isinstance(end, os.PathLike):
         # A Path is a file, even if it has a card's name.
         return os.fsencode(os.path.join(".", end) if os.sep not in os.fspath(end) else end)
-    return os.fsencode(end) if isinstance(end, str) else end
+    if end is None or isinstance(end, int):
+        return end
+    if isinstance(end, (str, bytes)):
+        return os.fsencode(end)
+    raise Error(
+        f"a {type(end).__name__} cannot be the end of a stream",
+        "give a card's name, a path or a descriptor",
+    )
 
 
 def ordinal_of(place: object) -> int:
@@ -87,8 +95,9 @@ class Stream(Closing):
     """Each end is a card, a path, a descriptor, or None for this program.
 
     Iterating yields the slots that come, as arrays of `dtype` and `shape` on the device `to`.
-    Those from acquire() lie on `from_`. With a `device`, add_kernel() builds a chain that runs for
-    each slot in a worker. The other options are those of struct safedma_stream_options.
+    Those from acquire() lie on `from_`. A whole shape can stand for `slot_bytes`. With a `device`,
+    add_kernel() builds a chain that runs for each slot in a worker. The other options are those
+    of struct safedma_stream_options.
 
     If this program is the source and not the sink, the end of the `with` block waits until all
     that was sent has been delivered.
@@ -99,7 +108,7 @@ class Stream(Closing):
         source: End = None,
         sink: End = None,
         *,
-        slot_bytes: int,
+        slot_bytes: int | None = None,
         slots: int = 0,
         dtype: object = "uint8",
         shape: Shape = -1,
@@ -125,14 +134,24 @@ class Stream(Closing):
             raise Error(
                 "a stream has one GPU", "give either device=, or one name in to= and from_="
             )
+        if self._to != ON_HOST and sink is not None:
+            raise Error("to= is for slots that come to this program", "give from_=, or no sink")
+        if self._from != ON_HOST and source is not None:
+            raise Error("from_= is for slots that this program fills", "give to=, or no source")
         if limit == 0:
             raise Error("a stream cannot be limited to 0 slots", "give None for no limit")
+        self._dtype = dtype_named(dtype)
+        if slot_bytes is None:
+            if out_slot_bytes or -1 in shape_of(shape):
+                raise Error("the size of a slot is not known", "give slot_bytes, or a whole shape")
+            slot_bytes = count_of(shape_of(shape)) * self._dtype.itemsize
         result_bytes = out_slot_bytes if out_slot_bytes and sink is None else slot_bytes
         self._layout = layout_of(dtype, shape, result_bytes)
         self._empty_layout = self._layout
         if result_bytes != slot_bytes:
+            self._dtype = dtype_named("uint8")
             self._empty_layout = layout_of("uint8", -1, slot_bytes)
-        self._only_sends = source is None and sink is not None
+        self._has_source, self._has_sink = source is not None, sink is not None
         self._loss_is_known = allow_loss
         flags = allow_loss * _core.STREAM_ALLOW_LOSS | reserve * _core.STREAM_RESERVE
         flags |= copy * _core.STREAM_COPY | threaded * _core.STREAM_THREADED
@@ -178,7 +197,7 @@ class Stream(Closing):
         plan, staging = kernel._plan(arguments, sizes, pad, cooperative)
         if staging.copies:
             raise Error("a chain cannot take an ordinary array", "write it into a buffer first")
-        # The chain has a queue of its own, and its buffers may still be being filled.
+        # The stream's start would wait for these jobs too, but not in a way that Ctrl-C ends.
         _core.device_wait(kernel._device, None)
         _core.stream_add_kernel(self._handle, kernel._handle, plan)
 
@@ -230,15 +249,21 @@ class Stream(Closing):
         if self._from != ON_HOST:
             raise Error("the stream's empty slots lie on a GPU", "fill one from acquire()")
         data = view_of(array)
+        check_dtype("a slot", self._dtype, dtype_of(data))
         with self.acquire(timeout) as slot:
             slot._write(data)
             slot.send(data.nbytes)
 
     def _conclude(self) -> None:
-        if self._only_sends:
+        if self._has_sink and not self._has_source:
             self.stop()
             self.run()
         info = self.info
+        if self._has_sink and not info.ended:
+            raise Error(
+                f"the stream to {info.sink} was left before its end",
+                "call run(), after stop() if the source has no end; close() abandons it",
+            )
         spoilt = info.lost + info.truncated + info.maybe_lost
         if spoilt and not (info.ended or self._loss_is_known):
             message = f"{info.source} lost, cut or may have lost {spoilt} slots"

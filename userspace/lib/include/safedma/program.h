@@ -70,6 +70,8 @@ struct safedma_compile_options {
 	 */
 	void (*progress)(void *context, const char *step, uint64_t elapsed_ns);
 	void *context;
+	/* Asked as often. If it says yes the worker is ended, as at the deadline. */
+	bool (*is_cancelled)(void *context);
 };
 
 enum safedma_compile_flags {
