@@ -59,6 +59,7 @@ int safedma_dma_configure(struct safedma_dma_device *dma, bool own, u32 alignmen
 	if (ret)
 		return ret;
 	dma->domain = domain;
+	dma->map_ops = get_dma_ops(dma->dev);
 	if (domain && iommu_is_dma_domain(domain))
 		dma->properties = SAFEDMA_CARD_IOMMU;
 	else if (dma_max_mapping_size(dma->dev) != SIZE_MAX)
@@ -122,7 +123,8 @@ bool safedma_dma_unchanged(const struct safedma_dma_device *dma)
 	put_device(listed);
 	if (!present)
 		return !(dma->properties & SAFEDMA_CARD_IOMMU);
-	return iommu_get_domain_for_dev(dev) == dma->domain;
+	/* Unbind may leave the domain, and yet take away the operations that map through it. */
+	return iommu_get_domain_for_dev(dev) == dma->domain && get_dma_ops(dev) == dma->map_ops;
 }
 
 size_t safedma_dma_max_mapping(const struct safedma_dma_device *dma)

@@ -21,6 +21,7 @@ struct safedma_dma_device {
 	unsigned int align_mask;
 	/* Only to compare with. */
 	const struct iommu_domain *domain;
+	const struct dma_map_ops *map_ops;
 	/* Set by the layers above: has the ladder end every piece on a revoked mapping. It may sleep. */
 	void (*evict)(struct safedma_mapping *mapping);
 

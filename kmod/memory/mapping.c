@@ -144,12 +144,11 @@ static bool mapping_give_back_stranded(struct safedma_mapping *mapping)
 	return possible;
 }
 
-/* The exporter keeps pointers to the mapping and to our code. */
+/* The exporter keeps pointers to the mapping and to our code, so neither reference is dropped. */
 static void mapping_leak(struct safedma_mapping *mapping)
 {
 	const u64 bytes = mapping->region->length;
 
-	__module_get(THIS_MODULE);
 	dev_err(mapping->dma->dev,
 		"safedma: removed in quarantine: %llu bytes of a dma-buf are held until reboot\n", bytes);
 	safedma_event_send(SAFEDMA_EVENT_TYPE_LEAKED, mapping->dma->source, SAFEDMA_NO_CHANNEL, NULL,
@@ -162,7 +161,10 @@ static void mapping_give_back_work(struct work_struct *work)
 
 	if (!mapping->stranded) {
 		mapping_give_back(mapping);
-	} else if (!mapping_give_back_stranded(mapping)) {
+	} else if (mapping_give_back_stranded(mapping)) {
+		/* Our code stays meanwhile: unloading waits for this work. */
+		module_put(THIS_MODULE);
+	} else {
 		mapping_leak(mapping);
 		return;
 	}
@@ -287,6 +289,8 @@ u64 safedma_mapping_revoke_all(struct safedma_dma_device *dma)
 	dma->revoked = true;
 	list_for_each_entry_safe(mapping, next, &dma->mappings, node) {
 		if (mapping->quarantined && mapping->region->ops->revocable) {
+			/* Now, while the quarantine's own reference keeps an unload from starting. */
+			__module_get(THIS_MODULE);
 			mapping->stranded = true;
 			safedma_mapping_revoke(mapping);
 			continue;

@@ -25,7 +25,7 @@ struct safedma_mapping {
 
 	/* These four serve only a revocable region. */
 	unsigned int revoked;
-	/* It was quarantined at unbind, and so is still mapped. */
+	/* It was quarantined at unbind, and so is still mapped, and holds the module. */
 	bool stranded;
 	/* One for each lease that was started, one during map(), and one until evict() has run. */
 	refcount_t entered;
