@@ -5,9 +5,21 @@
 
 #include "common/util.h"
 
-double seconds_a_slot(uint32_t count, bool on_gpu);
+double seconds_a_slot(uint32_t count, bool on_gpu, uint32_t work_ns);
 
-double seconds_a_slot(uint32_t count, bool on_gpu)
+/* Returns the time that it took. */
+static uint64_t work(uint32_t ns)
+{
+	uint64_t start = monotonic_ns(), now;
+
+	do
+		now = monotonic_ns();
+	while (now - start < ns);
+	return now - start;
+}
+
+/* The work on each slot is not counted. */
+double seconds_a_slot(uint32_t count, bool on_gpu, uint32_t work_ns)
 {
 	struct safedma_stream_options options = { .size = sizeof(options),
 						  .slot_bytes = 256,
@@ -28,6 +40,8 @@ double seconds_a_slot(uint32_t count, bool on_gpu)
 		if (on_gpu ? safedma_cuda_take(stream, NULL, 0, &slot) :
 			     safedma_stream_take(stream, 0, &slot))
 			abort();
+		if (work_ns)
+			start += work(work_ns);
 		if (on_gpu)
 			safedma_cuda_give(&slot, NULL);
 		else

@@ -93,9 +93,10 @@ def main():
         "safedma, awaiting each sum": lambda: through_safedma(lambda x: x.sum().item()),
     }
     costs = {
-        "C, on the host": lambda: in_c(SMALL_COUNT, False),
+        "C, on the host": lambda: in_c(SMALL_COUNT, False, 0),
         "Python with numpy.from_dlpack": lambda: seconds_a_slot("cpu", np.from_dlpack),
-        "C, on the GPU": lambda: in_c(SMALL_COUNT, True),
+        "C, on the GPU": lambda: in_c(SMALL_COUNT, True, 0),
+        "C, on the GPU, beyond 7 us of work": lambda: in_c(SMALL_COUNT, True, 7000),
         "Python with __dlpack__": lambda: seconds_a_slot("cuda:0", safedma.Slot.__dlpack__),
         "Python with torch.from_dlpack": lambda: seconds_a_slot("cuda:0", torch.from_dlpack),
         "torch.from_dlpack alone": seconds_in_pytorch,
