@@ -30,6 +30,12 @@ def needs_standin():
         raise SkipTest("built without the CUDA toolkit")
 
 
+def needs_workers():
+    needs_standin()
+    if not os.environ.get("SAFEDMA_TEST_FULL"):
+        raise SkipTest("a guest is slow to start workers: make test-full")
+
+
 def on_gpu(slot):
     """The stand-in's device pointers are the host's, and a tensor starts with its pointer."""
     capsule, pointer_of = slot.__dlpack__(), ctypes.pythonapi.PyCapsule_GetPointer
@@ -117,8 +123,24 @@ def test_a_card_reads_and_writes_the_caller_s_gpu_memory():
         assert flushes() - before == (0 if host_slots else 20)
 
 
-def test_a_card_writes_the_worker_s_gpu_memory():
+def test_the_caller_s_stream_takes_host_slots_where_it_must_and_says_why():
     needs_standin()
+    safedma.Card(MEMORY).write(0, b"data" * 16)
+    limit = Path("/sys/module/safedma/parameters/max_dmabuf_kib")
+    usual = limit.read_text()
+    limit.write_text("128")
+    try:
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            stream = safedma.Stream(MEMORY, slot_bytes=64, slots=4, to="cuda:0")
+    finally:
+        limit.write_text(usual)
+    assert not stream.info.direct and "over the limit of 128" in str(caught[0].message)
+    with stream, stream.take() as slot:
+        assert bytes(on_gpu(slot)) == b"data" * 16
+
+
+def test_a_card_writes_the_worker_s_gpu_memory():
+    needs_workers()
     data = np.arange(10 * SLOT // 4, dtype="f4")
     safedma.Card(MEMORY).write(0, data)
     with safedma.Device("cuda:0") as device:
@@ -139,7 +161,7 @@ def test_a_card_writes_the_worker_s_gpu_memory():
 
 
 def test_what_cannot_be_direct_goes_through_the_host_and_says_why():
-    needs_standin()
+    needs_workers()
     data = os.urandom(3 * SLOT)
     safedma.Card(MEMORY).write(0, data)
     for fault, reason in (("no-export", "does not export"), ("false-export", "dma-buf")):
@@ -156,7 +178,7 @@ def test_what_cannot_be_direct_goes_through_the_host_and_says_why():
 
 
 def test_status_tells_which_way_a_pair_and_a_stream_go():
-    needs_standin()
+    needs_workers()
     daemon = subprocess.Popen(["safedmad", "--socket", "socket"], stderr=subprocess.DEVNULL)
     try:
         while not os.path.exists("socket") and daemon.poll() is None:
