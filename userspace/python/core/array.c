@@ -126,3 +126,8 @@ PyObject *array_to_numpy(PyObject *self, PyObject *args, PyObject *keywords)
 	Py_XDECREF(view);
 	return result;
 }
+
+PyObject *array_to_bytes(PyObject *self, __maybe_unused PyObject *nothing)
+{
+	return PyBytes_FromObject(self);
+}

@@ -55,17 +55,21 @@ void array_release_buffer(PyObject *self, Py_buffer *view);
 /* NumPy calls this when the buffer protocol has failed, and would otherwise hide the failure. */
 PyObject *array_to_numpy(PyObject *self, PyObject *args, PyObject *keywords);
 
+/* Older type checkers know no buffer protocol, and refuse bytes(slot) without this. */
+PyObject *array_to_bytes(PyObject *self, PyObject *nothing);
+
 /* dlpack.c */
 PyObject *array_dlpack(PyObject *self, PyObject *args, PyObject *keywords);
 PyObject *array_dlpack_device(PyObject *self, PyObject *nothing);
 
 #define WITH_KEYWORDS(function) \
 	(PyCFunction)(void (*)(void))(function), METH_VARARGS | METH_KEYWORDS
-#define ARRAY_METHODS                                                       \
-	{ "__array__", WITH_KEYWORDS(array_to_numpy), NULL },               \
-		{ "__dlpack__", WITH_KEYWORDS(array_dlpack), NULL },        \
-	{                                                                   \
-		"__dlpack_device__", array_dlpack_device, METH_NOARGS, NULL \
-	}
+/* clang-format off */
+#define ARRAY_METHODS                                         \
+	{ "__array__", WITH_KEYWORDS(array_to_numpy), NULL }, \
+	{ "__bytes__", array_to_bytes, METH_NOARGS, NULL },   \
+	{ "__dlpack__", WITH_KEYWORDS(array_dlpack), NULL },  \
+	{ "__dlpack_device__", array_dlpack_device, METH_NOARGS, NULL }
+/* clang-format on */
 
 #endif

@@ -42,6 +42,7 @@ class Handle:
 
 class _Array:
     def __buffer__(self, flags: int, /) -> memoryview: ...
+    def __bytes__(self) -> bytes: ...
     def __dlpack__(
         self,
         *,
