@@ -5,3 +5,5 @@ obj-m += kmod/
 ifdef SAFEDMA_TEST_DRIVERS
 obj-m += $(if $(wildcard $(src)/tests/vm/drivers/Kbuild),tests/vm/drivers/)
 endif
+
+include $(src)/kmod/compat/Kbuild.probes

@@ -2,6 +2,7 @@
 #include <net/genetlink.h>
 
 #include "api/node.h"
+#include "compat/netlink.h"
 
 #define EVENT_MESSAGE_SIZE 512
 

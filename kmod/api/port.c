@@ -113,7 +113,7 @@ static void transfer_done(struct safedma_io *io)
 {
 	struct queued_transfer *transfer = container_of(io, struct queued_transfer, io);
 
-	transfer->iocb->ki_complete(transfer->iocb,
+	safedma_compat_aio_complete(transfer->iocb,
 				    transfer_outcome(transfer->port, io, transfer->climbs));
 	kfree(transfer);
 }

@@ -19,6 +19,7 @@
 
 #include "api/port.h"
 #include "base/locks.h"
+#include "compat/compat.h"
 #include "engine/client.h"
 
 #define relay_workqueue (safedma_workqueues[SAFEDMA_WORK_RELAYS])
@@ -343,7 +344,7 @@ static void call_work(struct work_struct *work)
 		return;
 	}
 	/* Off the list nothing queues the work again, and after its iocb nothing finds the call. */
-	call->iocb->ki_complete(call->iocb, call_end(call, ret));
+	safedma_compat_aio_complete(call->iocb, call_end(call, ret));
 	cancel_delayed_work(&call->work);
 	mmdrop(call->mm);
 	kfree(call->segments);

@@ -36,17 +36,34 @@
 #define SAFEDMA_INTERRUPTIBLE (TASK_INTERRUPTIBLE | TASK_FREEZABLE_UNSAFE)
 
 /* wait_event_killable_timeout(), in a state that freezes. */
+#ifdef SAFEDMA_HAVE_FREEZABLE_STATES
 #define safedma_wait_killable_timeout(queue, condition, timeout)                          \
 	___wait_event(queue, ___wait_cond_timeout(condition), SAFEDMA_KILLABLE, 0, timeout, \
 		      __ret = schedule_timeout(__ret))
+#else
+#define safedma_wait_killable_timeout(queue, condition, timeout)                       \
+	___wait_event(queue, ___wait_cond_timeout(condition), TASK_KILLABLE, 0, timeout, \
+		      __ret = safedma_old_sleep(SAFEDMA_KILLABLE, schedule_timeout(__ret)))
+#endif
 
 /* The next byte of an iterator over user memory. */
 static inline const void __user *safedma_compat_iter_address(const struct iov_iter *iter)
 {
 #ifdef iter_iov_addr
 	return iter_iov_addr(iter);
-#else
+#elif defined(SAFEDMA_HAVE_SINGLE_BUFFER_ITERATORS)
 	return iter_is_ubuf(iter) ? iter->ubuf + iter->iov_offset : iov_iter_iovec(iter).iov_base;
+#else
+	return iov_iter_iovec(iter).iov_base;
+#endif
+}
+
+static inline void safedma_compat_aio_complete(struct kiocb *iocb, long result)
+{
+#ifdef SAFEDMA_HAVE_ONE_AIO_RESULT
+	iocb->ki_complete(iocb, result);
+#else
+	iocb->ki_complete(iocb, result, 0);
 #endif
 }
 
@@ -70,7 +87,16 @@ static inline void safedma_compat_vma_change(struct vm_area_struct *vma, unsigne
 #endif
 }
 
-/* pin_user_pages_fast(), whose long-term pins always follow what the CPU writes afterwards. */
+#ifdef SAFEDMA_HAVE_RESET_METHODS
+#define safedma_compat_pci_has_reset(pci) ((pci)->reset_methods[0])
+#else
+#define safedma_compat_pci_has_reset(pci) ((pci)->reset_fn)
+#endif
+
+/*
+ * pin_user_pages_fast(), whose long-term pins always follow what the CPU writes afterwards. It
+ * returns -EMEDIUMTYPE for memory in which this kernel cannot see to that.
+ */
 int __must_check safedma_compat_pin(unsigned long address, int count, unsigned int gup_flags,
 				    struct page **pages);
 

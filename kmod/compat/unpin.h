@@ -17,4 +17,16 @@ static inline void safedma_compat_unpin_small(struct page *page)
 #endif
 }
 
+#ifndef SAFEDMA_HAVE_UNPIN_RANGE
+static inline void unpin_user_page_range_dirty_lock(struct page *first, unsigned long pages,
+						    bool dirty)
+{
+	for (unsigned long i = 0; i < pages; i++) {
+		struct page *page = nth_page(first, i);
+
+		unpin_user_pages_dirty_lock(&page, 1, dirty);
+	}
+}
+#endif
+
 #endif

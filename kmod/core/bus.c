@@ -3,6 +3,7 @@
 #include <linux/pci.h>
 #include <linux/pm_runtime.h>
 
+#include "compat/compat.h"
 #include "core/bus.h"
 
 /* Others, such as a sysfs reader, hold the device lock for a moment only. */
@@ -110,7 +111,7 @@ static int pci_reset_locked(struct pci_dev *pci)
 {
 	int ret;
 
-	if (!pci->reset_methods[0])
+	if (!safedma_compat_pci_has_reset(pci))
 		return -EOPNOTSUPP;
 	ret = pci_channel_offline(pci) ? -EBUSY : pci_remember(pci);
 	if (ret)

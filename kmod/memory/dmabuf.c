@@ -14,6 +14,7 @@
 
 #include "base/range.h"
 #include "compat/compat.h"
+#include "compat/fences.h"
 #include "memory/mapping.h"
 
 MODULE_INFO(import_ns, "DMA_BUF");
@@ -137,8 +138,7 @@ static int dmabuf_map(struct safedma_mapping *mapping, bool patient, struct safe
 	dma_resv_unlock(dmabuf->resv);
 	/* The exporter may still be clearing the memory, or moving it to where it is pinned. */
 	if (!ret)
-		ret = dma_resv_wait_timeout(dmabuf->resv, DMA_RESV_USAGE_KERNEL, true,
-					    MAX_SCHEDULE_TIMEOUT);
+		ret = safedma_compat_await_exporter(dmabuf->resv);
 	if (ret < 0)
 		return exporter_refused(ret, result);
 	return safedma_mapping_reserve(mapping, mapping->table->nents, attachment_cost(mapping),

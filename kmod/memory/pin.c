@@ -150,6 +150,8 @@ static int pinning_explain(const struct pinning *pinning, unsigned long address,
 		return safedma_fail(pinning->result, SAFEDMA_CODE_NO_MEMORY);
 	if (error == -EOPNOTSUPP)
 		return pinning_refuse(pinning, SAFEDMA_CODE_FILE_BACKED);
+	if (error == -EMEDIUMTYPE)
+		return pinning_refuse(pinning, SAFEDMA_CODE_PRIVATE_HUGETLB);
 	if (mmap_read_lock_killable(current->mm))
 		return safedma_fail(pinning->result, SAFEDMA_CODE_INTERRUPTED);
 	code = vma_objection(vma_lookup(current->mm, address), pinning->gup_flags);

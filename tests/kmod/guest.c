@@ -80,6 +80,14 @@ int guest_run(const char *command)
 	return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }
 
+bool guest_is_older_than(unsigned int major, unsigned int minor)
+{
+	char *rest;
+	const unsigned long found = strtoul(guest_read("/proc/sys/kernel/osrelease"), &rest, 10);
+
+	return found < major || (found == major && strtoul(rest + 1, NULL, 10) < minor);
+}
+
 uint64_t guest_pinned_pages(void)
 {
 	unsigned long long acquired = 0, released = 0;

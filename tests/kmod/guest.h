@@ -25,6 +25,9 @@ void guest_restore_parameters(void);
 /* Runs a shell command, and returns its exit status. */
 __must_check int guest_run(const char *command);
 
+/* Whether the guest runs a Linux before that one. */
+bool guest_is_older_than(unsigned int major, unsigned int minor);
+
 /* By the kernel's own count, not the module's. */
 uint64_t guest_pinned_pages(void);
 

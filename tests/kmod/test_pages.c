@@ -123,9 +123,33 @@ static void a_range_may_start_inside_a_transparent_huge_page(void)
 
 static void a_range_may_start_inside_a_hugetlb_page(void)
 {
+	const int sharing = guest_is_older_than(5, 12) ? MAP_SHARED : MAP_PRIVATE;
+
 	guest_write("2", "/proc/sys/vm/nr_overcommit_hugepages");
-	huge_pages_try(memory_map(-1, 2 * HUGE_PAGE, READ_WRITE,
-				  MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB));
+	huge_pages_try(
+		memory_map(-1, 2 * HUGE_PAGE, READ_WRITE, sharing | MAP_ANONYMOUS | MAP_HUGETLB));
+}
+
+static void private_hugetlb_memory_follows_its_owner_through_a_fork_or_is_refused(void)
+{
+	struct safedma_region *region;
+	struct mapped_channel mapped;
+	uint8_t *data;
+
+	guest_write("8", "/proc/sys/vm/nr_overcommit_hugepages");
+	data = memory_map(-1, HUGE_PAGE, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB);
+	if (guest_is_older_than(5, 12)) {
+		assert_fails(safedma_region_new(data, BYTES, SAFEDMA_BOTH_WAYS, 0, &region), EFAULT,
+			     SAFEDMA_CODE_PRIVATE_HUGETLB);
+		return;
+	}
+	mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, data, BYTES, SAFEDMA_BOTH_WAYS);
+	if (!child_fork())
+		pause();
+	pattern_fill(data, BYTES, SEED);
+	mapped_channel_load(&mapped, BYTES, SEED + 1);
+	mapped_channel_move(&mapped, SAFEDMA_FROM_CARD, 0, 0, BYTES);
+	assert_true(pattern_holds(data, BYTES, SEED + 1));
 }
 
 static void later_writes_reach_the_card(uint8_t *data)
@@ -148,7 +172,8 @@ static void a_read_only_pin_of_untouched_memory_sees_later_writes(void)
 	uint8_t *zero_pages = memory_new(BYTES);
 
 	later_writes_reach_the_card(memory_new(BYTES));
-	assert_int_equal(madvise(zero_pages, BYTES, MADV_POPULATE_READ), 0);
+	for (size_t offset = 0; offset < BYTES; offset += PAGE)
+		assert_int_equal(zero_pages[offset], 0);
 	later_writes_reach_the_card(zero_pages);
 }
 
@@ -324,6 +349,7 @@ int main(void)
 		child_test(runs_merge_exactly_where_pages_are_consecutive),
 		child_test(a_range_may_start_inside_a_transparent_huge_page),
 		child_test(a_range_may_start_inside_a_hugetlb_page),
+		child_test(private_hugetlb_memory_follows_its_owner_through_a_fork_or_is_refused),
 		child_test(a_read_only_pin_of_untouched_memory_sees_later_writes),
 		child_test(a_read_only_pin_of_copy_on_write_memory_sees_later_writes),
 		child_test(secret_memory_is_refused),

@@ -52,9 +52,11 @@ static void transparent_huge_pages_come_back_exact(void)
 
 static void hugetlb_pages_come_back_exact(void)
 {
+	const int sharing = guest_is_older_than(5, 12) ? MAP_SHARED : MAP_PRIVATE;
+
 	guest_write("512", "/proc/sys/vm/nr_overcommit_hugepages");
 	round_trips_run(memory_map(-1, round_trip_bytes(), READ_WRITE,
-				   MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB),
+				   sharing | MAP_ANONYMOUS | MAP_HUGETLB),
 			30);
 }
 

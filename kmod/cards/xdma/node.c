@@ -253,12 +253,17 @@ static unsigned int engine_minor(const struct xdma_engine *engine)
 	return XDMA_CHANNELS_EACH_WAY * engine->to_host + engine->number;
 }
 
+static void file_set_operations(struct file *file, const struct file_operations *operations)
+{
+	replace_fops(file, fops_get(operations));
+}
+
 static int channel_node_open(struct xdma *xdma, struct inode *inode, struct file *file)
 {
 	for (unsigned int i = 0; i < xdma->nr_engines; i++) {
 		if (file_minor(file) == MINOR_CHANNELS + engine_minor(&xdma->engines[i])) {
 			file->private_data = &xdma->channels[i];
-			replace_fops(file, fops_get(&xdma_channel_operations));
+			file_set_operations(file, &xdma_channel_operations);
 			return file->f_op->open(inode, file);
 		}
 	}
@@ -283,13 +288,13 @@ static int node_open(struct inode *inode, struct file *file)
 	case MINOR_USER:
 	case MINOR_CONTROL:
 	case MINOR_BYPASS:
-		replace_fops(file, fops_get(&registers_operations));
+		file_set_operations(file, &registers_operations);
 		break;
 	case MINOR_JTAG:
-		replace_fops(file, fops_get(&jtag_operations));
+		file_set_operations(file, &jtag_operations);
 		break;
 	case MINOR_EVENTS ... MINOR_EVENTS + XDMA_USER_INTERRUPTS - 1:
-		replace_fops(file, fops_get(&events_operations));
+		file_set_operations(file, &events_operations);
 		break;
 	case MINOR_RAW_DESCRIPTORS ... MINOR_RAW_DESCRIPTORS + XDMA_MAX_ENGINES - 1:
 		dev_warn_ratelimited(&xdma->pci->dev,

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Queue pairs, and the I/O queues that carry pieces on them. */
-#include <linux/devm-helpers.h>
 #include <linux/interrupt.h>
 #include <linux/module.h>
 
@@ -102,6 +101,13 @@ static void io_queue_ring_late(struct work_struct *work)
 	spin_unlock_irq(&queue->lock);
 }
 
+static void io_queue_cancel_ring(void *data)
+{
+	struct io_queue *queue = data;
+
+	cancel_delayed_work_sync(&queue->doorbell);
+}
+
 int io_queue_init(struct nvme_card *nvme, unsigned int channel)
 {
 	struct io_queue *queue = &nvme->queues[channel];
@@ -116,7 +122,8 @@ int io_queue_init(struct nvme_card *nvme, unsigned int channel)
 	error = queue_pair_init(&queue->pair, nvme, channel + 1);
 	if (error)
 		return error;
-	error = devm_delayed_work_autocancel(dev, &queue->doorbell, io_queue_ring_late);
+	INIT_DELAYED_WORK(&queue->doorbell, io_queue_ring_late);
+	error = devm_add_action(dev, io_queue_cancel_ring, queue);
 	if (error)
 		return error;
 	return devm_request_irq(dev, pci_irq_vector(nvme->pci, queue->pair.id), io_queue_interrupt,

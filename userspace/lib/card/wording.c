@@ -117,6 +117,9 @@ static const struct wording codes[] = {
 	[SAFEDMA_CODE_PINNED_TOO_OFTEN] = { "pinned-too-often",
 		"the page at offset {allowed} of the {asked} bytes to pin is already pinned as often as the kernel can count",
 		"free the regions that hold it, or use memory that does not repeat one page" },
+	[SAFEDMA_CODE_PRIVATE_HUGETLB] = { "private-hugetlb",
+		"offset {allowed} of the {asked} bytes to pin is private hugetlb memory, which a fork on this kernel would part from the card",
+		"map it with MAP_SHARED, or use Linux 5.12 or later" },
 
 	[SAFEDMA_CODE_MEMLOCK] = { "memlock",
 		"this user would have {asked} bytes pinned, over the memlock limit of {allowed}",

@@ -87,6 +87,7 @@ enum safedma_code {
 	SAFEDMA_CODE_FILE_BACKED = 42,		/* a shared disk file, registered for writing */
 	SAFEDMA_CODE_UNPINNABLE = 43,		/* I/O or secret memory */
 	SAFEDMA_CODE_PINNED_TOO_OFTEN = 44,	/* the page's reference count would overflow */
+	SAFEDMA_CODE_PRIVATE_HUGETLB = 45,	/* which a fork would take away, before Linux 5.12 */
 
 	/* Limits for each user: all EDQUOT; the total that was needed; the limit */
 	SAFEDMA_CODE_MEMLOCK = 50,		/* bytes; RLIMIT_MEMLOCK */
@@ -710,6 +711,7 @@ struct safedma_ring_shared {
 	__u32 taken;
 	__u32 given;
 	__u32 reserved2[14];
+
 	__extension__ struct safedma_ring_entry entries[];
 };
 
