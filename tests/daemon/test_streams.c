@@ -259,9 +259,11 @@ static void test_percentiles_are_exact_to_three_percent(void **state __maybe_unu
 }
 
 /* Both in place and through copies, on each device. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares a name. */
 #define FOREACH_WAY(bed, flags, state) \
 	TESTBED_FOREACH(bed, state)    \
 		for (uint32_t flags = 0; flags <= SAFEDMA_STREAM_COPY; flags += SAFEDMA_STREAM_COPY)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void test_three_kernels_turn_a_file_into_a_file(void **state)
 {

@@ -5,6 +5,7 @@
  * they cancel, reset the card and make it fail. Each round is then audited against sim's record.
  * The seed fixes what each thread asks for, but not how the threads interleave.
  */
+#include <assert.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -283,6 +284,7 @@ static void step_ring(struct caller *caller)
 	const uint64_t created_ns = monotonic_ns();
 	struct raw_ring ring;
 
+	assert(layout.slots);
 	for (uint32_t i = 0; direction == SAFEDMA_FROM_CARD && i < layout.slots; i++)
 		slots[i] = slot_start(caller, &layout, i, created_ns);
 	ring = raw_ring_create(&caller->channel, layout);

@@ -49,7 +49,7 @@ __must_check int handmade_new(struct handmade *handmade, struct engine *engine,
 void handmade_free(struct handmade *handmade);
 
 /* The launches of one slot: on its host memory, or on its copies on the device. */
-void handmade_plan(struct handmade *handmade, unsigned int slot, bool in_place,
+void handmade_plan(struct handmade *handmade, unsigned int index, bool in_place,
 		   struct engine_launch launches[SLOTS_MAX_KERNELS]);
 
 /* Each queues its part for one slot. */

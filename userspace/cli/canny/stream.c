@@ -21,6 +21,7 @@ struct stream_options {
 	/* Of a card's frames. */
 	struct y4m format;
 	bool has_card_option;
+	char card[STREAM_CARD_NAME_SIZE];
 };
 
 static __must_check int size_take(const struct option_row *row, char *text)
@@ -59,13 +60,12 @@ static __must_check int rate_take(const struct option_row *row, char *text)
 static __must_check int canny_stream_run(struct stream_options *options)
 {
 	struct video video = { .format = options->format };
-	char card[STREAM_CARD_NAME_SIZE];
 	int ret;
 
 	if (safedma_stream_names_card(options->canny.input)) {
-		ret = stream_card_name(options->canny.input, card);
-		options->stream.source = card;
-		options->canny.job.device = options->canny.job.device ?: card;
+		ret = stream_card_name(options->canny.input, options->card);
+		options->stream.source = options->card;
+		options->canny.job.device = options->canny.job.device ?: options->card;
 	} else {
 		ret = video_open(&video, options->canny.input);
 	}

@@ -139,9 +139,11 @@ static int launch_run(int argc, char **argv)
 {
 	struct stream_launch launch = { .steps = calloc(SAFEDMA_STREAM_MAX_STEPS,
 							sizeof(struct step)) };
-	int status = command_finish(launch.steps ? safedma_program_new(&launch.program) :
-						   error_no_memory());
+	int status;
 
+	if (!launch.steps)
+		return command_finish(error_no_memory());
+	status = command_finish(safedma_program_new(&launch.program));
 	status = status ?: words_parse(&launch, argc, argv);
 	status = status ?: command_finish(launch_execute(&launch));
 	stream_run_close(&launch.run);
