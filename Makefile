@@ -33,8 +33,8 @@ TESTS ?=
 HOST_TESTS = $(or $(TESTS),$(filter-out tests/vm/,$(wildcard tests/*/)))
 export BUILD
 
-.PHONY: all modules install uninstall deb portable demo test test-full test-install test-sanitize \
-	mutants cross-compile clean
+.PHONY: all modules install uninstall deb portable demo test test-kernels test-full test-install \
+	test-sanitize test-asan test-tsan mutants cross-compile clean
 all: userspace modules
 	@scripts/bundle-libraries
 
@@ -67,15 +67,18 @@ demo:
 test:
 	@scripts/setup
 	@$(MAKE) $(JOBS) test-programs
-	-@$(if $(TESTS),true,$(MAKE) guest-cache)
 	@tests/run $(TESTS)
 
-test-full:
-	@scripts/setup full
+test-kernels:
+	@scripts/setup kernels
 	@$(MAKE) $(JOBS) test-programs
-	-@$(if $(TESTS),true,$(MAKE) guest-cache)
-	@$(MAKE) cross-compile test-sanitize
-	@SAFEDMA_TEST_FULL=1 tests/run $(addprefix --kernel ,distro 6.1 6.12 debug latest) $(TESTS)
+	@scripts/test-kernels
+
+# PARTS=NAME... picks among those that scripts/test-full lists.
+test-full:
+	@scripts/setup full kernels
+	@$(MAKE) $(JOBS) test-programs
+	@TESTS='$(TESTS)' scripts/test-full $(PARTS)
 
 test-install:
 	@scripts/setup deb install
@@ -87,16 +90,18 @@ mutants:
 	@$(MAKE) $(JOBS) test-programs
 	@SAFEDMA_TEST_FULL=1 tests/run tests/mutants
 
-# gcc's sanitizers cannot lay out their shadow memory under the wide randomisation of new kernels.
-sanitized = $(MAKE) $(JOBS) BUILD=$(BUILD)/$(1) SANITIZE=$(2) test-programs && \
-	BUILD=$(BUILD)/$(1) setarch -R tests/run --host $(HOST_TESTS)
-
-test-sanitize: both := address,undefined
-test-sanitize: export LSAN_OPTIONS := suppressions="$(CURDIR)/tests/lib/leaks.supp":print_suppressions=0
 test-sanitize:
+	@$(MAKE) test-asan
+	@$(MAKE) test-tsan
+
+test-asan: sanitizers := address,undefined
+test-asan: export LSAN_OPTIONS := suppressions="$(CURDIR)/tests/lib/leaks.supp":print_suppressions=0
+test-tsan: sanitizers := thread
+# gcc's sanitizers cannot lay out their shadow memory under the wide randomisation of new kernels.
+test-asan test-tsan: test-%:
 	@scripts/setup
-	+@$(call sanitized,asan,$(both))
-	+@$(call sanitized,tsan,thread)
+	@$(MAKE) $(JOBS) BUILD=$(BUILD)/$* SANITIZE=$(sanitizers) test-programs
+	@BUILD=$(BUILD)/$* setarch -R tests/run --host $(JOURNAL:%=--journal %) $(HOST_TESTS)
 
 cross-compile:
 	$(call say,KBUILD,arm64)scripts/lint-module arm64

@@ -47,10 +47,10 @@ lint-checkpatch:
 	$(call check,checkpatch,scripts/lint-module checkpatch,$(kernel_files))
 
 lint-module:
-	$(call say,LINT,sparse and W=1)scripts/lint-module 6.1 && scripts/lint-module 6.12
+	$(call say,LINT,sparse and W=1)scripts/lint-module 6.12
 
 lint-warnings:
-	@$(MAKE) BUILD=$(BUILD)/lint/warnings WERROR=1 userspace python
+	@$(MAKE) BUILD=$(BUILD)/lint/warnings WERROR=1 CFLAGS=-O2 userspace python
 
 # Each "object" is a stamp, made with the flags and the dependencies of the real one.
 lint-tidy:

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // guest: --card sim
 // not on arm64: its guest has no OpenCL device
+// long: an emulated guest takes minutes to compile Canny
 // timeout: 1800
 /* Frames from sim, on its own clock, through a ring and Canny. */
 #include <fcntl.h>

@@ -54,6 +54,10 @@ class HostJob:
     program: Program
 
     @property
+    def name(self) -> str:
+        return self.program.name
+
+    @property
     def seconds(self) -> int:
         return self.program.seconds
 
@@ -73,6 +77,10 @@ class GuestJob:
     options: list[str]
     build: Path
     programs: list[Program] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return " ".join([*self.options, *(program.name for program in self.programs)])
 
     @property
     def seconds(self) -> int:
@@ -108,3 +116,6 @@ class GuestJob:
                 Outcome(f"guest [{where}]", rest, failures=[last_line or ending(status)])
             )
         return outcomes
+
+
+Job = GuestJob | HostJob

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from vm.rig import BUILD, ROOT
 
-DEFAULT_SECONDS = 3600 if os.environ.get("SAFEDMA_TEST_FULL") else 600
+FULL = bool(os.environ.get("SAFEDMA_TEST_FULL"))
+DEFAULT_SECONDS = 3600 if FULL else 600
 
 
 @dataclass
@@ -21,6 +22,8 @@ class Program:
     alone: bool
     # Why it cannot run on arm64, if it cannot.
     not_on_arm64: str
+    # Why it is left to `make test-full`, if it is.
+    long: str
 
     def executable(self, build: Path = BUILD) -> Path:
         return build / self.name.removesuffix(".c") if self.source.suffix == ".c" else self.source
@@ -43,11 +46,16 @@ def load(source: Path) -> Program:
         guests=guests,
         alone=bool(header_values(text, "alone")),
         not_on_arm64="".join(header_values(text, "not on arm64")).strip(),
+        long="".join(header_values(text, "long")).strip(),
     )
 
 
-def find(paths: list[Path]) -> list[Program]:
+def sources_under(paths: list[Path]) -> set[Path]:
     sources: set[Path] = set()
     for path in [path.resolve() for path in paths]:
         sources.update(path.rglob("test_*") if path.is_dir() else [path])
-    return [load(source) for source in sorted(sources) if source.suffix in (".c", ".sh")]
+    return {source for source in sources if source.suffix in (".c", ".sh")}
+
+
+def find(paths: list[Path], without: list[Path]) -> list[Program]:
+    return [load(source) for source in sorted(sources_under(paths) - sources_under(without))]

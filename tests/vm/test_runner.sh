@@ -44,6 +44,26 @@ test_a_program_that_asks_to_be_alone_runs_after_the_others() {
 	expect_count 0 "2 passed, 0 failed, 0 skipped"
 }
 
+test_a_long_program_runs_only_in_full_or_by_name() {
+	program slow '# long: it takes an hour' 'echo 1..1; echo ok 1 - a'
+	SAFEDMA_TEST_FULL='' expect_count 0 "0 passed, 0 failed, 1 skipped"
+	expect_text stdout "it takes an hour"
+	SAFEDMA_TEST_FULL='' expect_count 0 "1 passed, 0 failed, 0 skipped" test_slow.sh
+	SAFEDMA_TEST_FULL=1 expect_count 0 "1 passed, 0 failed, 0 skipped"
+}
+
+test_a_journal_spares_only_what_has_passed() {
+	program sound "echo 1..2; echo sound >>'$PWD/runs'; echo ok 1 - a; echo 'ok 2 - b # SKIP c'"
+	program broken "echo 1..1; echo broken >>'$PWD/runs'; [[ -e '$PWD/mended' ]] && echo ok 1 - d"
+	expect_count 1 "1 passed, 1 failed, 1 skipped" --journal journal
+	printf '\n["half a' >>journal
+	touch mended
+	expect_count 0 "2 passed, 0 failed, 1 skipped" --journal journal
+	expect_count 0 "2 passed, 0 failed, 1 skipped" --journal journal
+	expect_equal "$(sort runs | xargs)" "broken broken sound"
+	expect_count 0 "1 passed, 0 failed, 0 skipped" --without test_sound.sh
+}
+
 test_empty_selection_is_refused() {
 	expect_status 2 "$ROOT/tests/run" .
 	expect_status 2 "$ROOT/tests/run" missing.sh
