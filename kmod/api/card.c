@@ -33,15 +33,17 @@ static bool window_config_valid(const struct safedma_window_config *config)
 /* Returns what is wrong with @config, or NULL. */
 static const char *config_objection(const struct safedma_card_config *config)
 {
+	const bool does_dma = config->nr_channels || config->revoke;
+
 	if (config->nr_channels && !config->ops.stop)
 		return "there is no stop()";
-	if (config->nr_channels && (config->dma_bits < MIN_DMA_BITS || config->dma_bits > 64))
+	if (does_dma && (config->dma_bits < MIN_DMA_BITS || config->dma_bits > 64))
 		return "dma_bits is not within 20 to 64";
 	if (config->drain_ms > MAX_DRAIN_MS)
 		return "drain_ms is over 60000";
 	if (config->nr_channels > SAFEDMA_MAX_CHANNELS || (config->nr_channels && !config->channels))
 		return "the channels are missing, or number over 4096";
-	if (!config->nr_channels && !config->nr_registers && !config->nr_interrupts)
+	if (!does_dma && !config->nr_registers && !config->nr_interrupts)
 		return "there are no channels, no registers and no interrupts";
 	if (config->nr_windows > MAX_WINDOWS || (config->nr_windows && !config->windows))
 		return "the windows are missing, or number over 4096";
@@ -71,6 +73,7 @@ static void card_teach_locks(struct safedma_card *card)
 		return;
 	lock_map_acquire(&safedma_user_access);
 	down_write(&card->ladder_lock);
+	mutex_lock(&card->standings.lock);
 	mutex_lock(&safedma_engine_of(channel)->manual_lock);
 	safedma_engine_lock(safedma_engine_of(channel));
 	if (channel->submit)
@@ -86,6 +89,7 @@ static void card_teach_locks(struct safedma_card *card)
 		mutex_unlock(&channel->start_lock);
 	safedma_engine_unlock(safedma_engine_of(channel));
 	mutex_unlock(&safedma_engine_of(channel)->manual_lock);
+	mutex_unlock(&card->standings.lock);
 	up_write(&card->ladder_lock);
 	lock_map_release(&safedma_user_access);
 }
@@ -228,7 +232,7 @@ int safedma_window_set_size(struct safedma_card *card, unsigned int window, u64 
 
 void *safedma_descriptors_alloc(struct safedma_card *card, size_t size, dma_addr_t *address)
 {
-	if (safedma_card_rule(card)->withdrawn)
+	if (safedma_card_rule(card)->withdrawn || !card->nr_channels)
 		return NULL;
 	return safedma_dma_descriptors_alloc(&card->dma, size, address);
 }

@@ -16,8 +16,7 @@ int safedma_ioctl_claim(struct safedma_call *call)
 {
 	struct safedma_ioc_claim *args = &call->args.claim;
 	struct safedma_channel *channel =
-		safedma_claim_take(call->client, args->channel,
-				   args->header.flags & SAFEDMA_CLAIM_ALIKE, args->wait_ms,
+		safedma_claim_take(call->client, args->channel, args->header.flags, args->wait_ms,
 				   call->result);
 	struct safedma_result ignored;
 	int ret;

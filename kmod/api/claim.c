@@ -98,7 +98,7 @@ struct safedma_claim *safedma_claim(struct safedma_card *card, unsigned int chan
 		spin_lock_init(&claim->lock);
 		INIT_LIST_HEAD(&claim->errands);
 		INIT_WORK(&claim->work, claim_work);
-		claim->channel = safedma_claim_take(&claim->client, channel, false, wait_ms, &ours);
+		claim->channel = safedma_claim_take(&claim->client, channel, 0, wait_ms, &ours);
 		if (IS_ERR(claim->channel))
 			safedma_client_put(&claim->client);
 	} else {

@@ -39,6 +39,14 @@ SAFEDMA_EXPORT(safedma_cancel);
 SAFEDMA_EXPORT(safedma_oneshot);
 SAFEDMA_EXPORT(safedma_move);
 
+SAFEDMA_EXPORT(safedma_region_alloc_user);
+SAFEDMA_EXPORT(safedma_mmap);
+SAFEDMA_EXPORT(safedma_map_standing);
+SAFEDMA_EXPORT(safedma_grant);
+SAFEDMA_EXPORT(safedma_sync_for_card);
+SAFEDMA_EXPORT(safedma_sync_for_cpu);
+SAFEDMA_EXPORT(safedma_revoke);
+
 SAFEDMA_EXPORT(safedma_claim);
 SAFEDMA_EXPORT(safedma_claim_release);
 SAFEDMA_EXPORT(safedma_run);

@@ -154,6 +154,8 @@ int safedma_info_channel(struct safedma_call *call)
 	if (channel->submit)
 		args->properties |= SAFEDMA_CHANNEL_ENGINE |
 				    (READ_ONCE(safedma_engine_of(channel)->busy) ? SAFEDMA_CHANNEL_BUSY : 0);
+	if (channel->check.start)
+		args->properties |= SAFEDMA_CHANNEL_CHECKABLE;
 	args->congruence = channel->congruence;
 	args->from_card_alignment = max(channel->limits.alignment, channel->line_bytes);
 	args->alignment = channel->limits.alignment;

@@ -48,7 +48,7 @@ static const struct command commands[] = {
 	COMMAND(MAPPING_RELEASE, safedma_handle_release_mapping, release, reserved,
 		RESERVED(release), .needs_card = true, .flags = SAFEDMA_RELEASE_DEFER),
 	COMMAND(CHANNEL_CLAIM, safedma_ioctl_claim, claim, wait_ms, .needs_card = true,
-		.flags = SAFEDMA_CLAIM_ALIKE),
+		.flags = SAFEDMA_CLAIM_ALIKE | SAFEDMA_CLAIM_CHECK),
 	COMMAND(CHANNEL_RELEASE, safedma_ioctl_release_channel, channel, reserved, RESERVED(channel),
 		.needs_card = true),
 	COMMAND(SUBMIT, safedma_ioctl_submit, submit, submitted, .needs_card = true),

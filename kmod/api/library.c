@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The vendor API's calls for memory, and those of the library tier. */
 #include "api/node.h"
+#include "core/standing.h"
 #include "engine/manual.h"
 #include "engine/oneshot.h"
 
@@ -11,9 +12,8 @@ static int result_give(struct safedma_result *theirs, const struct safedma_resul
 	return safedma_errno(ours);
 }
 
-/* Ends a call whose failure no transfer has reported. */
-static int call_finish(const struct safedma_card *card, const struct safedma_result *ours,
-		       struct safedma_result *theirs)
+int safedma_vendor_finish(const struct safedma_card *card, const struct safedma_result *ours,
+			  struct safedma_result *theirs)
 {
 	if (ours->code)
 		safedma_card_refused(card, ours);
@@ -30,7 +30,7 @@ struct safedma_region *safedma_pin(const void __user *address, u64 length, unsig
 				  safedma_region_register((uintptr_t)address, length, directions,
 							  flags, account, &ours);
 
-	call_finish(NULL, &ours, result);
+	safedma_vendor_finish(NULL, &ours, result);
 	return region;
 }
 
@@ -44,7 +44,7 @@ struct safedma_region *safedma_pin_dmabuf(int fd, u64 offset, u64 length, unsign
 				  safedma_region_import(fd, offset, length, directions, flags,
 							account, &ours);
 
-	call_finish(NULL, &ours, result);
+	safedma_vendor_finish(NULL, &ours, result);
 	return region;
 }
 
@@ -53,7 +53,7 @@ struct safedma_region *safedma_pin_shared(int fd, u32 id, struct safedma_result 
 	struct safedma_result ours = {};
 	struct safedma_region *region = safedma_session_region(fd, id, &ours);
 
-	call_finish(NULL, &ours, result);
+	safedma_vendor_finish(NULL, &ours, result);
 	return region;
 }
 
@@ -65,7 +65,7 @@ struct safedma_region *safedma_region_alloc(struct safedma_card *card, size_t si
 		safedma_region_allocate(size, dev_to_node(card->dma.dev),
 					GFP_KERNEL | safedma_dma_zone(&card->dma), memory, &ours);
 
-	call_finish(card, &ours, result);
+	safedma_vendor_finish(card, &ours, result);
 	return region;
 }
 
@@ -83,7 +83,7 @@ struct safedma_mapping *safedma_map(struct safedma_card *card, struct safedma_re
 		ERR_PTR(safedma_card_check_mapping(card, &ours)) ?:
 		safedma_mapping_create(&card->dma, region, directions, true, &ours);
 
-	call_finish(card, &ours, result);
+	safedma_vendor_finish(card, &ours, result);
 	return mapping;
 }
 
@@ -95,6 +95,8 @@ void safedma_unmap(struct safedma_mapping *mapping)
 		if (!channel->submit)
 			safedma_brackets_abandon(channel, mapping);
 	}
+	if (mapping->standing)
+		safedma_standing_abandon(mapping);
 	safedma_mapping_put_now(mapping);
 }
 
@@ -131,7 +133,7 @@ long safedma_begin(struct safedma_mapping *mapping, const struct safedma_request
 	long length;
 
 	if (IS_ERR(channel) || safedma_channel_check_mapped(channel, mapping, &range, &ours))
-		return call_finish(card, &ours, result);
+		return safedma_vendor_finish(card, &ours, result);
 	length = safedma_bracket_begin(channel, mapping, &range, request, ticket, &ours);
 	return result_give(result, &ours) ?: length;
 }
@@ -180,11 +182,11 @@ static ssize_t library_run(struct safedma_card *card, struct safedma_oneshot *on
 	struct safedma_transfer *transfer;
 
 	if (refusal.code)
-		return call_finish(card, &refusal, result);
+		return safedma_vendor_finish(card, &refusal, result);
 	transfer = safedma_transfer_new(sizeof(*transfer), channel, &range, GFP_KERNEL_ACCOUNT);
 	if (!transfer) {
 		safedma_fail(ours, SAFEDMA_CODE_NO_MEMORY);
-		return call_finish(card, ours, result);
+		return safedma_vendor_finish(card, ours, result);
 	}
 	transfer->start = request->start;
 	transfer->context = request->context;
@@ -200,7 +202,7 @@ static ssize_t library_run(struct safedma_card *card, struct safedma_oneshot *on
 	safedma_oneshot_run(oneshot);
 	safedma_transfer_put(transfer);
 	if (!oneshot->added)
-		return call_finish(card, ours, result);
+		return safedma_vendor_finish(card, ours, result);
 	return result_give(result, ours) ?: (ssize_t)oneshot->outcome.bytes;
 }
 

@@ -39,8 +39,8 @@ struct safedma_card *safedma_card_of(struct device *dev);
 static inline int __must_check safedma_card_check_mapping(const struct safedma_card *card,
 							  struct safedma_result *result)
 {
-	return card->nr_channels ? safedma_card_check(card, result) :
-				   safedma_fail(result, SAFEDMA_CODE_NO_CHANNEL);
+	return safedma_card_does_dma(card) ? safedma_card_check(card, result) :
+					     safedma_fail(result, SAFEDMA_CODE_NO_CHANNEL);
 }
 
 /* Reports that the calling process was refused. @card may be NULL. */
@@ -49,6 +49,10 @@ static inline void safedma_card_refused(const struct safedma_card *card,
 {
 	safedma_event_refused(card ? &card->source : NULL, result);
 }
+
+/* Ends a driver's call whose failure no transfer has reported, and returns its errno. */
+int safedma_vendor_finish(const struct safedma_card *card, const struct safedma_result *ours,
+			  struct safedma_result *theirs);
 
 int __must_check safedma_node_init(void);
 void safedma_node_uninit(void);

@@ -8,6 +8,7 @@
  *                         for the ladder, so the ladder only ever tries this lock.
  *   card->ladder_lock     read: one channel's stop(). Write: all else that changes the card's state.
  *   registers->gate       read: an access to the card's registers, also under mmap_lock.
+ *   standings.lock        a card's standing mappings; held around the start() of a grant.
  *   engine->manual_lock   one start() at a time by the library tier's own callers.
  *   engine->lock          a channel's owner, transfers and ring.
  *   channel->start_lock   held around the driver's submit() or start().
@@ -28,7 +29,7 @@
 
 /* A queue runs only so many items at once, so work never shares one with work that it waits for. */
 enum safedma_workqueue {
-	/* Asynchronous calls on a relay wait for page faults. */
+	/* Asynchronous calls on a relay wait for page faults, and a check's wait() for the card. */
 	SAFEDMA_WORK_RELAYS,
 	/* Ladders wait for cards, and for completions. */
 	SAFEDMA_WORK_LADDERS,

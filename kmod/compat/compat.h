@@ -46,6 +46,13 @@
 		      __ret = safedma_old_sleep(SAFEDMA_KILLABLE, schedule_timeout(__ret)))
 #endif
 
+/* Before Linux 5.11, a page that is charged to a control group cannot be mapped to user space. */
+#ifdef PG_kmemcg
+#define SAFEDMA_GFP_MAPPABLE GFP_KERNEL
+#else
+#define SAFEDMA_GFP_MAPPABLE GFP_KERNEL_ACCOUNT
+#endif
+
 /* The next byte of an iterator over user memory. */
 static inline const void __user *safedma_compat_iter_address(const struct iov_iter *iter)
 {

@@ -3,8 +3,8 @@
  * A device whose driver uses safedma.
  *
  * This folder holds all that the first promise rests on: a page is never released while a card can
- * still reach it. Read lease.c for what keeps a page, ladder.c for what counts as proof that a card
- * is quiet, and card.c for the states that a card goes through.
+ * still reach it. Read lease.c and standing.c for what keeps a page, ladder.c for what counts as proof
+ * that a card is quiet, and card.c for the states that a card goes through.
  */
 #ifndef SAFEDMA_CARD_H
 #define SAFEDMA_CARD_H
@@ -91,6 +91,19 @@ struct safedma_window {
 	char name[SAFEDMA_NAME_SIZE];
 };
 
+/* A card's standing mappings, which standing.c keeps. */
+struct safedma_standings {
+	/* NULL if the card has none. */
+	int (*revoke)(void *driver_data, const struct safedma_mapping *mapping);
+	/* Guards the first two lists. */
+	struct mutex lock;
+	struct list_head upright;
+	struct list_head doomed;
+	/* For ladder_work under the ladder lock, and for whoever holds that for writing. */
+	struct list_head asked;
+	struct work_struct ladder_work;
+};
+
 struct safedma_card {
 	/* Its reference count is the card's, and outlives the driver. */
 	struct device dev;
@@ -108,6 +121,7 @@ struct safedma_card {
 	unsigned int nr_windows;
 	struct safedma_channel *channels;
 	struct safedma_window *windows;
+	struct safedma_standings standings;
 	/* How the library tier's start locks nest is each driver's own choice. */
 	struct lock_class_key library_start_key;
 
@@ -140,6 +154,20 @@ struct safedma_card {
 static inline struct safedma_card *safedma_card_of_mapping(const struct safedma_mapping *mapping)
 {
 	return container_of(mapping->dma, struct safedma_card, dma);
+}
+
+static inline bool safedma_card_does_dma(const struct safedma_card *card)
+{
+	return card->nr_channels || card->standings.revoke;
+}
+
+/* Counts a mapping that the card may still touch, once however many leases it has. */
+static inline void safedma_card_quarantine_mapping(struct safedma_card *card,
+						   struct safedma_mapping *mapping)
+{
+	if (!mapping->quarantined)
+		atomic64_add(mapping->region->length, &card->quarantined_bytes);
+	mapping->quarantined = true;
 }
 
 static inline void safedma_card_count(struct safedma_card *card, unsigned int counter, u64 amount)

@@ -45,6 +45,10 @@ const char *safedma_channel_objection(const struct safedma_channel_config *confi
 		return "a channel's congruence is not a power of two up to 4096";
 	if (config->properties & ~SAFEDMA_CHANNEL_UNCOUNTED)
 		return "a channel has unknown properties";
+	if (config->submit && (config->check.start || config->check.wait))
+		return "a channel with a submit() needs no check";
+	if (config->check.wait && (!config->check.start || limits.queue_depth > 1))
+		return "a check with a wait() needs a start(), and a queue depth of 1";
 	if (limits.boundary & (limits.boundary - 1))
 		return "a channel's boundary is not a power of two";
 	if (!limits.max_segment_bytes ||
@@ -66,6 +70,8 @@ void safedma_channel_init(struct safedma_channel *channel, struct safedma_card *
 	channel->line_bytes = card->dma.coherent ? 1 : dma_get_cache_alignment();
 	channel->submit = config->submit;
 	channel->doorbell = config->submit ? config->doorbell : NULL;
+	channel->check = config->check;
+	channel->check.context = config->check.context ?: card->driver_data;
 	strscpy(channel->name, config->name ?: "", sizeof(channel->name));
 	mutex_init(&channel->start_lock);
 	if (!config->submit)

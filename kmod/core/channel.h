@@ -65,6 +65,7 @@ struct safedma_channel {
 	u32 line_bytes;
 	int (*submit)(void *driver_data, const struct safedma_piece *piece);
 	void (*doorbell)(void *driver_data, unsigned int channel);
+	struct safedma_check_config check;
 	char name[SAFEDMA_NAME_SIZE];
 
 	/* Whoever bars new pieces, and then takes this, knows that none is half started. */

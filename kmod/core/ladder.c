@@ -15,6 +15,8 @@
  * spares most bystanders and tells the driver to forget its pieces. Unbind, suspend and bus errors
  * enter there directly, in the thread that holds the device lock.
  *
+ * A standing mapping climbs in the same way, with no drain, and with revoke() in place of stop().
+ *
  * A quarantine belongs to the bus device, not to the driver. Its record is the card itself, which
  * stays in the registry after its driver has gone, so that beginning one allocates nothing.
  */
@@ -23,6 +25,7 @@
 #include "base/locks.h"
 #include "core/ladder.h"
 #include "core/lease.h"
+#include "core/standing.h"
 
 /* The kernel waits a minute for a device after a reset. If that fails, it may call nobody. */
 #define FROZEN_PATIENCE (70 * HZ)
@@ -74,6 +77,7 @@ static void card_note_silence(struct safedma_card *card)
 {
 	safedma_for_each_channel(channel, card)
 		channel->silence = SAFEDMA_SILENCE_PROVEN;
+	safedma_standings_note_silence(card);
 }
 
 static bool card_silent(const struct safedma_card *card)
@@ -82,7 +86,7 @@ static bool card_silent(const struct safedma_card *card)
 		if (channel->silence != SAFEDMA_SILENCE_PROVEN)
 			return false;
 	}
-	return true;
+	return !safedma_standings_unproven(card);
 }
 
 static bool card_idle(const struct safedma_card *card)
@@ -101,6 +105,7 @@ static void quarantine_begin(struct safedma_card *card, enum safedma_code why)
 	__module_get(THIS_MODULE);
 	safedma_bus_contain(&card->bus);
 	safedma_lease_quarantine_seized(card);
+	safedma_standings_quarantine(card);
 	safedma_card_step(card, SAFEDMA_STEP_UNPROVEN);
 
 	bytes = atomic64_read(&card->quarantined_bytes);
@@ -113,6 +118,7 @@ static void quarantine_begin(struct safedma_card *card, enum safedma_code why)
 
 static void quarantine_end(struct safedma_card *card)
 {
+	safedma_standings_release(card, true);
 	safedma_lease_release_quarantined(card);
 	safedma_dma_descriptors_free(&card->dma);
 	safedma_card_step(card, SAFEDMA_STEP_QUIET);
@@ -154,12 +160,12 @@ struct climb {
 	bool reset;
 };
 
-/* The drain and stop() rungs on every channel. */
+/* The drain and stop() rungs on every channel, and revoke() for every standing mapping. */
 static void card_stop(struct safedma_card *card, const struct climb *climb)
 {
 	const bool quarantined = safedma_card_rule(card)->quarantined;
-	const bool was_busy = !card_idle(card);
-	bool stopped_any = false;
+	bool stopped_any = safedma_standings_seize(card, climb->bystanders);
+	const bool was_busy = stopped_any || !card_idle(card);
 
 	if (was_busy && card_present(card))
 		wait_event_timeout(card->changed, card_idle(card), msecs_to_jiffies(card->drain_ms));
@@ -170,6 +176,8 @@ static void card_stop(struct safedma_card *card, const struct climb *climb)
 		if (channel->silence == SAFEDMA_SILENCE_UNASKED)
 			channel_stop(channel);
 	}
+	while (safedma_standings_ask_next(card))
+		cond_resched();
 	if (was_busy && !climb->reset && card_silent(card) && card_present(card))
 		card_rung_reached(card,
 				  stopped_any ? SAFEDMA_EVENT_TYPE_STOPPED :
@@ -224,6 +232,7 @@ static int card_climb(struct safedma_card *card, const struct climb *climb)
 		if (channel->silence == SAFEDMA_SILENCE_PROVEN)
 			safedma_lease_release_seized(channel, verdict);
 	}
+	safedma_standings_release(card, false);
 	if (quarantined && card_silent(card))
 		quarantine_end(card);
 	else if (!quarantined && !card_silent(card))
@@ -307,6 +316,7 @@ static void card_freeze(struct safedma_card *card)
 		return;
 	safedma_for_each_channel(channel, card)
 		safedma_lease_seize_all(channel, SAFEDMA_CODE_BUS_ERROR);
+	safedma_standings_seize(card, SAFEDMA_CODE_BUS_ERROR);
 	mod_delayed_work(safedma_workqueues[SAFEDMA_WORK_LADDERS], &card->frozen_work,
 			 FROZEN_PATIENCE);
 }
@@ -461,4 +471,26 @@ void safedma_ladder_work(struct work_struct *work)
 	}
 	wake_up_all(&card->changed);
 	card->hooks->resumed(channel);
+}
+
+/* In any state but READY a climb of the whole card has dealt with every mapping, or is to come. */
+void safedma_ladder_standings_work(struct work_struct *work)
+{
+	struct safedma_card *card = container_of(work, struct safedma_card, standings.ladder_work);
+	bool asked, quiet;
+
+	do {
+		down_read(&card->ladder_lock);
+		asked = card->state == SAFEDMA_STATE_READY && safedma_standings_ask_next(card);
+		if (asked)
+			safedma_standings_release(card, false);
+		quiet = !asked || !safedma_standings_unproven(card);
+		up_read(&card->ladder_lock);
+		if (quiet)
+			continue;
+		down_write(&card->ladder_lock);
+		if (card->state == SAFEDMA_STATE_READY && safedma_standings_unproven(card))
+			card_recover(card, safedma_standings_unproven(card));
+		up_write(&card->ladder_lock);
+	} while (asked);
 }

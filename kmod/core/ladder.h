@@ -5,9 +5,10 @@
 
 #include "core/card.h"
 
-/* For channel->ladder_work and card->frozen_work. */
+/* For channel->ladder_work, card->frozen_work and card->standings.ladder_work. */
 void safedma_ladder_work(struct work_struct *work);
 void safedma_ladder_frozen_work(struct work_struct *work);
+void safedma_ladder_standings_work(struct work_struct *work);
 
 /* Tries the driver's reset, then a function reset. -EOPNOTSUPP if the card has neither. */
 int __must_check safedma_ladder_reset(struct safedma_card *card, enum safedma_code why,

@@ -737,12 +737,8 @@ void safedma_lease_quarantine_seized(struct safedma_card *card)
 	safedma_for_each_channel(channel, card)
 		leases_take_seized(channel, &card->quarantined_leases);
 	list_for_each_entry(lease, &card->quarantined_leases, node) {
-		struct safedma_mapping *mapping = lease->mapping;
-
 		lease->state = LEASE_QUARANTINED;
-		if (!mapping->quarantined)
-			atomic64_add(mapping->region->length, &card->quarantined_bytes);
-		mapping->quarantined = true;
+		safedma_card_quarantine_mapping(card, lease->mapping);
 	}
 }
 

@@ -6,6 +6,7 @@
 #include "compat/compat.h"
 #include "core/ladder.h"
 #include "core/lease.h"
+#include "core/standing.h"
 
 /* The list holds a reference to each card. */
 static LIST_HEAD(registry);
@@ -129,6 +130,9 @@ int safedma_card_init(struct safedma_card *card, struct device *dev,
 	init_waitqueue_head(&card->changed);
 	INIT_DELAYED_WORK(&card->frozen_work, safedma_ladder_frozen_work);
 	INIT_WORK(&card->reset_work, card_reset_work);
+	safedma_standings_init(&card->standings);
+	card->standings.revoke = config->revoke;
+	INIT_WORK(&card->standings.ladder_work, safedma_ladder_standings_work);
 
 	card->channels = kvcalloc(config->nr_channels, sizeof(*card->channels), GFP_KERNEL);
 	card->windows = kvcalloc(config->nr_windows, sizeof(*card->windows), GFP_KERNEL);
@@ -160,7 +164,7 @@ void safedma_card_uninit(struct safedma_card *card)
 
 static int card_configure_dma(struct safedma_card *card)
 {
-	u32 alignment = 1, max_segment = 0;
+	u32 alignment = 1, max_segment = card->standings.revoke ? SZ_1G : 0;
 	int ret;
 
 	safedma_for_each_channel(channel, card) {
@@ -200,7 +204,7 @@ static int card_inherit_quarantine(struct safedma_card *card)
 
 int safedma_card_register(struct safedma_card *card)
 {
-	int ret = card->nr_channels ? card_configure_dma(card) : 0;
+	int ret = safedma_card_does_dma(card) ? card_configure_dma(card) : 0;
 
 	if (ret)
 		return ret;
@@ -257,6 +261,7 @@ bool safedma_card_shut(struct safedma_card *card)
 		return false;
 
 	cancel_delayed_work_sync(&card->frozen_work);
+	flush_work(&card->standings.ladder_work);
 	safedma_for_each_channel(channel, card) {
 		flush_work(&channel->ladder_work);
 		flush_work(&channel->finish_work);

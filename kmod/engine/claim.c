@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/capability.h>
 #include <linux/pid.h>
 
 #include "engine/client.h"
@@ -81,6 +82,7 @@ static bool claim_try(struct safedma_engine *engine, struct safedma_client *clie
 	free = !engine->busy;
 	if (free) {
 		WRITE_ONCE(engine->owner, client);
+		engine->on_trial = !engine->channel->submit;
 		engine->owner_pid = get_pid(task_tgid(current));
 		safedma_channel_restart_lost(engine->channel, engine->leftover.data);
 	}
@@ -101,17 +103,32 @@ static int claim_refuse(struct safedma_engine *engine, struct safedma_result *re
 	return ret;
 }
 
+/* Whoever may open cardN has not thereby been let into the driver's own node. */
+static int claim_check_tier(const struct safedma_channel *channel, u64 flags,
+			    struct safedma_result *result)
+{
+	if (channel->submit)
+		return 0;
+	if (!(flags & SAFEDMA_CLAIM_CHECK) || !channel->check.start)
+		return safedma_fail_with(result, SAFEDMA_CODE_CHANNEL_UNSUITED, channel->index, 0);
+	if (!capable(CAP_SYS_ADMIN))
+		return safedma_fail_with(result, SAFEDMA_CODE_CHECK_PRIVILEGED, channel->index, 0);
+	return 0;
+}
+
 struct safedma_channel *safedma_claim_take(struct safedma_client *client, unsigned int index,
-					   bool alike, u32 wait_ms, struct safedma_result *result)
+					   u64 flags, u32 wait_ms, struct safedma_result *result)
 {
 	struct safedma_channel *wanted = safedma_channel_find(client->card, index, result);
 	struct safedma_card *card = client->card;
 	long left = safedma_wait_jiffies(wait_ms);
+	bool alike;
 
 	if (IS_ERR(wanted))
 		return wanted;
-	if (!wanted->submit)
-		return ERR_PTR(safedma_fail_with(result, SAFEDMA_CODE_CHANNEL_UNSUITED, index, 0));
+	if (claim_check_tier(wanted, flags, result))
+		return ERR_PTR(safedma_errno(result));
+	alike = flags & SAFEDMA_CLAIM_ALIKE && wanted->submit;
 	for (;;) {
 		struct safedma_channel *channel = claim_find_free(wanted, alike);
 

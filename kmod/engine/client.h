@@ -59,9 +59,9 @@ static inline long safedma_wait_jiffies(u32 wait_ms)
 	return wait_ms == SAFEDMA_FOREVER_MS ? MAX_SCHEDULE_TIMEOUT : msecs_to_jiffies(wait_ms);
 }
 
-/* With @alike, any free channel with the same limits will do. */
+/* @flags: SAFEDMA_CLAIM_ALIKE, SAFEDMA_CLAIM_CHECK */
 struct safedma_channel *__must_check safedma_claim_take(struct safedma_client *client,
-							unsigned int index, bool alike, u32 wait_ms,
+							unsigned int index, u64 flags, u32 wait_ms,
 							struct safedma_result *result);
 
 /* The client's own channel of that index. It may be released meanwhile, by another thread. */

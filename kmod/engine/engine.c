@@ -8,6 +8,7 @@
 
 #include "base/locks.h"
 #include "engine/transfer.h"
+#include "engine/trial.h"
 
 #define MEMORY_RETRY_MS 10
 /* The kernel keeps no more than this of a packet that came with no transfer to take it. */
@@ -22,10 +23,12 @@ int safedma_engine_lock_as(struct safedma_engine *engine, const struct safedma_c
 			   struct safedma_result *result)
 {
 	mutex_lock(&engine->lock);
-	if (engine->owner == client)
+	if (client ? engine->owner == client : !engine->on_trial)
 		return 0;
 	mutex_unlock(&engine->lock);
-	return safedma_fail_with(result, SAFEDMA_CODE_CHANNEL_NOT_CLAIMED, engine->channel->index, 0);
+	return safedma_fail_with(result,
+				 client ? SAFEDMA_CODE_CHANNEL_NOT_CLAIMED : SAFEDMA_CODE_CHANNEL_OWNED,
+				 engine->channel->index, 0);
 }
 
 int safedma_engine_lock_ringless(struct safedma_engine *engine, const struct safedma_client *client,
@@ -172,6 +175,7 @@ void safedma_engine_unlock(struct safedma_engine *engine)
 	engine_set_timer(engine, safedma_transfers_next_deadline(engine));
 
 	WRITE_ONCE(engine->busy, engine->owner || !safedma_engine_idle(engine));
+	engine->on_trial &= engine->busy;
 	if (was_busy && !engine->busy)
 		wake_up_all(&engine->channel->card->changed);
 	started = engine->pieces != pieces_before;
@@ -220,6 +224,7 @@ void safedma_engine_interrupted(struct safedma_channel *channel, enum safedma_co
 {
 	struct safedma_engine *engine = safedma_engine_of(channel);
 
+	safedma_trial_settle(engine);
 	safedma_engine_lock(engine);
 	safedma_transfers_interrupt(engine, why, whole_card);
 	if (whole_card && engine->leftover.data)
@@ -251,6 +256,7 @@ int safedma_engines_init(struct safedma_engines *engines)
 		INIT_LIST_HEAD(&engine->ended);
 		INIT_LIST_HEAD(&engine->brackets);
 		INIT_DELAYED_WORK(&engine->timer_work, engine_timer_work);
+		INIT_WORK(&engine->trial_work, safedma_trial_work);
 		engine->timer_due = U64_MAX;
 	}
 	return 0;

@@ -25,12 +25,16 @@ struct safedma_engine {
 	struct mutex manual_lock;
 	/* Guards the rest, the ring, and the transfers on the lists. */
 	struct mutex lock;
-	/* In the library tier there is never one. */
+	/* In the library tier it can only be a check. */
 	struct safedma_client *owner;
 	struct pid *owner_pid;
 	struct safedma_ring *ring;
 	/* It has an owner or transfers. May be peeked at. */
 	bool busy;
+	/* It is busy on behalf of a check of the library tier, and that check's wait(). */
+	bool on_trial;
+	u64 trial_ticket;
+	struct work_struct trial_work;
 
 	/* Transfers in line for the card; those out of line; and those yet to finish(). */
 	struct list_head waiting;
@@ -74,7 +78,7 @@ void safedma_engines_uninit(struct safedma_engines *engines);
 void safedma_engine_lock(struct safedma_engine *engine);
 void safedma_engine_unlock(struct safedma_engine *engine);
 
-/* Locks, if @client is the owner. */
+/* Locks, if @client is the owner. NULL stands for the driver's requests in the library tier. */
 int __must_check safedma_engine_lock_as(struct safedma_engine *engine,
 					const struct safedma_client *client,
 					struct safedma_result *result);

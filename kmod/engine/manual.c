@@ -230,12 +230,14 @@ static struct bracket *bracket_add(struct safedma_channel *channel, struct safed
 /* The caller gets a reference. */
 static struct bracket *bracket_open(struct safedma_channel *channel, struct safedma_mapping *mapping,
 				    const struct safedma_range *range,
-				    const struct safedma_request *request)
+				    const struct safedma_request *request,
+				    struct safedma_result *result)
 {
 	struct safedma_engine *engine = safedma_engine_of(channel);
 	struct bracket *bracket;
 
-	safedma_engine_lock(engine);
+	if (safedma_engine_lock_as(engine, NULL, result))
+		return NULL;
 	bracket = bracket_find_waiting(engine, mapping, range) ?: bracket_add(channel, mapping, range);
 	if (bracket) {
 		bracket->state = BRACKET_OPEN;
@@ -244,6 +246,8 @@ static struct bracket *bracket_open(struct safedma_channel *channel, struct safe
 		bracket->transfer.start = request->start;
 		bracket->transfer.context = request->context;
 		kref_get(&bracket->transfer.refs);
+	} else {
+		safedma_fail(result, SAFEDMA_CODE_NO_MEMORY);
 	}
 	safedma_engine_unlock(engine);
 	return bracket;
@@ -273,11 +277,10 @@ long safedma_bracket_begin(struct safedma_channel *channel, struct safedma_mappi
 			   const struct safedma_range *range, const struct safedma_request *request,
 			   u64 *ticket, struct safedma_result *result)
 {
-	struct bracket *bracket = bracket_open(channel, mapping, range, request);
+	struct bracket *bracket = bracket_open(channel, mapping, range, request, result);
 	long length;
 
 	if (!bracket) {
-		safedma_fail(result, SAFEDMA_CODE_NO_MEMORY);
 		safedma_event_refused(&channel->card->source, result);
 		return safedma_errno(result);
 	}

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What an exporter's revocation means for a card's transfers. memory/mapping.c has the design. */
+#include "core/standing.h"
 #include "engine/transfer.h"
 
 static void transfers_pick(struct list_head *list, const struct safedma_mapping *mapping,
@@ -32,6 +33,7 @@ static void engine_revoke(struct safedma_engine *engine, const struct safedma_ma
 
 void safedma_engines_revoke(struct safedma_mapping *mapping)
 {
+	safedma_standing_evict(mapping);
 	safedma_for_each_channel(channel, safedma_card_of_mapping(mapping)) {
 		engine_revoke(safedma_engine_of(channel), mapping);
 		safedma_lease_evict(channel, mapping);

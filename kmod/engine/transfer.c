@@ -17,6 +17,7 @@
 
 #include "compat/compat.h"
 #include "engine/transfer.h"
+#include "engine/trial.h"
 
 #define NO_DEADLINE U64_MAX
 
@@ -41,8 +42,8 @@ void safedma_transfer_init(struct safedma_transfer *transfer, struct safedma_cha
 {
 	transfer->engine = safedma_engine_of(channel);
 	transfer->range = *range;
-	transfer->start = channel->submit;
-	transfer->context = channel->card->driver_data;
+	transfer->start = channel->submit ?: safedma_trial_start;
+	transfer->context = channel->submit ? channel->card->driver_data : transfer->engine;
 	transfer->deadline = NO_DEADLINE;
 	RB_CLEAR_NODE(&transfer->deadline_node);
 	INIT_LIST_HEAD(&transfer->slices);

@@ -90,6 +90,7 @@ struct safedma_region *safedma_region_allocate(size_t size, int node, gfp_t gfp,
 	if (IS_ERR(region))
 		return region;
 	region->expendable = true;
+	region->mappable = true;
 	pages = alloc_pages_node(node, gfp | __GFP_COMP | __GFP_ZERO | __GFP_NOWARN, get_order(size));
 	if (!pages)
 		return held_abandon(region, result);

@@ -19,6 +19,9 @@
 #include "base/trace.h"
 #include "memory/mapping.h"
 
+/* One range takes one call of the DMA API, which does not reschedule. This keeps that to seconds. */
+#define MAX_UNBROKEN_BYTES (64ULL << 30)
+
 static void mapping_unreserve(struct safedma_mapping *mapping)
 {
 	kvfree(mapping->spans);
@@ -210,10 +213,10 @@ void safedma_mapping_report_bounce(const struct safedma_mapping *mapping, u64 by
 			   &origin, &(struct safedma_result){ .asked = bytes });
 }
 
-struct safedma_mapping *safedma_mapping_create(struct safedma_dma_device *dma,
-					       struct safedma_region *region,
-					       unsigned int directions, bool patient,
-					       struct safedma_result *result)
+static struct safedma_mapping *mapping_create(struct safedma_dma_device *dma,
+					      struct safedma_region *region, unsigned int directions,
+					      bool patient, bool unbroken,
+					      struct safedma_result *result)
 {
 	struct safedma_mapping *mapping;
 	int ret = safedma_check_directions(directions, region->directions, result);
@@ -236,6 +239,7 @@ struct safedma_mapping *safedma_mapping_create(struct safedma_dma_device *dma,
 	get_device(dma->anchor);
 	mapping->dma = dma;
 	mapping->directions = directions;
+	mapping->unbroken = unbroken;
 
 	down_read(&dma->lock);
 	ret = mapping_map(mapping, patient, result);
@@ -250,6 +254,44 @@ struct safedma_mapping *safedma_mapping_create(struct safedma_dma_device *dma,
 	if (mapping->bounced && (region->registered || !region->account))
 		safedma_mapping_report_bounce(mapping, region->length);
 	return mapping;
+}
+
+struct safedma_mapping *safedma_mapping_create(struct safedma_dma_device *dma,
+					       struct safedma_region *region,
+					       unsigned int directions, bool patient,
+					       struct safedma_result *result)
+{
+	return mapping_create(dma, region, directions, patient, false, result);
+}
+
+/* How many of the leading bytes follow each other in the device's addresses. */
+static u64 mapping_unbroken_bytes(const struct safedma_mapping *mapping)
+{
+	const struct safedma_span *first = mapping->spans, *span = first;
+
+	while (span != first + mapping->nr_spans && span->address == first->address + span->offset)
+		span++;
+	return span->offset;
+}
+
+struct safedma_mapping *safedma_mapping_create_unbroken(struct safedma_dma_device *dma,
+							struct safedma_region *region,
+							unsigned int directions,
+							struct safedma_result *result)
+{
+	struct safedma_mapping *mapping;
+	u64 bytes = MAX_UNBROKEN_BYTES;
+
+	if (region->length <= bytes) {
+		mapping = mapping_create(dma, region, directions, true, true, result);
+		if (IS_ERR(mapping))
+			return mapping;
+		bytes = mapping_unbroken_bytes(mapping);
+		if (bytes == region->length)
+			return mapping;
+		safedma_mapping_put_now(mapping);
+	}
+	return ERR_PTR(safedma_fail_with(result, SAFEDMA_CODE_SCATTERED, region->length, bytes));
 }
 
 bool safedma_mapping_sync(const struct safedma_mapping *mapping, u64 offset, u32 length,

@@ -16,6 +16,10 @@ struct safedma_mapping {
 	unsigned int directions;
 	bool bounced;
 	bool needs_sync;
+	/* It is one range of addresses, and nothing of it bounces. */
+	bool unbroken;
+	/* The layer above's record of a standing mapping, until its owner leaves. */
+	struct safedma_standing *standing;
 	/* A quarantined lease points into it. Under its card's ladder lock. */
 	bool quarantined;
 	/* On dma->mappings from map() until unmap(), and otherwise empty. */
@@ -54,6 +58,12 @@ struct safedma_mapping *__must_check safedma_mapping_create(struct safedma_dma_d
 							    struct safedma_region *region,
 							    unsigned int directions, bool patient,
 							    struct safedma_result *result);
+
+/* The same for a mapping that is one range of addresses, from that of its first span on. */
+struct safedma_mapping *__must_check safedma_mapping_create_unbroken(struct safedma_dma_device *dma,
+								     struct safedma_region *region,
+								     unsigned int directions,
+								     struct safedma_result *result);
 
 /* What a table of that size takes, since kvmalloc() rounds up all but the largest. */
 static inline u64 safedma_table_cost(u64 bytes)

@@ -27,7 +27,8 @@
 
 /*
  * Cuts the region into entries that end on page boundaries, and never cross the device's own
- * boundary, which is 4 GiB on PCI. With no @entries, only counts.
+ * boundary, which is 4 GiB on PCI. Nor do they cross a multiple of it within the region, or an IOMMU
+ * would leave a gap there. With no @entries, only counts.
  */
 static size_t entries_cut(const struct safedma_mapping *mapping, unsigned long max_pages,
 			  struct scatterlist *entries)
@@ -36,6 +37,7 @@ static size_t entries_cut(const struct safedma_mapping *mapping, unsigned long m
 	const struct safedma_region *region = mapping->region;
 	unsigned int offset = region->page_offset - mapping->lead;
 	u64 left = mapping->lead + region->length;
+	unsigned long position = 0;
 	size_t count = 0;
 
 	for (unsigned long i = 0; i < region->runs.count; i++) {
@@ -43,14 +45,15 @@ static size_t entries_cut(const struct safedma_mapping *mapping, unsigned long m
 
 		for (unsigned long done = 0; done < run.pages;) {
 			const unsigned long pfn = run.pfn + done;
-			const unsigned long pages =
-				min3(run.pages - done, max_pages, (~pfn & boundary_mask) + 1);
+			const unsigned long room = min(~pfn & boundary_mask, ~position & boundary_mask);
+			const unsigned long pages = min3(run.pages - done, max_pages, room + 1);
 			const u32 length = min_t(u64, (pages << PAGE_SHIFT) - offset, left);
 
 			if (entries)
 				sg_set_page(&entries[count], pfn_to_page(pfn), length, offset);
 			count++;
 			done += pages;
+			position += pages;
 			left -= length;
 			offset = 0;
 		}
@@ -61,14 +64,18 @@ static size_t entries_cut(const struct safedma_mapping *mapping, unsigned long m
 }
 
 /* Ends a batch that starts at @first, and returns its number of entries. */
-static unsigned int batch_close(const struct safedma_dma_device *dma, struct scatterlist *first,
+static unsigned int batch_close(const struct safedma_mapping *mapping, struct scatterlist *first,
 				size_t available)
 {
+	const struct safedma_dma_device *dma = mapping->dma;
 	const u64 enough =
 		dma->properties & SAFEDMA_CARD_MAY_BOUNCE ? BOUNCED_BATCH_BYTES : BATCH_BYTES;
 	unsigned int count = 0;
 	u64 bytes = 0;
 
+	/* An IOMMU gives each batch a range of its own. */
+	if (mapping->unbroken && dma->properties & SAFEDMA_CARD_IOMMU)
+		count = available;
 	available = min_t(size_t, available, BATCH_ENTRIES);
 	while (count < available && bytes < enough)
 		bytes += first[count++].length;
@@ -121,6 +128,9 @@ static int mapping_charge_bounced(struct safedma_mapping *mapping, unsigned int 
 {
 	struct safedma_account *account = mapping->region->account;
 
+	if (kib && mapping->unbroken)
+		return safedma_fail_with(result, SAFEDMA_CODE_STANDING_BOUNCES, mapping->region->length,
+					 mapping->dma->bits);
 	mapping->bounced |= kib;
 	if (!kib || !account)
 		return 0;
@@ -183,7 +193,7 @@ static int entries_map(struct safedma_mapping *mapping, size_t nr_entries, bool 
 
 	while (mapping->nr_mapped < nr_entries) {
 		struct scatterlist *batch = &mapping->entries[mapping->nr_mapped];
-		const int count = batch_close(dma, batch, nr_entries - mapping->nr_mapped);
+		const int count = batch_close(mapping, batch, nr_entries - mapping->nr_mapped);
 		int segments;
 
 		if (fatal_signal_pending(current))

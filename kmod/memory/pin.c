@@ -66,8 +66,8 @@ int safedma_region_check(u64 address, u64 length, u64 flags, struct safedma_resu
 }
 
 /* Raises the charge to @pages. It is the user's, so that fork does not multiply the allowance. */
-static int region_charge(struct safedma_region *region, unsigned long pages,
-			 struct safedma_result *result)
+int safedma_region_charge(struct safedma_region *region, unsigned long pages,
+			  struct safedma_result *result)
 {
 	const unsigned long limit = rlimit(RLIMIT_MEMLOCK);
 	const unsigned long more = pages - region->charged_pages;
@@ -85,7 +85,7 @@ static int region_charge(struct safedma_region *region, unsigned long pages,
 	return 0;
 }
 
-static void region_credit(struct safedma_region *region)
+void safedma_region_credit(struct safedma_region *region)
 {
 	if (region->cred) {
 		atomic_long_sub(region->charged_pages, &region->cred->user->locked_vm);
@@ -102,7 +102,7 @@ static void region_unpin(struct safedma_region *region)
 	trace_safedma_unpin(region->length, region->runs.count, region->directions);
 	safedma_runs_release(&region->runs, region->written);
 	if (region->registered)
-		region_credit(region);
+		safedma_region_credit(region);
 	atomic_long_sub(region->runs.pages, &total_pages);
 	atomic_long_dec(&total_regions);
 }
@@ -231,7 +231,7 @@ static int pinning_take(struct pinning *pinning, struct page **pages, unsigned l
 		usable -= taken;
 	}
 	if (!count)
-		return region_charge(pinning->region, pinning->cost, pinning->result);
+		return safedma_region_charge(pinning->region, pinning->cost, pinning->result);
 	unpin_user_pages(pages, count);
 	atomic_long_sub(count, &total_pages);
 	return usable ? safedma_errno(pinning->result) :
@@ -285,7 +285,7 @@ static struct safedma_region *region_pin(struct safedma_region *region, u64 addr
 	region->length = length;
 	region->page_offset = offset_in_page(start);
 	/* Charging the least that it can cost first refuses a large range before it is faulted in. */
-	ret = region_charge(region, nr_pages, result) ?: pinning_run(&pinning, nr_pages);
+	ret = safedma_region_charge(region, nr_pages, result) ?: pinning_run(&pinning, nr_pages);
 	if (ret) {
 		safedma_region_put(region);
 		return ERR_PTR(ret);
@@ -303,33 +303,47 @@ struct safedma_region *safedma_region_pin_slice(u64 address, u64 length, unsigne
 	return IS_ERR(region) ? region : region_pin(region, address, length, result);
 }
 
-struct safedma_region *safedma_region_register(u64 address, u64 length, unsigned int directions,
-					       u64 flags, struct safedma_account *account,
-					       struct safedma_result *result)
+struct safedma_region *safedma_region_new_charged(const struct safedma_region_ops *ops,
+						  unsigned int directions,
+						  struct safedma_account *account,
+						  struct safedma_result *result)
 {
 	struct safedma_region *region;
-	int ret = safedma_check_flags(flags, SAFEDMA_REGION_FLAGS, result) ?:
-		  safedma_region_check(address, length, flags, result) ?:
-		  safedma_check_directions(directions, SAFEDMA_BOTH_WAYS, result) ?:
-		  safedma_account_charge(account, SAFEDMA_QUOTA_REGIONS, 1, result);
 
-	if (ret)
-		return ERR_PTR(ret);
+	if (safedma_account_charge(account, SAFEDMA_QUOTA_REGIONS, 1, result))
+		return ERR_PTR(safedma_errno(result));
 	if (safedma_account_hold_mm(account, current->mm, result))
 		goto out_credit;
-	region = safedma_region_new(&pinned_ops, directions, account, result);
+	region = safedma_region_new(ops, directions, account, result);
 	if (IS_ERR(region))
 		goto out_mm;
 	region->registered = true;
-	region->expendable = flags & SAFEDMA_EXPENDABLE;
 	region->mm = current->mm;
 	if (!capable(CAP_IPC_LOCK))
 		region->cred = get_current_cred();
-	return region_pin(region, address, length, result);
+	return region;
 
 out_mm:
 	safedma_account_drop_mm(account, current->mm);
 out_credit:
 	safedma_account_credit(account, SAFEDMA_QUOTA_REGIONS, 1);
 	return ERR_PTR(safedma_errno(result));
+}
+
+struct safedma_region *safedma_region_register(u64 address, u64 length, unsigned int directions,
+					       u64 flags, struct safedma_account *account,
+					       struct safedma_result *result)
+{
+	struct safedma_region *region;
+	const int ret = safedma_check_flags(flags, SAFEDMA_REGION_FLAGS, result) ?:
+			safedma_region_check(address, length, flags, result) ?:
+			safedma_check_directions(directions, SAFEDMA_BOTH_WAYS, result);
+
+	if (ret)
+		return ERR_PTR(ret);
+	region = safedma_region_new_charged(&pinned_ops, directions, account, result);
+	if (IS_ERR(region))
+		return region;
+	region->expendable = flags & SAFEDMA_EXPENDABLE;
+	return region_pin(region, address, length, result);
 }

@@ -11,6 +11,8 @@
 
 #define SAFEDMA_REGION_FLAGS (SAFEDMA_WHOLE_PAGES | SAFEDMA_EXPENDABLE)
 
+struct safedma_dma_device;
+
 struct safedma_region_ops {
 	/*
 	 * Gives the mapping its spans. If it is @patient, it may wait for addresses that are on their
@@ -38,6 +40,8 @@ struct safedma_region {
 	bool registered;
 	/* Its owner does not mind a piece that is parked in it. */
 	bool expendable;
+	/* Its pages are a driver's, which may map them to user space. */
+	bool mappable;
 	/* A card was allowed to write, so release must dirty the pages. */
 	bool written;
 	/* NULL for a driver's own. */
@@ -72,6 +76,15 @@ void safedma_region_put_later(struct safedma_region *region);
 /* All that can be checked of a user range without touching it. It heeds SAFEDMA_WHOLE_PAGES. */
 int __must_check safedma_region_check(u64 address, u64 length, u64 flags,
 				      struct safedma_result *result);
+
+/* For each kind of long-term pages: a region of the caller's, and its charge as that grows and ends. */
+struct safedma_region *__must_check safedma_region_new_charged(const struct safedma_region_ops *ops,
+							       unsigned int directions,
+							       struct safedma_account *account,
+							       struct safedma_result *result);
+int __must_check safedma_region_charge(struct safedma_region *region, unsigned long pages,
+				       struct safedma_result *result);
+void safedma_region_credit(struct safedma_region *region);
 
 /* Checks and pins a range of the caller's for the long term. @flags: SAFEDMA_REGION_FLAGS. */
 struct safedma_region *__must_check safedma_region_register(u64 address, u64 length,
@@ -117,5 +130,10 @@ struct safedma_region *__must_check safedma_region_borrow(const struct iov_iter 
 struct safedma_region *__must_check safedma_region_allocate(size_t size, int node, gfp_t gfp,
 							    void **memory,
 							    struct safedma_result *result);
+
+/* A driver's buffer for the calling process, which @dma can see as one range, in buffer.c. */
+struct safedma_region *__must_check safedma_region_provide(const struct safedma_dma_device *dma,
+							   u64 length, struct safedma_account *account,
+							   struct safedma_result *result);
 
 #endif

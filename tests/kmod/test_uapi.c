@@ -156,7 +156,7 @@ static uint64_t known_flags(const struct step *step)
 	case SAFEDMA_IOC_MAPPING_RELEASE:
 		return SAFEDMA_RELEASE_DEFER;
 	case SAFEDMA_IOC_CHANNEL_CLAIM:
-		return SAFEDMA_CLAIM_ALIKE;
+		return SAFEDMA_CLAIM_ALIKE | SAFEDMA_CLAIM_CHECK;
 	case SAFEDMA_IOC_CANCEL:
 		return SAFEDMA_CANCEL_ALL;
 	default:

@@ -309,11 +309,12 @@ static int edu_node_add(struct edu *edu, struct device *dev)
 	       devm_add_action_or_reset(dev, edu_node_remove, &edu->node);
 }
 
-/* With no submit(), the channel is the driver's to run. */
+/* With no submit(), the channel is the driver's to run. It only lends it to 'safedma card check'. */
 static const struct safedma_channel_config edu_channel = {
 	.kind = SAFEDMA_CHANNEL_ADDRESSED,
 	.directions = SAFEDMA_BOTH_WAYS,
 	.limits = { .max_segments = 1 },
+	.check.start = edu_start,
 };
 
 static const struct safedma_window_config edu_window = {

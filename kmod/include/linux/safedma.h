@@ -9,7 +9,8 @@
  * Engine tier: a channel with a submit(). safedma supplies the node, queues and deadlines, and
  * the driver calls safedma_complete(). A driver with a node of its own as well can claim such a
  * channel, as a program does. Library tier: a channel without a submit(), which only the driver's
- * own node uses, through safedma_oneshot() and safedma_move().
+ * own node uses, through safedma_oneshot() and safedma_move(). An accelerator, which walks host
+ * memory by itself, gives a revoke() and uses safedma_map_standing().
  *
  * Calls may sleep unless they say otherwise. They fail with a negative errno, or with ERR_PTR() in
  * place of a card, a region or a mapping. A call that takes a @result fills it (it may be NULL) and
@@ -101,6 +102,21 @@ struct safedma_limits {
 };
 
 /**
+ * struct safedma_check_config - how 'safedma card check' may drive a channel of the library tier
+ * @start: the start() that the driver's requests have
+ * @wait: their wait(), but only if the driver never calls safedma_complete() for this channel. It
+ *	then runs in a work item, stop() should wake it, and the queue depth must be 1.
+ * @context: for both; the driver's data if NULL
+ *
+ * While a check has the channel, the driver's own requests on it fail with EBUSY.
+ */
+struct safedma_check_config {
+	int (*start)(void *context, const struct safedma_piece *piece);
+	long (*wait)(void *context);
+	void *context;
+};
+
+/**
  * struct safedma_channel_config - one DMA engine
  * @name: optional
  * @kind: enum safedma_channel_kind
@@ -116,6 +132,7 @@ struct safedma_limits {
  * @doorbell: optional. It follows each run of submit() calls, under their rules, unless a stop()
  *	comes first. So submit() may only queue its piece, and leave telling the card to this. A
  *	stop() that parks a piece rings for it itself, if that has yet to be done.
+ * @check: optional, and only without a submit()
  */
 struct safedma_channel_config {
 	const char *name;
@@ -126,6 +143,7 @@ struct safedma_channel_config {
 	unsigned int properties;
 	u32 congruence;
 	void (*doorbell)(void *driver_data, unsigned int channel);
+	struct safedma_check_config check;
 };
 
 /**
@@ -206,6 +224,10 @@ struct safedma_card_ops {
  * @nr_interrupts: how many user interrupts the driver raises, up to 2048
  * @unmask: optional, for a driver that masks a level interrupt when it raises it. It is called in
  *	process context whenever a program looks for a new one, while the card is ready.
+ * @revoke: for a card with standing mappings, which needs @dma_bits even with no channels. Returns 0
+ *	only when the card will not touch @mapping again, and should leave its other work running.
+ *	Whatever it returns, the driver forgets the mapping, which only names itself here. It is
+ *	called once for each, under the rules of @ops, and never beside another revoke().
  */
 struct safedma_card_config {
 	unsigned int api_version;
@@ -222,6 +244,7 @@ struct safedma_card_config {
 	unsigned int nr_registers;
 	unsigned int nr_interrupts;
 	void (*unmask)(void *driver_data, unsigned int line);
+	int (*revoke)(void *driver_data, const struct safedma_mapping *mapping);
 };
 
 /*
@@ -256,7 +279,8 @@ void safedma_card_put(struct safedma_card *card);
 
 /*
  * Zeroed, page-aligned, coherent memory for descriptors and queues, or NULL. It lasts until the
- * driver is unbound and the card is quiet. stop() must work from the first such call on.
+ * driver is unbound and the card is quiet. stop() must work from the first such call on. A card with
+ * no channels has no stop() to answer for such memory, and gets none.
  */
 void *__must_check safedma_descriptors_alloc(struct safedma_card *card, size_t size,
 					     dma_addr_t *address);
@@ -306,7 +330,7 @@ extern const struct dev_pm_ops safedma_pm_ops;
 void safedma_card_pause(struct safedma_card *card, enum safedma_code why);
 int safedma_card_resume(struct safedma_card *card);
 
-/* Memory, and transfers that the driver asks for. Never call these with mmap_lock held. */
+/* Memory, and transfers that the driver asks for. Only those for mmap() may have mmap_lock held. */
 
 /*
  * Registers the calling process's memory, charged to its user. @flags: SAFEDMA_WHOLE_PAGES,
@@ -336,6 +360,13 @@ struct safedma_region *__must_check safedma_region_alloc(struct safedma_card *ca
 							 void **memory,
 							 struct safedma_result *result);
 
+/*
+ * A region of zeroed memory for the calling process, charged to its user as a pin is. The card sees
+ * one address range, so without an IOMMU it is one block of the page allocator's at most.
+ */
+struct safedma_region *__must_check safedma_region_alloc_user(struct safedma_card *card, u64 length,
+							      struct safedma_result *result);
+
 /* From any task. The pages go once their last mapping has gone. Accepts NULL. */
 void safedma_unpin(struct safedma_region *region);
 
@@ -345,8 +376,68 @@ struct safedma_mapping *__must_check safedma_map(struct safedma_card *card,
 						 unsigned int directions,
 						 struct safedma_result *result);
 
-/* From any task. With a begin open it starts the stop ladder, and does not wait. Accepts NULL. */
+/*
+ * From any task. With a begin open it starts the stop ladder, and a mapping that stands is revoked.
+ * It waits for neither. Accepts NULL.
+ */
 void safedma_unmap(struct safedma_mapping *mapping);
+
+/*
+ * For mmap(): shows the process a buffer from safedma_region_alloc() or safedma_region_alloc_user(),
+ * from its page @page on. The VMA keeps the memory and its charge, but not the mapping. EINVAL for
+ * another kind of memory or for MAP_PRIVATE, and ERANGE past the buffer's end.
+ */
+int __must_check safedma_mmap(const struct safedma_mapping *mapping, unsigned long page,
+			      struct vm_area_struct *vma);
+
+/*
+ * A mapping that the card may use by itself, as one range from @address (which may be NULL) on, until
+ * the driver's revoke() for it. That comes after safedma_revoke() or safedma_unmap(), when a
+ * dma-buf's exporter wants its memory back, and before a reset, a pause or an unbind. It may come
+ * before this returns. ENOSPC if the region cannot be one range, or would be bounced.
+ */
+struct safedma_mapping *__must_check safedma_map_standing(struct safedma_card *card,
+							  struct safedma_region *region,
+							  unsigned int directions,
+							  dma_addr_t *address,
+							  struct safedma_result *result);
+
+/**
+ * struct safedma_grant - part of a standing mapping that the driver is about to tell its card of
+ * @offset: into the mapping
+ * @length: bytes
+ * @directions: what the card will do with them
+ * @start: programs the card with the address of the first byte, and returns 0 or an errno. It may
+ *	sleep briefly, but must not touch user memory or call into safedma. It never runs after the
+ *	mapping's revoke() has begun, or beside another grant on the card.
+ * @context: for start()
+ */
+struct safedma_grant {
+	u64 offset;
+	u64 length;
+	unsigned int directions;
+	int (*start)(void *context, dma_addr_t address);
+	void *context;
+};
+
+/* Checks the range and calls start(). An errno of start()'s is returned as it is, with no @result. */
+int __must_check safedma_grant(struct safedma_mapping *mapping, const struct safedma_grant *grant,
+			       struct safedma_result *result);
+
+/*
+ * Hand a range of a standing mapping to the card after the CPU has used it, and back. A new one is
+ * the card's. On one that no longer stands they still sync, and then give the reason as an errno.
+ */
+int __must_check safedma_sync_for_card(struct safedma_mapping *mapping, u64 offset, u64 length,
+				       struct safedma_result *result);
+int __must_check safedma_sync_for_cpu(struct safedma_mapping *mapping, u64 offset, u64 length,
+				      struct safedma_result *result);
+
+/*
+ * Takes a standing mapping from the card, and waits killably. After 0 the card has let go of it, and
+ * safedma_unmap() releases it at once. ENOTRECOVERABLE if the card is quarantined with it.
+ */
+int __must_check safedma_revoke(struct safedma_mapping *mapping, struct safedma_result *result);
 
 /**
  * struct safedma_request - a transfer in the library tier

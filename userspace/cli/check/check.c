@@ -103,8 +103,8 @@ static __must_check int run_checks(struct run *run, uint32_t channel, size_t cou
 
 static bool channels_are_alike(struct safedma_channel_info a, struct safedma_channel_info b)
 {
-	a.properties &= SAFEDMA_CHANNEL_ENGINE;
-	b.properties &= SAFEDMA_CHANNEL_ENGINE;
+	a.properties &= TRIAL_CLAIMABLE;
+	b.properties &= TRIAL_CLAIMABLE;
 	memcpy(a.name, b.name, sizeof(a.name));
 	return !memcmp(&a, &b, sizeof(a));
 }
@@ -119,10 +119,10 @@ static __must_check int run_channel(struct run *run, struct safedma_channel_info
 	ret = safedma_card_get_channel(run->trial.card, index, &channels[index]);
 	if (ret)
 		return ret;
-	if (!(channels[index].properties & SAFEDMA_CHANNEL_ENGINE))
+	if (!(channels[index].properties & TRIAL_CLAIMABLE))
 		return run_record(run, index, "all",
 				  trial_say(&run->trial, VERDICT_SKIPPED,
-					    "only its driver's own node can use it"));
+					    "only its driver's own node can use it; the driver can lend it with .check.start"));
 	for (uint32_t earlier = 0; earlier < index; earlier++) {
 		if (channels_are_alike(channels[earlier], channels[index]))
 			count = 1;
@@ -156,7 +156,7 @@ static __must_check int run_summarize(const struct run *run, const struct safedm
 	if (!run->failed) {
 		error_set(EOPNOTSUPP, "nothing could be checked on card%u", card->index);
 		return error_remedy(
-			"it needs a channel with a submit() that moves data from the card");
+			"it needs a channel with a submit() or a check.start() that moves data from the card");
 	}
 	error_set(EIO, "card%u failed %u of its checks", card->index, run->failed);
 	return error_remedy(

@@ -16,7 +16,7 @@
 static bool is_stream(const struct safedma_channel_info *info, uint32_t direction)
 {
 	return info->kind == SAFEDMA_CHANNEL_STREAM && info->directions == direction &&
-	       info->properties & SAFEDMA_CHANNEL_ENGINE;
+	       info->properties & TRIAL_CLAIMABLE;
 }
 
 int loop_claim_writer(struct trial *trial)
@@ -33,7 +33,7 @@ int loop_claim_writer(struct trial *trial)
 		if (!is_stream(&info, SAFEDMA_TO_CARD) || rank--)
 			continue;
 		trial->alignment = MAX(trial->alignment, MAX(info.alignment, info.congruence));
-		return safedma_channel_claim(trial->card, i, 0, SAFEDMA_CLAIM_WAIT_NS, &trial->writer) ?:
+		return trial_claim(trial, i, &trial->writer) ?:
 			       1;
 	}
 	return 0;

@@ -158,7 +158,7 @@ static __attribute__((noreturn)) void victim_run(struct trial *trial, uint32_t i
 	if (safedma_card_open(trial->card_name, &trial->card) ||
 	    safedma_region_new(trial->host, TRIAL_HOST_BYTES, SAFEDMA_FROM_CARD, 0, &region) ||
 	    safedma_mapping_new(trial->card, region, SAFEDMA_FROM_CARD, &trial->mapping) ||
-	    safedma_channel_claim(trial->card, index, 0, SAFEDMA_CLAIM_WAIT_NS, &trial->reader) ||
+	    trial_claim(trial, index, &trial->reader) ||
 	    burst_submit(trial, SAFEDMA_FOREVER, transfers))
 		error_save(&failure);
 	if (write(pipe_fd, &failure, sizeof(failure)) > 0 && !failure.errnum)

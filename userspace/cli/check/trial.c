@@ -87,13 +87,35 @@ static __must_check int window_find(struct trial *trial, uint32_t directions)
 	return ret;
 }
 
+/* A module from before the flag refuses it, and has no channel that needs it. */
+int trial_claim(struct trial *trial, uint32_t index, struct safedma_channel **channel)
+{
+	struct safedma_channel_info info = { .size = sizeof(info) };
+	const int ret = safedma_card_get_channel(trial->card, index, &info);
+	const uint64_t flags = info.properties & SAFEDMA_CHANNEL_CHECKABLE ? SAFEDMA_CLAIM_CHECK : 0;
+
+	return ret ?: safedma_channel_claim(trial->card, index, flags, SAFEDMA_CLAIM_WAIT_NS, channel);
+}
+
+static bool partner_find(struct trial *trial, uint32_t direction, uint32_t *index)
+{
+	struct safedma_channel_info info = { .size = sizeof(info) };
+
+	for (*index = 0; !safedma_card_get_channel(trial->card, *index, &info); ++*index) {
+		if (info.properties & TRIAL_CLAIMABLE && info.kind == SAFEDMA_CHANNEL_ADDRESSED &&
+		    info.directions & direction)
+			return true;
+	}
+	return false;
+}
+
 static __must_check int channel_take(struct trial *trial, uint32_t index, uint32_t directions)
 {
 	struct safedma_channel_info info = { .size = sizeof(info) };
 	struct safedma_channel *channel;
 	int ret = safedma_card_get_channel(trial->card, index, &info);
 
-	ret = ret ?: safedma_channel_claim(trial->card, index, 0, SAFEDMA_CLAIM_WAIT_NS, &channel);
+	ret = ret ?: trial_claim(trial, index, &channel);
 	if (ret)
 		return ret;
 	if (directions & SAFEDMA_FROM_CARD)
@@ -130,8 +152,7 @@ int trial_begin(struct trial *trial, uint32_t index)
 	if (limits->kind == SAFEDMA_CHANNEL_ADDRESSED) {
 		const uint32_t lacking = SAFEDMA_BOTH_WAYS & ~limits->directions;
 
-		if (lacking && !safedma_card_find_channel(trial->card, SAFEDMA_KIND(limits->kind),
-							  lacking, &partner))
+		if (lacking && partner_find(trial, lacking, &partner))
 			ret = channel_take(trial, partner, lacking);
 		if (!ret && trial->reader && trial->writer)
 			ret = window_find(trial, SAFEDMA_BOTH_WAYS);

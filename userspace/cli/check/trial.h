@@ -62,6 +62,9 @@ struct check {
 __must_check int trial_open(struct trial *trial, const char *card_name);
 void trial_close(struct trial *trial);
 
+#define TRIAL_CLAIMABLE (SAFEDMA_CHANNEL_ENGINE | SAFEDMA_CHANNEL_CHECKABLE)
+__must_check int trial_claim(struct trial *trial, uint32_t index, struct safedma_channel **channel);
+
 /* Claims the channel and its partner, and finds a window for them. */
 __must_check int trial_begin(struct trial *trial, uint32_t index);
 void trial_end(struct trial *trial);

@@ -109,6 +109,8 @@ enum safedma_code {
 	SAFEDMA_CODE_DMABUF_OUT_OF_REACH = 65,	/* ENOSPC; bits that it may need; the card's bits */
 	SAFEDMA_CODE_DMABUF_BOUNCES = 66,	/* ENOSPC */
 	SAFEDMA_CODE_DMABUF_MISSHAPEN = 67,	/* ENOSPC; bytes; bytes that came as whole pages */
+	SAFEDMA_CODE_SCATTERED = 68,		/* ENOSPC; bytes; bytes that form one address range */
+	SAFEDMA_CODE_STANDING_BOUNCES = 69,	/* ENOSPC; bytes; the card's bits */
 
 	/* Objects */
 	SAFEDMA_CODE_NO_REGION = 70,		/* ENOENT; id */
@@ -125,6 +127,8 @@ enum safedma_code {
 	SAFEDMA_CODE_CHANNEL_UNSUITED = 81,	/* EOPNOTSUPP; channel: wrong tier or kind */
 	SAFEDMA_CODE_SLOT_NOT_HELD = 82,	/* EPERM; slot; number of slots */
 	SAFEDMA_CODE_PAST_SLOT = 83,		/* ERANGE; length; slot's size */
+	SAFEDMA_CODE_CHECK_PRIVILEGED = 84,	/* EPERM; channel: lending it needs CAP_SYS_ADMIN */
+	SAFEDMA_CODE_NOT_STANDING = 85,		/* EOPNOTSUPP; the card or the mapping is another kind */
 
 	/* Registers and user interrupts */
 	SAFEDMA_CODE_NO_REGISTERS = 90,		/* ENOENT; index; number of register windows */
@@ -347,6 +351,8 @@ struct safedma_ioc_card_info {
 #define SAFEDMA_CHANNEL_BUSY	(1U << 1)
 /* The card counts no losses, so data may have been lost whenever it was left with no slot. */
 #define SAFEDMA_CHANNEL_UNCOUNTED (1U << 2)
+/* It is of the library tier, and its driver lends it to a claim with SAFEDMA_CLAIM_CHECK. */
+#define SAFEDMA_CHANNEL_CHECKABLE (1U << 3)
 
 /**
  * struct safedma_ioc_channel_info - SAFEDMA_IOC_CHANNEL_INFO; all fields but @channel are out
@@ -403,10 +409,12 @@ struct safedma_ioc_window_info {
 
 /* Take any free channel with the same kind, directions and limits as the one named. */
 #define SAFEDMA_CLAIM_ALIKE	(1ULL << 0)
+/* Also take a checkable channel, which needs CAP_SYS_ADMIN. Its driver's own node then gets EBUSY. */
+#define SAFEDMA_CLAIM_CHECK	(1ULL << 1)
 
 /**
  * struct safedma_ioc_claim - SAFEDMA_IOC_CHANNEL_CLAIM: become a channel's only owner
- * @header: flags: SAFEDMA_CLAIM_ALIKE
+ * @header: flags: SAFEDMA_CLAIM_ALIKE, SAFEDMA_CLAIM_CHECK
  * @channel: in: the channel wanted; out: the one claimed
  * @wait_ms: how long to wait for another owner to leave, and for its transfers to drain
  */

@@ -46,7 +46,7 @@ struct safedma_channel_info {
 	uint32_t size;
 	uint32_t kind; /* enum safedma_channel_kind */
 	uint32_t directions;
-	/* SAFEDMA_CHANNEL_ENGINE, SAFEDMA_CHANNEL_BUSY, SAFEDMA_CHANNEL_UNCOUNTED */
+	/* SAFEDMA_CHANNEL_ENGINE, _BUSY, _UNCOUNTED and _CHECKABLE */
 	uint32_t properties;
 	/* Host address, card offset and length must be multiples of this. */
 	uint32_t alignment;
@@ -109,6 +109,7 @@ SAFEDMA_MUST_CHECK int safedma_card_check_range(struct safedma_card *card, uint3
 /*
  * Becomes the channel's only owner, waiting for another to leave and for its transfers to drain.
  * @flags: SAFEDMA_CLAIM_ALIKE takes any free channel with the same kind, directions and limits.
+ *	SAFEDMA_CLAIM_CHECK lets root take a channel that is SAFEDMA_CHANNEL_CHECKABLE.
  */
 SAFEDMA_MUST_CHECK int safedma_channel_claim(struct safedma_card *card, uint32_t index,
 					     uint64_t flags, uint64_t timeout_ns,
