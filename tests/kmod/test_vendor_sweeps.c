@@ -93,6 +93,8 @@ static void each_vendor_call_survives_each_fault_behind_an_iommu(void **state __
 	guest_write(tour.module, OVERRIDE, tour.device);
 
 	sweep(bind_attempt, &tour);
+	tour_set("accelerator", 1);
+	sweep(bind_attempt, &tour);
 
 	guest_write("\n", OVERRIDE, tour.device);
 	assert_int_equal(guest_run("rmmod safedma_tour"), 0);

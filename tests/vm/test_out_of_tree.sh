@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# What a reader builds out of tree, against an install alone: the library-tier example, the vendor
+# What a reader builds out of tree, against an install alone: the two example drivers, the vendor
 # guide's first driver and the first program of uapi.md. They share one install and one guest.
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
@@ -33,6 +33,9 @@ build_and_run() {
 	cc -D_GNU_SOURCE -I"$ROOT/tests" -I"$ROOT/userspace" -o "$WORK/client" \
 		"$ROOT/tests/vm/library_example_client.c" "$ROOT/tests/kmod/page_trap.c" -lcmocka -pthread
 
+	cp -r "$ROOT/kmod/examples/accel" "$WORK"
+	build_driver accel "$kernel"
+
 	install -D "$EXAMPLE/Makefile" "$WORK/toy/Makefile"
 	manual_block vendor-guide.md make >"$WORK/toy/Kbuild"
 	manual_block vendor-guide.md c >"$WORK/toy/toy.c"
@@ -50,6 +53,8 @@ build_and_run() {
 		done
 		./copy 2>&1 || [ $? = 1 ]
 		insmod edu_library/edu_library.ko
+		safedma card check edu-library --yes >/tmp/check || ! cat /tmp/check >&2
+		grep -E "^passed +channel 0 +kill " /tmp/check >&2
 		./client /dev/edu-* >&2
 		insmod toy/toy.ko
 		safedma card check toy --yes >&2

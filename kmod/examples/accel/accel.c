@@ -260,10 +260,11 @@ static int accel_probe(struct pci_dev *pci, const struct pci_device_id *id)
 	struct device *dev = &pci->dev;
 	struct accel *accel = devm_kzalloc(dev, sizeof(*accel), GFP_KERNEL);
 	const char *name = devm_kasprintf(dev, GFP_KERNEL, "accel-%s", dev_name(dev));
-	void __iomem *bar = pcim_enable_device(pci) ? NULL : pcim_iomap(pci, 1, 0);
+	const int error = pcim_enable_device(pci);
+	void __iomem *bar = error ? NULL : pcim_iomap(pci, 1, 0);
 
 	if (!accel || !name || !bar)
-		return -ENOMEM;
+		return error ?: -ENOMEM;
 	for (int i = 0; i < ENGINES; i++)
 		accel->engines[i].registers = bar + i / 2 * 0x1000 + i % 2 * 0x100;
 	accel->card = devm_safedma_card_register(dev, &accel_config, accel->engines);

@@ -52,6 +52,7 @@ struct io_queue {
 	struct delayed_work doorbell;
 	struct completion ended;	/* for the library tier: a piece has, with this outcome */
 	long outcome;
+	bool waits_alone;	/* safedma hears of that only through wait() */
 
 	spinlock_t lock;	/* guards what follows */
 	bool running;
@@ -80,6 +81,7 @@ int io_queue_submit(struct io_queue *queue, const struct safedma_piece *piece);
 void io_queue_forget(struct io_queue *queue);
 int io_queue_delete(struct io_queue *queue);
 
+struct safedma_check_config node_lend(struct nvme_card *nvme);
 int devm_node_create(struct nvme_card *nvme);
 
 int controller_disable(struct nvme_card *nvme);

@@ -18,6 +18,10 @@ static bool library_tier;
 module_param(library_tier, bool, 0644);
 MODULE_PARM_DESC(library_tier, "The last channel is in the library tier, from the next bind on");
 
+static bool library_lends;
+module_param(library_lends, bool, 0644);
+MODULE_PARM_DESC(library_lends, "That channel completes nothing by itself, and can be checked");
+
 static bool fail_stop;
 module_param(fail_stop, bool, 0644);
 MODULE_PARM_DESC(fail_stop, "stop() leaves the card running, and says so");
@@ -115,6 +119,10 @@ static struct safedma_card *nvme_card_register(struct nvme_card *nvme)
 		channels[i] = queue;
 	if (READ_ONCE(library_tier))
 		channels[CARD_LIBRARY_CHANNEL].submit = NULL;
+	if (READ_ONCE(library_lends)) {
+		channels[CARD_LIBRARY_CHANNEL].check = node_lend(nvme);
+		channels[CARD_LIBRARY_CHANNEL].limits.queue_depth = 1;
+	}
 	return devm_safedma_card_register(&nvme->pci->dev, &config, nvme);
 }
 

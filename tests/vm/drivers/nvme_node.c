@@ -23,6 +23,14 @@ static long node_wait(void *context)
 	return left > 0 ? READ_ONCE(queue->outcome) : left ?: -ETIMEDOUT;
 }
 
+struct safedma_check_config node_lend(struct nvme_card *nvme)
+{
+	struct io_queue *queue = &nvme->queues[CARD_LIBRARY_CHANNEL];
+
+	queue->waits_alone = true;
+	return (struct safedma_check_config){ node_start, node_wait, queue };
+}
+
 static ssize_t node_read(struct file *file, char __user *buffer, size_t length, loff_t *position)
 {
 	struct nvme_card *nvme = file->private_data;

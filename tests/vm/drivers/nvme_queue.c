@@ -73,7 +73,9 @@ static irqreturn_t io_queue_interrupt(int irq, void *data)
 	while (queue->running && queue_pair_pop(&queue->pair, &id, &error)) {
 		struct queue_slot *slot = &queue->slots[id % CARD_QUEUE_DEPTH];
 
-		safedma_complete(queue->nvme->card, slot->ticket, error, error ? 0 : slot->length);
+		if (!queue->waits_alone)
+			safedma_complete(queue->nvme->card, slot->ticket, error,
+					 error ? 0 : slot->length);
 		io_queue_wake(queue, error ?: (long)slot->length);
 		slot->ticket = 0;
 	}
