@@ -3,7 +3,7 @@
 #include "api/node.h"
 #include "core/standing.h"
 
-struct safedma_region *safedma_region_alloc_user(struct safedma_card *card, u64 length,
+struct safedma_region *safedma_region_alloc_user(struct safedma_card *card, u64 length, u64 flags,
 						 struct safedma_result *result)
 {
 	struct safedma_result ours = {};
@@ -11,7 +11,7 @@ struct safedma_region *safedma_region_alloc_user(struct safedma_card *card, u64 
 					  safedma_account_current(&ours);
 	struct safedma_region *region =
 		IS_ERR(account) ? ERR_CAST(account) :
-				  safedma_region_provide(&card->dma, length, account, &ours);
+				  safedma_region_provide(&card->dma, length, flags, account, &ours);
 
 	safedma_vendor_finish(card, &ours, result);
 	return region;

@@ -83,7 +83,8 @@ static int buffer_gather(struct safedma_region *region, int node, gfp_t gfp, uns
 static int buffer_fill(struct safedma_region *region, const struct safedma_dma_device *dma,
 		       struct safedma_result *result)
 {
-	const gfp_t gfp = SAFEDMA_GFP_MAPPABLE | __GFP_ZERO | __GFP_NOWARN | safedma_dma_zone(dma);
+	const gfp_t gfp = SAFEDMA_GFP_MAPPABLE | __GFP_ZERO | __GFP_NOWARN;
+	const gfp_t zone = region->low ? GFP_DMA32 : safedma_dma_zone(dma);
 	const u64 pages = safedma_range_pages(0, region->length);
 	const bool joins = dma->properties & SAFEDMA_CARD_IOMMU;
 	const int node = dev_to_node(dma->dev);
@@ -97,17 +98,18 @@ static int buffer_fill(struct safedma_region *region, const struct safedma_dma_d
 		return safedma_errno(result);
 	if (joins)
 		return buffer_gather(region, node, gfp, pages, result);
-	return buffer_grow(region, node, gfp | __GFP_RETRY_MAYFAIL, pages) ?
+	return buffer_grow(region, node, gfp | zone | __GFP_RETRY_MAYFAIL, pages) ?
 		       0 : safedma_fail(result, SAFEDMA_CODE_NO_MEMORY);
 }
 
 struct safedma_region *safedma_region_provide(const struct safedma_dma_device *dma, u64 length,
-					      struct safedma_account *account,
+					      u64 flags, struct safedma_account *account,
 					      struct safedma_result *result)
 {
 	struct safedma_region *region;
 
-	if (safedma_range_check(0, length, result))
+	if (safedma_check_flags(flags, SAFEDMA_BELOW_4_GIB, result) ||
+	    safedma_range_check(0, length, result))
 		return ERR_PTR(safedma_errno(result));
 	if (!current->mm)
 		return ERR_PTR(safedma_fail_with(result, SAFEDMA_CODE_NOT_USER_MEMORY, length, 0));
@@ -116,6 +118,7 @@ struct safedma_region *safedma_region_provide(const struct safedma_dma_device *d
 		return region;
 	region->length = length;
 	region->mappable = true;
+	region->low = flags & SAFEDMA_BELOW_4_GIB;
 	if (!buffer_fill(region, dma, result))
 		return region;
 	safedma_region_put(region);

@@ -274,24 +274,34 @@ static u64 mapping_unbroken_bytes(const struct safedma_mapping *mapping)
 	return span->offset;
 }
 
+static int mapping_check_unbroken(const struct safedma_mapping *mapping, struct safedma_result *result)
+{
+	const struct safedma_region *region = mapping->region;
+	const u64 bytes = mapping_unbroken_bytes(mapping);
+
+	if (bytes != region->length)
+		return safedma_fail_with(result, SAFEDMA_CODE_SCATTERED, region->length, bytes);
+	/* An IOMMU hands out low addresses first, but cannot be told to. */
+	if (region->low && mapping->spans->address + bytes - 1 > U32_MAX)
+		return safedma_fail_with(result, SAFEDMA_CODE_ADDRESSES_FULL, region->length, 0);
+	return 0;
+}
+
 struct safedma_mapping *safedma_mapping_create_unbroken(struct safedma_dma_device *dma,
 							struct safedma_region *region,
 							unsigned int directions,
 							struct safedma_result *result)
 {
 	struct safedma_mapping *mapping;
-	u64 bytes = MAX_UNBROKEN_BYTES;
 
-	if (region->length <= bytes) {
-		mapping = mapping_create(dma, region, directions, true, true, result);
-		if (IS_ERR(mapping))
-			return mapping;
-		bytes = mapping_unbroken_bytes(mapping);
-		if (bytes == region->length)
-			return mapping;
-		safedma_mapping_put_now(mapping);
-	}
-	return ERR_PTR(safedma_fail_with(result, SAFEDMA_CODE_SCATTERED, region->length, bytes));
+	if (region->length > MAX_UNBROKEN_BYTES)
+		return ERR_PTR(safedma_fail_with(result, SAFEDMA_CODE_SCATTERED, region->length,
+						 MAX_UNBROKEN_BYTES));
+	mapping = mapping_create(dma, region, directions, true, true, result);
+	if (IS_ERR(mapping) || !mapping_check_unbroken(mapping, result))
+		return mapping;
+	safedma_mapping_put_now(mapping);
+	return ERR_PTR(safedma_errno(result));
 }
 
 bool safedma_mapping_sync(const struct safedma_mapping *mapping, u64 offset, u32 length,

@@ -42,6 +42,8 @@ struct safedma_region {
 	bool expendable;
 	/* Its pages are a driver's, which may map them to user space. */
 	bool mappable;
+	/* SAFEDMA_BELOW_4_GIB */
+	bool low;
 	/* A card was allowed to write, so release must dirty the pages. */
 	bool written;
 	/* NULL for a driver's own. */
@@ -133,7 +135,8 @@ struct safedma_region *__must_check safedma_region_allocate(size_t size, int nod
 
 /* A driver's buffer for the calling process, which @dma can see as one range, in buffer.c. */
 struct safedma_region *__must_check safedma_region_provide(const struct safedma_dma_device *dma,
-							   u64 length, struct safedma_account *account,
+							   u64 length, u64 flags,
+							   struct safedma_account *account,
 							   struct safedma_result *result);
 
 #endif

@@ -512,7 +512,9 @@ static void a_scattered_gib_costs_no_more_than_with_vfio(void)
 		.iova = GIB,
 		.size = GIB,
 	};
-	struct vfio_iommu_type1_dma_unmap unmap = { .argsz = sizeof(unmap), .iova = GIB, .size = GIB };
+	struct vfio_iommu_type1_dma_unmap unmap = { .argsz = sizeof(unmap),
+						    .iova = GIB,
+						    .size = GIB };
 	uint64_t worst = 0, best = UINT64_MAX;
 
 	for (int round = 0; round < 3; round++) {
@@ -578,7 +580,8 @@ static int teardown(void **state __maybe_unused)
 /* tests/vm/test_accel_cost.sh gives an argument, in a guest that counts instructions. */
 int main(int argc, char **argv __maybe_unused)
 {
-	const struct CMUnitTest cost[] = { accel_test(a_scattered_gib_costs_no_more_than_with_vfio) };
+	const struct CMUnitTest cost[] = { accel_test(
+		a_scattered_gib_costs_no_more_than_with_vfio) };
 	const struct CMUnitTest tests[] = {
 		accel_test(scattered_pages_are_one_range),
 		accel_test(a_range_has_no_gap_at_4_gib),

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 
 #include "child.h"
-#include "lane.h"
+#include "mapped_channel.h"
 #include "watch.h"
 
 #define LIBRARY_CHANNEL 3

@@ -178,7 +178,7 @@ static long accel_ioctl(struct file *file, unsigned int command, unsigned long a
 		return memory_add(client, safedma_pin_dmabuf(call.handle, call.start, call.length,
 							     SAFEDMA_BOTH_WAYS, 0, NULL));
 	if (command == ACCEL_ALLOC)
-		return memory_add(client, safedma_region_alloc_user(client->card, call.length, NULL));
+		return memory_add(client, safedma_region_alloc_user(client->card, call.length, 0, NULL));
 	if (mutex_lock_killable(&client->lock))
 		return -EINTR;
 	error = memory_use(client, command, &call);

@@ -360,11 +360,16 @@ struct safedma_region *__must_check safedma_region_alloc(struct safedma_card *ca
 							 void **memory,
 							 struct safedma_result *result);
 
+/* The buffer's standing mappings lie below 4 GiB, or are refused, whatever the card's @dma_bits. */
+#define SAFEDMA_BELOW_4_GIB		BIT_ULL(0)
+
 /*
  * A region of zeroed memory for the calling process, charged to its user as a pin is. The card sees
  * one address range, so without an IOMMU it is one block of the page allocator's at most.
+ * @flags: SAFEDMA_BELOW_4_GIB.
  */
 struct safedma_region *__must_check safedma_region_alloc_user(struct safedma_card *card, u64 length,
+							      u64 flags,
 							      struct safedma_result *result);
 
 /* From any task. The pages go once their last mapping has gone. Accepts NULL. */

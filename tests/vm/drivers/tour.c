@@ -149,7 +149,8 @@ static int tour_accelerator(struct device *dev)
 		return -EPROTO;
 	return devm_safedma_card_publish(card) ?:
 	       tour_stand(card, safedma_pin(page, TOUR_BYTES, SAFEDMA_TO_CARD, 0, NULL)) ?:
-	       tour_stand(card, safedma_region_alloc_user(card, 3 * TOUR_BYTES, NULL));
+	       tour_stand(card, safedma_region_alloc_user(card, 3 * TOUR_BYTES, SAFEDMA_BELOW_4_GIB,
+							  NULL));
 }
 
 static int tour_probe(struct pci_dev *pci, const struct pci_device_id *id)

@@ -120,9 +120,11 @@ static __must_check int run_channel(struct run *run, struct safedma_channel_info
 	if (ret)
 		return ret;
 	if (!(channels[index].properties & TRIAL_CLAIMABLE))
-		return run_record(run, index, "all",
-				  trial_say(&run->trial, VERDICT_SKIPPED,
-					    "only its driver's own node can use it; the driver can lend it with .check.start"));
+		return run_record(
+			run, index, "all",
+			trial_say(
+				&run->trial, VERDICT_SKIPPED,
+				"only its driver's own node can use it; the driver can lend it with .check.start"));
 	for (uint32_t earlier = 0; earlier < index; earlier++) {
 		if (channels_are_alike(channels[earlier], channels[index]))
 			count = 1;

@@ -33,8 +33,7 @@ int loop_claim_writer(struct trial *trial)
 		if (!is_stream(&info, SAFEDMA_TO_CARD) || rank--)
 			continue;
 		trial->alignment = MAX(trial->alignment, MAX(info.alignment, info.congruence));
-		return trial_claim(trial, i, &trial->writer) ?:
-			       1;
+		return trial_claim(trial, i, &trial->writer) ?: 1;
 	}
 	return 0;
 }

@@ -92,9 +92,12 @@ int trial_claim(struct trial *trial, uint32_t index, struct safedma_channel **ch
 {
 	struct safedma_channel_info info = { .size = sizeof(info) };
 	const int ret = safedma_card_get_channel(trial->card, index, &info);
-	const uint64_t flags = info.properties & SAFEDMA_CHANNEL_CHECKABLE ? SAFEDMA_CLAIM_CHECK : 0;
+	const uint64_t flags =
+		info.properties & SAFEDMA_CHANNEL_CHECKABLE ? SAFEDMA_CLAIM_CHECK : 0;
 
-	return ret ?: safedma_channel_claim(trial->card, index, flags, SAFEDMA_CLAIM_WAIT_NS, channel);
+	return ret   ?:
+		       safedma_channel_claim(trial->card, index, flags, SAFEDMA_CLAIM_WAIT_NS,
+					     channel);
 }
 
 static bool partner_find(struct trial *trial, uint32_t direction, uint32_t *index)
