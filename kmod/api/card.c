@@ -144,6 +144,9 @@ static struct safedma_card *card_create(struct device *dev, const struct safedma
 	return ERR_PTR(ret);
 }
 
+/* Version 1 ends with nr_windows, so nothing before that may grow: not even the ops. */
+static_assert(sizeof(struct safedma_card_ops) == 5 * sizeof(void *));
+
 /* A driver that was built with version 1 has shorter structs. */
 static struct safedma_card *card_create_from_version_1(struct device *dev, const void *theirs,
 						       void *driver_data)

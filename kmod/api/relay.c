@@ -79,8 +79,12 @@ static void buffer_done(struct safedma_io *io)
 
 	if (!io->result.code && relay_packet_cut(relay))
 		safedma_fail(&io->result, SAFEDMA_CODE_CARD_RESET);
-	relay->packet_open = !io->result.code &&
-			     (io->flags & SAFEDMA_IO_MORE || io->packet & SAFEDMA_PACKET_CONTINUES);
+	/* A write that failed may have left any part of its packet with the card. */
+	if (io->result.code && io->direction == SAFEDMA_TO_CARD)
+		relay->packet_open |= !!(io->flags & SAFEDMA_IO_MORE);
+	else
+		relay->packet_open = !io->result.code && (io->flags & SAFEDMA_IO_MORE ||
+							  io->packet & SAFEDMA_PACKET_CONTINUES);
 	spin_lock_irqsave(&relay->lock, flags);
 	WRITE_ONCE(relay->progress_time, jiffies);
 	/* Pairs with relay_in_flight(), so that the transfer's results are seen. */
@@ -412,8 +416,10 @@ int safedma_relay_open(struct safedma_port *port)
 
 	/* The card finished a cancelled read while it drained. */
 	if (!ret && port->direction == SAFEDMA_FROM_CARD && relay->io.bytes &&
-	    relay->io.result.code == SAFEDMA_CODE_CANCELLED)
+	    relay->io.result.code == SAFEDMA_CODE_CANCELLED) {
 		relay->io.result.code = SAFEDMA_CODE_OK;
+		relay->packet_open = relay->io.packet & SAFEDMA_PACKET_CONTINUES;
+	}
 	/* Its buffer may be parked, and so still be the engine's. Whatever came goes to the next. */
 	if (!ret && relay->io.result.code) {
 		safedma_unmap(relay->buffers[relay->latest].mapping);

@@ -115,6 +115,7 @@ struct safedma_card {
 
 	char name[SAFEDMA_NAME_SIZE];
 	struct safedma_card_ops ops;
+	void (*mute)(void *driver_data);
 	void *driver_data;
 	unsigned int drain_ms;
 	unsigned int nr_channels;
@@ -130,7 +131,7 @@ struct safedma_card {
 	enum safedma_state state;
 	struct list_head quarantined_leases;
 	atomic64_t quarantined_bytes;
-	/* Likewise. It rises when all channels have been stopped, before their transfers hear of it. */
+	/* Likewise. It rises when all channels are stopped or frozen, before their transfers hear of it. */
 	unsigned int climbs;
 
 	/* Woken when the state changes, a ladder makes progress, or a channel becomes free. */

@@ -212,8 +212,8 @@ static int card_climb(struct safedma_card *card, const struct climb *climb)
 	lockdep_assert_held_write(&card->ladder_lock);
 	card_stop(card, climb);
 	WRITE_ONCE(card->climbs, card->climbs + 1);
-	if (card->ops.mute)
-		card->ops.mute(card->driver_data);
+	if (card->mute)
+		card->mute(card->driver_data);
 	if (card_present(card) && (climb->reset || !card_silent(card))) {
 		ret = safedma_ladder_reset(card, climb->why, climb->device_locked);
 		if (!ret)
@@ -314,6 +314,7 @@ static void card_freeze(struct safedma_card *card)
 {
 	if (!safedma_card_step(card, SAFEDMA_STEP_FREEZE) || safedma_card_rule(card)->quarantined)
 		return;
+	WRITE_ONCE(card->climbs, card->climbs + 1);
 	safedma_for_each_channel(channel, card)
 		safedma_lease_seize_all(channel, SAFEDMA_CODE_BUS_ERROR);
 	safedma_standings_seize(card, SAFEDMA_CODE_BUS_ERROR);

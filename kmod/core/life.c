@@ -122,6 +122,7 @@ int safedma_card_init(struct safedma_card *card, struct device *dev,
 	safedma_bus_init(&card->bus, dev, card->dma.dev == dev);
 	strscpy(card->name, config->name ?: dev_driver_string(dev), sizeof(card->name));
 	card->ops = config->ops;
+	card->mute = config->mute;
 	card->driver_data = driver_data;
 	card->drain_ms = config->drain_ms;
 	card->state = SAFEDMA_STATE_NEW;

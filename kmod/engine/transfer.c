@@ -342,7 +342,9 @@ void safedma_transfers_expire(struct safedma_engine *engine)
 		struct safedma_transfer *first = transfer_of_deadline(engine->deadlines.rb_leftmost);
 
 		transfer_set_deadline(first, NO_DEADLINE);
-		safedma_transfer_abort(first, &result);
+		/* Or the card was in time, and only the caller that collects the piece is late. */
+		if (!READ_ONCE(first->holder.completed_ticket))
+			safedma_transfer_abort(first, &result);
 	}
 }
 

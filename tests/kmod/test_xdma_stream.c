@@ -389,7 +389,11 @@ static void test_measurement_of_a_stream_leaves_it_working(void)
 {
 	struct xdma_ioc_measurement call = { .version = XDMA_MEASUREMENT_VERSION, .bytes = 4096 };
 	const int fd = xdma_open(design, "h2c_0", O_RDWR);
+	const int writer = xdma_open(design, "h2c_0", O_WRONLY);
 
+	/* It could part that file's packets. */
+	assert_errno(ioctl(fd, XDMA_IOC_MEASURE_START, &call), EBUSY);
+	close(writer);
 	xdma_assert_works(design, 0);
 	SINK(XDMA_DISCARD) = 1;
 	SINK(XDMA_BYTES_PER_SECOND) = 8 * MIB;

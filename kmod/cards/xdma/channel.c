@@ -105,7 +105,9 @@ static int measurement_start(struct xdma_channel *channel, const struct file *fi
 	struct safedma_region *region;
 	void *memory;
 
-	if (channel->measurer || !completion_done(&channel->measurement_over))
+	/* It could come between two parts of another file's packet. */
+	if (channel->measurer || !completion_done(&channel->measurement_over) ||
+	    (channel->engine->stream && channel->files > 1))
 		return -EBUSY;
 	if (call->version != XDMA_MEASUREMENT_VERSION || call->bytes > MEASUREMENT_MAX_BYTES)
 		return -EINVAL;
@@ -224,7 +226,10 @@ static int channel_open(struct inode *inode, struct file *file)
 
 	if (IS_ERR(claim))
 		return PTR_ERR(claim);
-	WRITE_ONCE(channel->claim, claim);
+	mutex_lock(&channel->lock);
+	channel->claim = claim;
+	channel->files++;
+	mutex_unlock(&channel->lock);
 	/* It matters only on a stream from the card, which has one opener. */
 	WRITE_ONCE(channel->by_packet, file->f_flags & O_TRUNC);
 	return 0;
@@ -235,6 +240,7 @@ static int channel_release(struct inode *inode, struct file *file)
 	struct xdma_channel *channel = file->private_data;
 
 	mutex_lock(&channel->lock);
+	channel->files--;
 	if (channel->measurer == file)
 		measurement_cancel(channel);
 	mutex_unlock(&channel->lock);

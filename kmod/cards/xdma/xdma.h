@@ -82,8 +82,9 @@ struct xdma_channel {
 	bool fixed;
 	bool by_packet;
 
-	/* Guards the measurement. */
+	/* Guards the rest. */
 	struct mutex lock;
+	unsigned int files;
 	const struct file *measurer;
 	struct safedma_io measurement;
 	struct completion measurement_over;

@@ -182,8 +182,6 @@ struct safedma_registers_config {
  *	forgets all pieces. On a quarantined card it may be called from within registration.
  * @function_reset: optional. The bus's own reset, in place of the PCI function reset.
  * @restore: optional. Makes a quiet, published card work again after any reset, and on resume.
- * @mute: optional. It follows the stops of the whole card, which may next be reset or lose power.
- *	From its return until restore(), the driver's handlers and timers leave the registers alone.
  * @present: optional. False only if the card is physically gone. The default asks PCI.
  *
  * All run in process context and may sleep, but must end by themselves, also when every register
@@ -202,7 +200,6 @@ struct safedma_card_ops {
 	int (*function_reset)(void *driver_data);
 	int (*restore)(void *driver_data);
 	bool (*present)(void *driver_data);
-	void (*mute)(void *driver_data);
 };
 
 /**
@@ -224,6 +221,8 @@ struct safedma_card_ops {
  * @nr_interrupts: how many user interrupts the driver raises, up to 2048
  * @unmask: optional, for a driver that masks a level interrupt when it raises it. It is called in
  *	process context whenever a program looks for a new one, while the card is ready.
+ * @mute: optional, under the rules of @ops. It follows the stops of the whole card, which may next be
+ *	reset or lose power. Until restore(), the driver's handlers and timers leave the registers alone.
  * @revoke: for a card with standing mappings, which needs @dma_bits even with no channels. Returns 0
  *	only when the card will not touch @mapping again, and should leave its other work running.
  *	Whatever it returns, the driver forgets the mapping, which only names itself here. It is
@@ -244,6 +243,7 @@ struct safedma_card_config {
 	unsigned int nr_registers;
 	unsigned int nr_interrupts;
 	void (*unmask)(void *driver_data, unsigned int line);
+	void (*mute)(void *driver_data);
 	int (*revoke)(void *driver_data, const struct safedma_mapping *mapping);
 };
 
