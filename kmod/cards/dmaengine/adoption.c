@@ -5,8 +5,8 @@
  */
 #include <linux/mod_devicetable.h>
 #include <linux/module.h>
-#include <linux/slab.h>
 
+#include "../window.h"
 #include "bridge.h"
 
 #define DEVICE_PREFIX "dmaengine-"
@@ -14,7 +14,7 @@
 
 /* Both are guarded by the parameters' lock. A size of 0 marks a free entry. */
 static struct adopted {
-	struct bridge_adoption settings;
+	struct card_window settings;
 	struct platform_device *device;
 } adoptions[MAX_ADOPTIONS];
 static bool running;
@@ -62,12 +62,12 @@ MODULE_PARM_DESC(refusal, "The device that was last refused, and why");
 static int device_make(struct adopted *adopted)
 {
 	struct platform_device *device = platform_device_alloc(KBUILD_MODNAME, PLATFORM_DEVID_NONE);
-	char name[sizeof(DEVICE_PREFIX) + sizeof(adopted->settings.provider)];
+	char name[sizeof(DEVICE_PREFIX) + sizeof(adopted->settings.device)];
 	int ret;
 
 	if (!device)
 		return -ENOMEM;
-	snprintf(name, sizeof(name), DEVICE_PREFIX "%s", adopted->settings.provider);
+	snprintf(name, sizeof(name), DEVICE_PREFIX "%s", adopted->settings.device);
 	device->dev.init_name = name;
 	ret = platform_device_add_data(device, &adopted->settings, sizeof(adopted->settings)) ?:
 	      platform_device_add(device);
@@ -89,7 +89,7 @@ static struct adopted *adopted_find(const char *provider)
 	struct adopted *spare = NULL;
 
 	for_each_adopted(adopted) {
-		if (!strcmp(adopted->settings.provider, provider))
+		if (!strcmp(adopted->settings.device, provider))
 			return adopted;
 		if (!adopted->settings.size && !spare)
 			spare = adopted;
@@ -98,9 +98,9 @@ static struct adopted *adopted_find(const char *provider)
 }
 
 /* Repeating an adoption disturbs no card. */
-static int adoption_apply(const struct bridge_adoption *settings)
+static int adoption_apply(const struct card_window *settings)
 {
-	struct adopted *adopted = adopted_find(settings->provider);
+	struct adopted *adopted = adopted_find(settings->device);
 
 	if (!adopted)
 		return settings->size ? -ENOSPC : 0;
@@ -112,41 +112,19 @@ static int adoption_apply(const struct bridge_adoption *settings)
 	return running && settings->size ? device_make(adopted) : 0;
 }
 
-static int adoption_parse(char *text)
-{
-	const char *provider = strsep(&text, "=");
-	struct bridge_adoption settings = {};
-
-	if (!text || strchr(provider, '/') ||
-	    strscpy(settings.provider, provider, sizeof(settings.provider)) <= 0)
-		return -EINVAL;
-	if (*text && (kstrtou64(strsep(&text, ":"), 0, &settings.base) || !text ||
-		      kstrtou64(text, 0, &settings.size) || !settings.size ||
-		      settings.size - 1 > U64_MAX - settings.base))
-		return -EINVAL;
-	return adoption_apply(&settings);
-}
-
 static int windows_set(const char *value, const struct kernel_param *parameter)
 {
-	char *copy = kstrdup(value, GFP_KERNEL);
-	const int ret = copy ? adoption_parse(strim(copy)) : -ENOMEM;
+	struct card_window settings;
 
-	kfree(copy);
-	return ret;
+	return card_window_parse(&settings, value) ?: adoption_apply(&settings);
 }
 
 static int windows_get(char *buffer, const struct kernel_param *parameter)
 {
 	int length = 0;
 
-	for_each_adopted(adopted) {
-		const struct bridge_adoption *settings = &adopted->settings;
-
-		if (settings->size)
-			length += scnprintf(buffer + length, PAGE_SIZE - length, "%s=%#llx:%#llx\n",
-					    settings->provider, settings->base, settings->size);
-	}
+	for_each_adopted(adopted)
+		length = card_window_show(&adopted->settings, buffer, length);
 	return length;
 }
 

@@ -79,13 +79,6 @@ struct bridge {
 	struct delayed_work watch;
 };
 
-/* The platform data of a device that `safedma card adopt` has made. */
-struct bridge_adoption {
-	char provider[48];
-	u64 base;
-	u64 size;
-};
-
 /* channel.c */
 void bridge_channel_init(struct bridge_channel *channel);
 int bridge_channel_configure(struct bridge_channel *channel, u64 address);

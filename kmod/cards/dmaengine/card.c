@@ -4,6 +4,7 @@
 #include <linux/pci.h>
 #include <linux/property.h>
 
+#include "../window.h"
 #include "bridge.h"
 
 /* An idle stream waits this out before it parks. */
@@ -141,9 +142,9 @@ static bool channel_is_sought(struct dma_chan *chan, void *context)
 }
 
 /* All of XDMA's channels, or one that copies: a provider's others may serve peripherals. */
-static int channels_take_adopted(struct bridge *bridge, const struct bridge_adoption *adoption)
+static int channels_take_adopted(struct bridge *bridge, const struct card_window *adoption)
 {
-	struct search search = { .provider = adoption->provider };
+	struct search search = { .provider = adoption->device };
 	dma_cap_mask_t any;
 	int ret = 0;
 
@@ -364,7 +365,7 @@ static int bridge_register(struct bridge *bridge, struct safedma_channel_config 
 
 int bridge_probe(struct platform_device *device)
 {
-	const struct bridge_adoption *adoption = dev_get_platdata(&device->dev);
+	const struct card_window *adoption = dev_get_platdata(&device->dev);
 	struct bridge *bridge = devm_kzalloc(&device->dev, sizeof(*bridge), GFP_KERNEL);
 	struct safedma_channel_config *configs =
 		devm_kcalloc(&device->dev, BRIDGE_MAX_CHANNELS, sizeof(*configs), GFP_KERNEL);

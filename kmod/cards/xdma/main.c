@@ -6,6 +6,7 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 
+#include "../window.h"
 #include "xdma.h"
 
 /* Long enough for a memory-mapped engine's queue. An idle stream waits it out before it parks. */
@@ -20,17 +21,13 @@ module_param_string(refusal, refusal, sizeof(refusal), 0444);
 MODULE_PARM_DESC(refusal, "The device that was last refused, and why");
 
 /* Guarded by the parameters' lock. A size of 0 marks a free entry. */
-static struct memory_window {
-	char device[20];
-	u64 base;
-	u64 size;
-} windows[XDMA_MAX_CARDS];
+static struct card_window windows[XDMA_MAX_CARDS];
 
-static struct memory_window *window_find(const char *device)
+static struct card_window *window_find(const char *device)
 {
-	struct memory_window *spare = NULL;
+	struct card_window *spare = NULL;
 
-	for (struct memory_window *window = windows; window < windows + XDMA_MAX_CARDS; window++) {
+	for (struct card_window *window = windows; window < windows + XDMA_MAX_CARDS; window++) {
 		if (!strcmp(window->device, device))
 			return window;
 		if (!window->size && !spare)
@@ -39,46 +36,25 @@ static struct memory_window *window_find(const char *device)
 	return spare;
 }
 
-static int window_parse(char *text)
-{
-	const char *device = strsep(&text, "=");
-	struct memory_window *window = window_find(device);
-	u64 base = 0, size = 0;
-
-	if (!text || !*device || strlen(device) >= sizeof(window->device))
-		return -EINVAL;
-	if (*text && (kstrtou64(strsep(&text, ":"), 0, &base) || !text || kstrtou64(text, 0, &size) ||
-		      !size || size - 1 > U64_MAX - base || !IS_ALIGNED(base, SZ_4K)))
-		return -EINVAL;
-	if (!window)
-		return size ? -ENOSPC : 0;
-	*window = (struct memory_window){ .base = base, .size = size };
-	strscpy(window->device, device, sizeof(window->device));
-	return 0;
-}
-
 static int windows_set(const char *value, const struct kernel_param *parameter)
 {
-	char *copy = kstrdup(value, GFP_KERNEL), *rest;
-	int ret = 0;
+	struct card_window given, *window;
 
-	if (!copy)
-		return -ENOMEM;
-	for (rest = strim(copy); rest && !ret;)
-		ret = window_parse(strsep(&rest, ","));
-	kfree(copy);
-	return ret;
+	if (card_window_parse(&given, value) || !IS_ALIGNED(given.base, SZ_4K))
+		return -EINVAL;
+	window = window_find(given.device);
+	if (!window)
+		return given.size ? -ENOSPC : 0;
+	*window = given;
+	return 0;
 }
 
 static int windows_get(char *buffer, const struct kernel_param *parameter)
 {
 	int length = 0;
 
-	for (struct memory_window *window = windows; window < windows + XDMA_MAX_CARDS; window++) {
-		if (window->size)
-			length += sysfs_emit_at(buffer, length, "%s=%#llx:%llu\n", window->device,
-						window->base, window->size);
-	}
+	for (unsigned int i = 0; i < XDMA_MAX_CARDS; i++)
+		length = card_window_show(&windows[i], buffer, length);
 	return length;
 }
 
@@ -88,7 +64,7 @@ MODULE_PARM_DESC(windows, "DEVICE=BASE:BYTES gives a card's memory, before bindi
 /* Without a window, transfers may name any address. */
 static u64 window_take(struct xdma *xdma)
 {
-	const struct memory_window *window;
+	const struct card_window *window;
 	u64 size = U64_MAX;
 
 	kernel_param_lock(THIS_MODULE);
