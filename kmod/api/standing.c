@@ -70,8 +70,11 @@ struct safedma_mapping *safedma_map_standing(struct safedma_card *card, struct s
 					     struct safedma_result *result)
 {
 	struct safedma_result ours = {};
-	struct safedma_mapping *mapping = standing_create(card, region, directions, &ours);
+	struct safedma_mapping *mapping;
 
+	if (IS_ERR(region))
+		return ERR_CAST(region);
+	mapping = standing_create(card, region, directions, &ours);
 	if (!IS_ERR(mapping) && address)
 		*address = mapping->spans->address;
 	safedma_vendor_finish(card, &ours, result);

@@ -200,7 +200,7 @@ static int pci_reset_unbound(struct pci_dev *pci)
 	return ret;
 }
 
-static int pci_prove_slot(struct pci_bus *segment, unsigned int devfn)
+static int pci_prove_slot(struct pci_bus *segment, unsigned int devfn, bool reset_proves)
 {
 	struct device *port = segment->self ? &segment->self->dev : NULL;
 	int ret = port ? pm_runtime_resume_and_get(port) : 0;
@@ -210,7 +210,7 @@ static int pci_prove_slot(struct pci_bus *segment, unsigned int devfn)
 	if (pci_slot_answers(segment, devfn)) {
 		struct pci_dev *pci = pci_get_slot(segment, devfn);
 
-		ret = pci ? pci_reset_unbound(pci) : -EOPNOTSUPP;
+		ret = pci && reset_proves ? pci_reset_unbound(pci) : -EOPNOTSUPP;
 		pci_dev_put(pci);
 	}
 	if (port)
@@ -219,7 +219,7 @@ static int pci_prove_slot(struct pci_bus *segment, unsigned int devfn)
 }
 
 /* By address, since removing a device through sysfs and rescanning gives the same card anew. */
-int safedma_bus_prove_unbound(const struct safedma_bus *bus)
+int safedma_bus_prove_unbound(const struct safedma_bus *bus, bool reset_proves)
 {
 	struct pci_bus *segment;
 	int ret = -EOPNOTSUPP;
@@ -229,7 +229,7 @@ int safedma_bus_prove_unbound(const struct safedma_bus *bus)
 	pci_lock_rescan_remove();
 	segment = pci_find_bus(bus->pci_domain, PCI_BUS_NUM(bus->pci_id));
 	if (segment)
-		ret = pci_prove_slot(segment, bus->pci_id & 0xff);
+		ret = pci_prove_slot(segment, bus->pci_id & 0xff, reset_proves);
 	pci_unlock_rescan_remove();
 	return ret;
 }

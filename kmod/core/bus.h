@@ -41,6 +41,6 @@ void safedma_bus_contain(struct safedma_bus *bus);
 void safedma_bus_uncontain(struct safedma_bus *bus);
 
 /* For a card whose driver has gone: 0 if its place is empty, or once its function is reset. */
-int __must_check safedma_bus_prove_unbound(const struct safedma_bus *bus);
+int __must_check safedma_bus_prove_unbound(const struct safedma_bus *bus, bool reset_proves);
 
 #endif

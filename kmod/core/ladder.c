@@ -221,6 +221,8 @@ static int card_climb(struct safedma_card *card, const struct climb *climb)
 	}
 	/* Asked again, since a card may vanish meanwhile. */
 	if (!card_present(card)) {
+		/* If only its link was down, it may come back with its engines still running. */
+		safedma_bus_contain(&card->bus);
 		card_note_silence(card);
 		card_rung_reached(card, SAFEDMA_EVENT_TYPE_ABSENT, climb->why);
 		safedma_card_step(card, SAFEDMA_STEP_ABSENT);

@@ -72,7 +72,8 @@ static int card_reset_unbound(struct safedma_card *card)
 
 	if (!safedma_card_rule(card)->quarantined)
 		return -ENOENT;
-	ret = safedma_bus_prove_unbound(&card->bus);
+	/* A driver that replaced the bus's reset did not trust it. */
+	ret = safedma_bus_prove_unbound(&card->bus, !card->ops.function_reset);
 	if (!ret)
 		card_end_unbound_quarantine(card);
 	return !ret || ret == -EOPNOTSUPP || ret == -EBUSY ? ret : -ENOTRECOVERABLE;

@@ -17,7 +17,8 @@ void safedma_trial_work(struct work_struct *work)
 	const u64 ticket = engine->trial_ticket;
 	const long moved = channel->check.wait(channel->check.context);
 
-	if (moved >= 0)
+	/* A stop() may have woken it, and then the piece is no longer the driver's to complete. */
+	if (moved >= 0 && READ_ONCE(channel->active))
 		safedma_complete(channel->card, ticket, 0, moved);
 }
 

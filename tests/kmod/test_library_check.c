@@ -29,7 +29,7 @@ static int teardown(void **state)
 static int own_read(uint8_t *page)
 {
 	const int fd = open("/sys/kernel/debug/safedma_nvme_test", O_RDONLY);
-	const int error = read(fd, page, PAGE) == PAGE ? 0 : errno;
+	const int error = read(fd, page, PAGE) == (ssize_t)PAGE ? 0 : errno;
 
 	close(fd);
 	return error;

@@ -356,6 +356,9 @@ static void test_without_that_reset_it_is_quarantined(void)
 {
 	assert_int_equal(cancel_after_lost_read(&dual), -ENOTRECOVERABLE);
 	assert_int_equal(subject_status(&dual).state, SAFEDMA_CARD_QUARANTINED);
+	/* A PCI reset proves nothing of this design, also once its driver has gone. */
+	subject_unbind(&dual);
+	assert_int_not_equal(guest_run("safedma card reset 0000:02:00.0 2>/dev/null"), 0);
 	assert_true(guest_pinned_pages() >= VICTIM_BYTES / PAGE);
 	assert_int_equal(guest_run("vm-card unplug 1 && vm-card plug 1"), 0);
 }

@@ -250,7 +250,7 @@ static void test_reset_that_is_under_way_within_a_packet_is_told(void)
 	SOURCE(XDMA_STALL_AFTER) = XDMA_UNLIMITED;
 	first = aio_reap(context);
 	usleep(30000);
-	if (first == PAGE)
+	if (first == (int64_t)PAGE)
 		assert_errno(read(fd, memory_new(PAGE), PAGE), EIO);
 	else
 		assert_int_equal(first, -EIO);

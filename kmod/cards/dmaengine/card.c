@@ -309,6 +309,13 @@ static void bridge_watch(struct work_struct *work)
 	device_unlock(bridge->dev);
 }
 
+/* Releasing a channel frees the descriptors that a busy engine reads, and lets others have it. */
+static bool channel_must_stay_taken(struct bridge_channel *channel)
+{
+	return !bridge_channel_is_idle(channel) &&
+	       READ_ONCE(channel->chan->device->dev->links.status) != DL_DEV_UNBINDING;
+}
+
 /*
  * The card has been withdrawn. If a descriptor is left, its pages are quarantined, and the window's
  * address is never used again. Terminating it is all that dmaengine lets a client do.
@@ -322,16 +329,16 @@ static void bridge_release(void *context)
 		dma_unmap_resource(bridge->dma_device, bridge->mapped, bridge->size,
 				   DMA_BIDIRECTIONAL, 0);
 	for (unsigned int i = 0; i < bridge->nr_channels; i++) {
-		struct bridge_channel *channel = bridge->channels[i];
-
-		if (!bridge_channel_is_idle(channel))
-			dmaengine_terminate_sync(channel->chan);
-		dma_release_channel(channel->chan);
+		if (!bridge_channel_is_idle(bridge->channels[i]))
+			dmaengine_terminate_sync(bridge->channels[i]->chan);
 	}
 	/* Not every provider waits for a callback that is just returning. */
 	synchronize_rcu();
-	for (unsigned int i = 0; i < bridge->nr_channels; i++)
+	for (unsigned int i = 0; i < bridge->nr_channels; i++) {
+		if (!channel_must_stay_taken(bridge->channels[i]))
+			dma_release_channel(bridge->channels[i]->chan);
 		kvfree(bridge->channels[i]);
+	}
 	if (bridge->card)
 		safedma_card_put(bridge->card);
 }

@@ -97,6 +97,12 @@ static void descriptor_done(void *context, const struct dmaengine_result *result
 		jobs_start(channel);
 }
 
+/* Before Linux 5.16, some providers call only this one. */
+static void descriptor_done_plainly(void *context)
+{
+	descriptor_done(context, NULL);
+}
+
 static void descriptors_expect(struct bridge_channel *channel, int change)
 {
 	unsigned long flags;
@@ -111,7 +117,7 @@ static int descriptor_submit(struct bridge_channel *channel,
 {
 	if (IS_ERR_OR_NULL(descriptor))
 		return -ENOMEM;
-	descriptor->callback = NULL;
+	descriptor->callback = descriptor_done_plainly;
 	descriptor->callback_result = descriptor_done;
 	descriptor->callback_param = channel;
 	descriptors_expect(channel, 1);
@@ -221,6 +227,8 @@ static int channel_terminate(struct bridge_channel *channel)
 	if (!wait_event_timeout(channel->changed, !READ_ONCE(channel->starting), STOP_PATIENCE) ||
 	    dmaengine_terminate_sync(channel->chan))
 		return -EIO;
+	/* A callback that is on its way must not be counted for the next job. */
+	synchronize_rcu();
 	spin_lock_irq(&channel->lock);
 	channel->count = 0;
 	job_claim(channel);

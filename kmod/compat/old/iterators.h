@@ -18,4 +18,14 @@ static inline void iov_iter_ubuf(struct iov_iter *iter, unsigned int direction,
 	iter->iov_offset = (unsigned long)buffer;
 }
 
+/* Before Linux 5.14, advancing steps over only one empty segment. */
+static inline void safedma_compat_iter_advance(struct iov_iter *iter, size_t bytes)
+{
+	iov_iter_advance(iter, bytes);
+	while (iter_is_iovec(iter) && iov_iter_count(iter) && !iov_iter_single_seg_count(iter))
+		iov_iter_advance(iter, 0);
+}
+
+#define iov_iter_advance safedma_compat_iter_advance
+
 #endif

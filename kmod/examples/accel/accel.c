@@ -121,13 +121,11 @@ static int accel_restore(void *engines)
 
 static int memory_add(struct client *client, struct safedma_region *region)
 {
-	struct safedma_mapping *mapping;
+	struct safedma_mapping *mapping =
+		safedma_map_standing(client->card, region, SAFEDMA_BOTH_WAYS, NULL, NULL);
 	u32 handle;
 	int error;
 
-	if (IS_ERR(region))
-		return PTR_ERR(region);
-	mapping = safedma_map_standing(client->card, region, SAFEDMA_BOTH_WAYS, NULL, NULL);
 	safedma_unpin(region);
 	error = PTR_ERR_OR_ZERO(mapping) ?:
 		xa_alloc(&client->mappings, &handle, mapping, XA_LIMIT(0, SZ_1M), GFP_KERNEL);
@@ -143,7 +141,6 @@ static int memory_use(struct client *client, unsigned int command, const struct 
 		.offset = call->start, .length = call->length, .directions = SAFEDMA_BOTH_WAYS,
 		.start = command == ACCEL_RUN ? engine_start : engine_poll, .context = client,
 	};
-	int error;
 
 	if (!mapping)
 		return -ENOENT;
@@ -152,18 +149,15 @@ static int memory_use(struct client *client, unsigned int command, const struct 
 	if (command == ACCEL_POLL)
 		return safedma_grant(mapping, &grant, NULL) ?:
 		       safedma_sync_for_cpu(mapping, call->start, call->length, NULL);
-	if (command == ACCEL_RUN)
-		return call->length >= SZ_256M ? -EINVAL :
-		       safedma_sync_for_card(mapping, call->start, call->length, NULL) ?:
-		       safedma_grant(mapping, &grant, NULL);
-	error = safedma_revoke(mapping, NULL);
-	safedma_unmap(xa_erase(&client->mappings, call->handle));
-	return error;
+	return call->length >= SZ_256M ? -EINVAL :
+	       safedma_sync_for_card(mapping, call->start, call->length, NULL) ?:
+	       safedma_grant(mapping, &grant, NULL);
 }
 
 static long accel_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
 	struct client *client = file->private_data;
+	struct safedma_mapping *freed;
 	struct accel_call call;
 	int error;
 
@@ -181,8 +175,12 @@ static long accel_ioctl(struct file *file, unsigned int command, unsigned long a
 		return memory_add(client, safedma_region_alloc_user(client->card, call.length, 0, NULL));
 	if (mutex_lock_killable(&client->lock))
 		return -EINTR;
-	error = memory_use(client, command, &call);
+	freed = command == ACCEL_FREE ? xa_erase(&client->mappings, call.handle) : NULL;
+	error = freed ? 0 : memory_use(client, command, &call);
 	mutex_unlock(&client->lock);
+	/* This can take seconds, so it must not keep mmap() waiting for the lock. */
+	error = freed ? safedma_revoke(freed, NULL) : error;
+	safedma_unmap(freed);
 	return error;
 }
 

@@ -103,7 +103,8 @@ struct safedma_limits {
 
 /**
  * struct safedma_check_config - how 'safedma card check' may drive a channel of the library tier
- * @start: the start() that the driver's requests have
+ * @start: the start() that the driver's requests have. It runs as for a request without a wait(),
+ *	so it must take no lock that is held around a sleeping call into safedma.
  * @wait: their wait(), but only if the driver never calls safedma_complete() for this channel. It
  *	then runs in a work item, stop() should wake it, and the queue depth must be 1.
  * @context: for both; the driver's data if NULL
@@ -372,7 +373,7 @@ struct safedma_region *__must_check safedma_region_alloc_user(struct safedma_car
 							      u64 flags,
 							      struct safedma_result *result);
 
-/* From any task. The pages go once their last mapping has gone. Accepts NULL. */
+/* From any task. The pages go once their last mapping has gone. Accepts NULL or an error. */
 void safedma_unpin(struct safedma_region *region);
 
 /* The mapping keeps the region and the card alive, and serves any number of pieces. */
@@ -383,7 +384,7 @@ struct safedma_mapping *__must_check safedma_map(struct safedma_card *card,
 
 /*
  * From any task. With a begin open it starts the stop ladder, and a mapping that stands is revoked.
- * It waits for neither. Accepts NULL.
+ * It waits for neither. Accepts NULL or an error.
  */
 void safedma_unmap(struct safedma_mapping *mapping);
 
@@ -400,6 +401,7 @@ int __must_check safedma_mmap(const struct safedma_mapping *mapping, unsigned lo
  * the driver's revoke() for it. That comes after safedma_revoke() or safedma_unmap(), when a
  * dma-buf's exporter wants its memory back, and before a reset, a pause or an unbind. It may come
  * before this returns. ENOSPC if the region cannot be one range, or would be bounced.
+ * A @region that is an error is returned as it is.
  */
 struct safedma_mapping *__must_check safedma_map_standing(struct safedma_card *card,
 							  struct safedma_region *region,
