@@ -62,7 +62,7 @@ static void test_what_a_later_release_may_define_is_refused(void **state)
 		     SAFEDMA_CODE_UNKNOWN_FLAGS);
 	assert_fails(safedma_kernel_check_launch(bed.add, &launch), EOPNOTSUPP,
 		     SAFEDMA_CODE_UNKNOWN_FLAGS);
-	assert_int_equal(safedma_error_allowed(), SAFEDMA_LAUNCH_PAD);
+	assert_int_equal(safedma_error_allowed(), SAFEDMA_LAUNCH_PAD | SAFEDMA_LAUNCH_COOPERATIVE);
 	assert_fails(safedma_program_compile(bed.program, bed.device, &compile, NULL), EOPNOTSUPP,
 		     SAFEDMA_CODE_UNKNOWN_VALUE);
 	assert_fails(safedma_queue_copy_2d(bed.queue, &copy, NULL), EOPNOTSUPP,

@@ -39,7 +39,9 @@ test_status_shows_a_client_s_worker_and_buffers() {
 	daemon_start
 	mkfifo input
 	exec 5<>input
-	safedma run vadd input /dev/null -o out 5>&- &
+	# Enough to show that it is no .npy file.
+	head -c 256 /dev/zero | tee other >&5
+	safedma run vadd input other -o out 5>&- &
 	local client=$!
 	eventually status_has 'any(.buffers[]; .kind == "shared" and .bytes == 4194304)'
 	expect_json report "(.clients[] | select(.pid == $client) | .id) as \$id |

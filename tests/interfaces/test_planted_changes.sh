@@ -71,7 +71,7 @@ test_the_protocol_and_the_cache_cannot_change() {
 }
 
 test_growth_fails_until_it_is_recorded() {
-	plant $UAPI/safedma.h 's/__aligned_u64 starved;/&\n__aligned_u64 more;/'
+	plant $UAPI/safedma.h '/^struct safedma_ioc_slot {/,/^}/s/^}/__aligned_u64 more;\n}/'
 	plant $UAPI/safedma.h '/^struct safedma_ioc_release {/,/^}/s/reserved/other/'
 	plant $UAPI/safedma.h 's/SAFEDMA_CODE_OK = 0,/& SAFEDMA_CODE_MORE = 999,/'
 	expect_status 1 tests/interfaces/record --check uapi

@@ -83,7 +83,7 @@ test_fifo_moves_whole_words() {
 	provide_card fifo_bytes=4
 	round_trip card0 0 40000
 	safedma card info card0 --json >described
-	expect_json described 'all(.channels[]; .kind == "fixed" and .alignment == 4)'
+	expect_json described 'all(.channels[]; .kind == "fixed" and .alignment_bytes == 4)'
 	expect_status 1 safedma card read card0 - --offset 4 --length 4
 }
 

@@ -53,7 +53,7 @@ build_and_run() {
 		done
 		./copy 2>&1 || [ $? = 1 ]
 		insmod edu_library/edu_library.ko
-		safedma card check edu-library --yes >/tmp/check || ! cat /tmp/check >&2
+		safedma card check 0000:00:01.0 --yes >/tmp/check || ! cat /tmp/check >&2
 		grep -E "^passed +channel 0 +kill " /tmp/check >&2
 		./client /dev/edu-* >&2
 		insmod toy/toy.ko

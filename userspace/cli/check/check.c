@@ -265,7 +265,7 @@ static const struct command card_check = {
 	.name = "card check",
 	.synopsis = "CARD [--range BASE:BYTES] [--yes] [--json]",
 	.summary = "Test that a card and its driver keep safedma's rules; overwrites card memory",
-	.help = CARD_HELP "  --range BASE:BYTES keep to this part of the card's memory\n"
+	.help = CARD_HELP "  --range BASE:BYTES  keep to this part of the card's memory\n"
 			  "  -y, --yes          do not ask first\n" REPORT_HELP,
 	.run = card_check_run,
 };

@@ -84,8 +84,9 @@ int account_charge(struct worker *worker, const struct message_buffer *buffer)
 		ret = account_check_growth(worker, buffer->bytes - charge->bytes);
 	/* Workers are in the daemon's control group, and a CPU device's memory is theirs. */
 	if (!ret && !charge->bytes && buffer->kind == SAFEDMA_BUFFER_RESIDENT &&
-	    worker->device->info.kind == BACKEND_DEVICE_CPU)
-		ret = memory_check(buffer->bytes, "in the daemon, a buffer");
+	    worker->device->info.kind == BACKEND_DEVICE_CPU &&
+	    memory_check(buffer->bytes, "in the daemon, a buffer"))
+		ret = error_figures(SAFEDMA_CODE_DEVICE_MEMORY, buffer->bytes, memory_room().bytes);
 	if (ret)
 		return ret;
 	worker->charged_bytes += buffer->bytes - charge->bytes;
