@@ -82,7 +82,7 @@ static void buffer_done(struct safedma_io *io)
 	/* A write that failed may have left any part of its packet with the card. */
 	if (io->result.code && io->direction == SAFEDMA_TO_CARD)
 		relay->packet_open |= !!(io->flags & SAFEDMA_IO_MORE);
-	else
+	else if (io->result.code != SAFEDMA_CODE_CANCELLED)
 		relay->packet_open = !io->result.code && (io->flags & SAFEDMA_IO_MORE ||
 							  io->packet & SAFEDMA_PACKET_CONTINUES);
 	spin_lock_irqsave(&relay->lock, flags);

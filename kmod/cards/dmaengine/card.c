@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Takes a provider's channels, as the firmware or an adoption names them, and makes a card. */
 #include <linux/dma-mapping.h>
+#include <linux/module.h>
 #include <linux/pci.h>
 #include <linux/property.h>
 
@@ -335,10 +336,18 @@ static void bridge_release(void *context)
 	/* Not every provider waits for a callback that is just returning. */
 	synchronize_rcu();
 	for (unsigned int i = 0; i < bridge->nr_channels; i++) {
-		if (!channel_must_stay_taken(bridge->channels[i]))
+		/* A provider with no terminate may yet call back, so our side stays too. */
+		if (channel_must_stay_taken(bridge->channels[i])) {
+			__module_get(THIS_MODULE);
+			bridge->channels[i] = NULL;
+		} else {
 			dma_release_channel(bridge->channels[i]->chan);
-		kvfree(bridge->channels[i]);
+		}
 	}
+	/* Releasing can call back as well. */
+	synchronize_rcu();
+	for (unsigned int i = 0; i < bridge->nr_channels; i++)
+		kvfree(bridge->channels[i]);
 	if (bridge->card)
 		safedma_card_put(bridge->card);
 }

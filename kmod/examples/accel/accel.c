@@ -176,7 +176,7 @@ static long accel_ioctl(struct file *file, unsigned int command, unsigned long a
 	if (mutex_lock_killable(&client->lock))
 		return -EINTR;
 	freed = command == ACCEL_FREE ? xa_erase(&client->mappings, call.handle) : NULL;
-	error = freed ? 0 : memory_use(client, command, &call);
+	error = command == ACCEL_FREE ? -ENOENT : memory_use(client, command, &call);
 	mutex_unlock(&client->lock);
 	/* This can take seconds, so it must not keep mmap() waiting for the lock. */
 	error = freed ? safedma_revoke(freed, NULL) : error;
