@@ -405,6 +405,22 @@ static void test_measurement_of_a_stream_leaves_it_working(void)
 	xdma_assert_works(design, 0);
 }
 
+/* AMD's driver assumes that it is off, and then times out on every stream. */
+static void test_unbind_leaves_credit_mode_off(void)
+{
+	const size_t credit_mode = 0x6020 / sizeof(uint32_t);
+	const int fd = open("/sys/bus/pci/devices/0000:02:00.0/resource1", O_RDWR);
+	volatile uint32_t *control = (uint32_t *)memory_map(fd, 64 * KIB, PROT_READ, MAP_SHARED);
+
+	xdma_assert_works(design, 0);
+	subject_unbind(design);
+	/* Unbinding has turned the card's BARs off. */
+	assert_int_equal(guest_run("echo 1 >/sys/bus/pci/devices/0000:02:00.0/enable"), 0);
+	assert_int_equal(control[credit_mode], 0);
+	assert_int_equal(guest_run("echo 0 >/sys/bus/pci/devices/0000:02:00.0/enable"), 0);
+	assert_int_equal(subject_try_bind(design), 0);
+}
+
 /* Eight slots of a page, on a mapping with @flags. */
 static struct safedma_ring *ring_open(struct mapped_channel *mapped, uint8_t *memory,
 				      uint64_t flags)
@@ -538,6 +554,7 @@ int main(void)
 		xdma_test(test_bad_memory_loses_no_data),
 		xdma_test(test_card_error_is_told_once),
 		xdma_test(test_measurement_of_a_stream_leaves_it_working),
+		xdma_test(test_unbind_leaves_credit_mode_off),
 		xdma_test(test_ring_never_stops_the_engine_and_ends_without_a_reset),
 		xdma_test(test_parked_pieces_of_several_descriptors_leave_whole_packets),
 		xdma_test(test_ring_on_the_callers_own_memory_ends_with_a_reset),

@@ -387,6 +387,9 @@ int xdma_engine_stop(void *driver_data, unsigned int channel)
 	/* safedma ignores these completions. They tell the driver whether a packet is left open. */
 	if (!ret && engine->stream)
 		engine_advance(engine);
+	/* The card's next driver may give no credits, and would wait for ever. */
+	if (!ret && engine->credits)
+		engine_set_credit_mode(engine, false);
 	engine->queued = 0;
 	engine->state = ret ? XDMA_HALTING : XDMA_IDLE;
 	spin_unlock_irq(&engine->lock);
