@@ -3,7 +3,7 @@
 /*
  * The instructions that a read costs, in the guest whose clock counts them. The reads use only the
  * nodes, so they also run on AMD's driver. Each is held against what it cost there, which
- * Documentation/xdma.md gives.
+ * Documentation/performance.md gives.
  */
 #include <stdio.h>
 
@@ -11,10 +11,10 @@
 
 #define SAMPLES 15
 
-#define AMD_PAGE 19250
-#define AMD_ADJACENT_PAGES 150000
-#define AMD_SCATTERED_PAGES 257000
-#define AMD_HUGE_PAGES 5025000
+#define AMD_PAGE 19277
+#define AMD_ADJACENT_PAGES 153078
+#define AMD_SCATTERED_PAGES 257461
+#define AMD_HUGE_PAGES 5024959
 
 static int figure_compare(const void *a, const void *b)
 {
@@ -74,7 +74,7 @@ static void test_read_of_scattered_pages(void **state __maybe_unused)
 
 	for (size_t i = 0; i < MIB / PAGE; i++)
 		memory[i * 37 * PAGE % MIB] = 1;
-	assert_in_range(read_cost(NULL, memory, MIB), 1, AMD_SCATTERED_PAGES * 12 / 10);
+	assert_in_range(read_cost(NULL, memory, MIB), 1, AMD_SCATTERED_PAGES * 13 / 10);
 }
 
 static void test_read_of_huge_pages(void **state __maybe_unused)

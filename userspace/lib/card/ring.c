@@ -167,7 +167,8 @@ int safedma_ring_take(struct safedma_ring *ring, uint64_t timeout_ns, struct saf
 		return ret;
 	ours.index = call.slot;
 	ours.offset = ring->offset + call.slot * ring->stride;
-	ours.data = ring->region_data[call.slot] ? ring->region_data[call.slot] + ours.offset : NULL;
+	ours.data =
+		ring->region_data[call.slot] ? ring->region_data[call.slot] + ours.offset : NULL;
 	ours.bytes = call.length;
 	ours.sequence = call.sequence;
 	ours.lost = call.lost;
