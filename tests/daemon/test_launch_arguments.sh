@@ -96,6 +96,15 @@ assert open("raw", "rb").read() == floors.tobytes()'
 }
 test_arrays_keep_their_type_and_shape() { on_each_device arrays; }
 
+test_a_stream_takes_the_data_of_an_array_and_checks_its_type() {
+	local doubling=(-o out --slot 16 k.cl twice --global 4 slot:in)
+	echo '__kernel void twice(__global float *x) { x[get_global_id(0)] *= 2; }' >k.cl
+	numpy 'save("x", arange(12, dtype="f4")); save("wide", arange(12, dtype="f8"))'
+	safedma stream launch x.npy "${doubling[@]}"
+	expect_refusal "buffer of f64" -- safedma stream launch wide.npy "${doubling[@]}"
+	pack f 12 'i * 2' | cmp - out
+}
+
 test_an_array_that_a_kernel_would_misread_is_refused_and_kept() {
 	local device case file
 	device=$(safedma devices --names | sed -n 1p)

@@ -94,11 +94,22 @@ static int words_parse(struct stream_launch *launch, int argc, char **argv)
 	return stream_run_check_usage(run);
 }
 
-static __must_check int input_skip_array_header(struct input *input)
+/* Reads the source's header, and gives each slot:in the array's type. */
+static __must_check int source_open_array(struct stream_launch *launch)
 {
+	struct input *input = &launch->run.input;
 	struct array array;
+	int ret = input_measure(input) ?: array_open(&array, input);
 
-	return input_measure(input) ?: array_open(&array, input);
+	if (ret)
+		return ret;
+	for (struct step *step = launch->steps; step < launch->steps + launch->step_count; step++) {
+		for (size_t i = 0; i < step->geometry.launch.arg_count; i++) {
+			if (step->args[i].kind == SAFEDMA_ARG_KIND_SLOT_IN)
+				step->args[i].kind |= SAFEDMA_ARG_TYPE(npy_type(&array.npy));
+		}
+	}
+	return 0;
 }
 
 static __must_check int launch_open(struct stream_launch *launch)
@@ -112,7 +123,7 @@ static __must_check int launch_open(struct stream_launch *launch)
 			      step_open(step);
 	ret = ret ?: stream_run_open_ends(run);
 	if (!ret && array_is_named(run->source.name))
-		ret = input_skip_array_header(&run->input);
+		ret = source_open_array(launch);
 	if (!launch->job.device && (run->source.is_card || run->sink.is_card))
 		launch->job.device = run->source.is_card ? run->source.card : run->sink.card;
 	run->options.timeout_ns = launch->job.timeout_ns;

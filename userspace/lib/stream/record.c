@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/sized.h"
+#include "lib/compute/type_check.h"
 #include "lib/stream/stream.h"
 
 static int refuse_step(const char *what, const char *remedy)
@@ -130,7 +131,7 @@ static __must_check int argument_translate(struct chain *chain, struct safedma_a
 {
 	static const uint32_t no_bytes;
 	static const uint64_t no_sequence;
-	bool is_in = arg->kind == SAFEDMA_ARG_KIND_SLOT_IN;
+	bool is_in = arg_kind(arg) == SAFEDMA_ARG_KIND_SLOT_IN;
 
 	if (arg->kind == SAFEDMA_ARG_KIND_SLOT_BYTES) {
 		marks->bytes_arguments |= UINT64_C(1) << index;
@@ -140,8 +141,8 @@ static __must_check int argument_translate(struct chain *chain, struct safedma_a
 		marks->sequence_arguments |= UINT64_C(1) << index;
 		*arg = (struct safedma_arg)SAFEDMA_ARG_TYPED(SAFEDMA_TYPE_U64, &no_sequence,
 							     sizeof(no_sequence));
-	} else if (is_in || arg->kind == SAFEDMA_ARG_KIND_SLOT_OUT) {
-		arg->kind = SAFEDMA_ARG_KIND_BUFFER;
+	} else if (is_in || arg_kind(arg) == SAFEDMA_ARG_KIND_SLOT_OUT) {
+		arg->kind = SAFEDMA_ARG_KIND_BUFFER | SAFEDMA_ARG_TYPE(arg_type(arg));
 		return stand_in_get(chain, is_in ? CHAIN_IN : CHAIN_OUT, &arg->buffer);
 	}
 	return 0;
