@@ -111,8 +111,8 @@ static void figures_format(char *line, size_t size, const struct safedma_stream_
 {
 	double seconds = (double)MAX(info->elapsed_ns, 1) / NS_PER_S;
 
-	snprintf(line, size, "%" PRIu64 " slots, %s/s, latency %s (p99 %s), %" PRIu64 " lost",
-		 info->slots_out,
+	snprintf(line, size, "%" PRIu64 " slot%s, %s/s, latency %s (p99 %s), %" PRIu64 " lost",
+		 info->slots_out, info->slots_out == 1 ? "" : "s",
 		 number_format_size((uint64_t)((double)info->bytes_out / seconds)).text,
 		 stream_time_text(info->latency_median_ns).text,
 		 stream_time_text(info->latency_p99_ns).text, info->lost);
