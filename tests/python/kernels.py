@@ -105,6 +105,8 @@ def test_no_mistyped_argument_reaches_a_kernel():
         ((good, good), "argument 2"),
         ((np.ones(4), 2), "buffer of f64"),
         ((DEVICE.shared(4, "int32"), 2), "buffer of i32"),
+        ((np.ones(4, "f8,i8"), 2), "takes float*, not records"),
+        ((good, np.ones(1, "i2,i2")[0]), "takes float, not records"),
         ((np.ones(4, ">f4"), 2), "byte order"),
         ((np.ones(8, "f4")[::2], 2), "ascontiguousarray"),
         ((0, 2), "give a buffer"),
@@ -196,3 +198,17 @@ def test_a_chain_keeps_its_state_and_its_slots_outlive_the_device():
     sums = [np.from_dlpack(stream.take()) for _ in range(4)]
     device.close()
     assert stream.closed and [each[0] for each in sums] == [0, 1, 3, 6]
+
+
+def test_a_chain_s_slots_have_the_stream_s_dtype():
+    np.ones(4, "f4").tofile("floats")
+    arguments = safedma.SLOT_IN, safedma.SLOT_IN, safedma.SLOT_OUT
+    for ends, place in ((("floats", None), 3), ((None, None), 1), (("floats", "sums"), 1)):
+        stream = safedma.Stream(*ends, slot_bytes=16, dtype="float64", device=DEVICE)
+        with raises(safedma.Error, f"argument {place}", "buffer of f64"):
+            stream.add_kernel(ADD, *arguments, global_size=4)
+        stream.close()
+    for dtype in ("float32", "uint8"):
+        with safedma.Stream("floats", slot_bytes=16, dtype=dtype, device=DEVICE) as stream:
+            stream.add_kernel(ADD, *arguments, global_size=4)
+            assert [list(np.from_dlpack(slot).view("f4")) for slot in stream] == [[2] * 4]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from . import _core
 from .buffers import Buffer, SharedBuffer
-from .dtypes import BY_KERNEL_TYPE, dtype_of, view_of
+from .dtypes import BY_KERNEL_TYPE, NATIVE_ORDERS, dtype_of, view_of
 from .errors import Error
 
 
@@ -98,8 +98,18 @@ def numbers_argument(values: tuple[Any, ...], parameter: Parameter) -> Argument:
         raise Error(
             f"the kernel takes {parameter.type_name}, and {', '.join(map(repr, values))} is none"
             f" ({error})",
-            f"convert it, as in numpy.{dtype.name}(x)",
+            f"give a value that {dtype.name} holds, or change the kernel",
         ) from None
+
+
+def check_takes_records(parameter: Parameter) -> None:
+    """To the library they are plain bytes, which suit anything. A vector may be given as one."""
+    dtype = BY_KERNEL_TYPE.get(parameter.type)
+    if dtype and parameter.lanes == 1 and not (parameter.is_pointer and dtype.itemsize == 1):
+        raise Error(
+            f"the kernel takes {parameter.type_name}, not records",
+            f"give one field, or a view of them as {dtype.name}",
+        )
 
 
 def argument_of(value: Any, parameter: Parameter, staging: Staging) -> Argument:
@@ -124,6 +134,10 @@ def argument_of(value: Any, parameter: Parameter, staging: Staging) -> Argument:
             "give a buffer, an array in the host's memory, a number, a tuple of them, or None",
         ) from None
     dtype = dtype_of(view)
+    is_record = view.format.lstrip(NATIVE_ORDERS).startswith("T{")
+    # In PTX a pointer looks like an integer, so only a known pointer can refuse an array.
+    if is_record and parameter.is_pointer == (view.ndim > 0):
+        check_takes_records(parameter)
     is_raw = isinstance(value, (bytes, bytearray))
     kernel_type = _core.TYPE_BYTES if is_raw or dtype is None else dtype.kernel_type
     is_aggregate = parameter.type_name and parameter.lanes != 1

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Kernels, and their launches."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from . import _core
@@ -58,10 +58,14 @@ class Kernel:
         sizes: tuple[Shape, Shape, Shape],
         pad: bool,
         cooperative: bool,
+        slot_types: Mapping[int, int] | None = None,
     ) -> tuple[tuple[object, ...], Staging]:
         staging = Staging(self._device)
+        arguments = self._arguments(values, staging)
+        if slot_types:
+            arguments = tuple(a._replace(type=slot_types.get(a.kind, a.type)) for a in arguments)
         return (
-            self._arguments(values, staging),
+            arguments,
             three_sides("global size", sizes[0], 1),
             three_sides("local size", sizes[1], 1),
             three_sides("global offset", sizes[2], 0),

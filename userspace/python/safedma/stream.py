@@ -151,6 +151,14 @@ class Stream(Closing):
         if result_bytes != slot_bytes:
             self._dtype = dtype_named("uint8")
             self._empty_layout = layout_of("uint8", -1, slot_bytes)
+        # The dtype is that of the results if they come to this program. Bytes suit any kernel.
+        typed = {
+            _core.ARG_KIND_SLOT_IN: self._dtype if source is None or sink is not None else None,
+            _core.ARG_KIND_SLOT_OUT: dtype_named(dtype) if sink is None else None,
+        }
+        self._slot_types = {
+            kind: held.kernel_type for kind, held in typed.items() if held and held.name != "uint8"
+        }
         self._has_source, self._has_sink = source is not None, sink is not None
         self._loss_is_known = allow_loss
         flags = allow_loss * _core.STREAM_ALLOW_LOSS | reserve * _core.STREAM_RESERVE
@@ -194,7 +202,7 @@ class Stream(Closing):
     ) -> None:
         """Appends a launch to the chain. SLOT_IN and its like stand for each slot."""
         sizes = global_size, local_size, global_offset
-        plan, staging = kernel._plan(arguments, sizes, pad, cooperative)
+        plan, staging = kernel._plan(arguments, sizes, pad, cooperative, self._slot_types)
         if staging.copies:
             raise Error("a chain cannot take an ordinary array", "write it into a buffer first")
         # The stream's start would wait for these jobs too, but not in a way that Ctrl-C ends.
