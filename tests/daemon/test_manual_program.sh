@@ -30,6 +30,14 @@ test_the_programs_are_valid_cxx_too() {
 		-I"$ROOT/kmod/include/uapi" "$BUILD"/manual/{first,overlap,transfer,ring}.c
 }
 
+test_the_loop_on_cufft_compiles() {
+	local toolkit=${CUDA_HOME:-/usr/local/cuda}/include
+	[[ -f $toolkit/cufft.h ]] || skip "cuFFT's header is not installed"
+	manual_block cuda.md c++ >analyse.cc
+	c++ -Wall -Werror -fsyntax-only -isystem "$toolkit" -I"$ROOT/userspace/lib/include" \
+		-I"$ROOT/kmod/include/uapi" analyse.cc
+}
+
 # tests/kmod/test_manual_programs.sh and test_manual_streams.sh run those that need a card.
 test_no_block_of_c_goes_untested() {
 	sed -n "/^\`\`\`c\$/{n;p}" "$ROOT"/Documentation/{compute,builtins,cards,streams}.md >names
