@@ -101,6 +101,8 @@ def test_registers_memory_interrupts_and_events():
         card.write(4096, sent)
         card.read(4096, came)
         assert (sent == came).all()
+        with raises(safedma.Error, "Python objects"):
+            card.read(4096, np.array([None]))
         subprocess.run(["safedma", "card", "reset", MEMORY], check=True, capture_output=True)
         assert events.read(30).card == card.info.index
 

@@ -74,6 +74,11 @@ def test_resident_buffers_are_written_copied_filled_and_read():
     assert [(buffer.read(out), out[3])[1] for buffer in (first, second)] == [-7, 3]
     with raises(safedma.Error, "holds int32, not float32"):
         first.write(np.ones(4, "f4"))
+    with raises(safedma.Error, "read-only"):
+        first.read(bytes(16))
+    with raises(safedma.Error, "Python objects"):
+        first.read(np.zeros(2, [("field", "O")]))
+    first.read(np.zeros(4, [("One", "i4")]))
     with raises(safedma.Error, "with read()"):
         np.asarray(first)
     with raises(safedma.Error, "2.5 is no int32"):

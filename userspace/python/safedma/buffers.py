@@ -41,8 +41,8 @@ class Buffer:
         if nbytes != self.nbytes:
             raise Error(f"the buffer has {self.nbytes} bytes, not {nbytes}", "copy all of it")
 
-    def _prepare_copy(self, array: Any) -> memoryview:
-        view = view_of(array)
+    def _prepare_copy(self, array: Any, to_fill: bool = False) -> memoryview:
+        view = view_of(array, to_fill=to_fill)
         self._check_like(dtype_of(view), view.nbytes)
         # The copy would wait too, but not in a way that Ctrl-C ends.
         _core.device_wait(self._device, None)
@@ -54,7 +54,7 @@ class Buffer:
 
     def read(self, array: Any) -> None:
         """Copies it into an array of the same size and dtype, after the device's jobs."""
-        _core.buffer_read(self._handle, 0, self._prepare_copy(array))
+        _core.buffer_read(self._handle, 0, self._prepare_copy(array, to_fill=True))
 
     def copy_from(self, other: "Buffer") -> Job:
         self._check_like(other._dtype, other.nbytes)

@@ -80,7 +80,7 @@ class Card(Closing):
 
     def read(self, offset: int, array: Any) -> None:
         """Fills an array from the card's memory, by DMA to where it lies."""
-        _core.card_read(self._handle, offset, view_of(array))
+        _core.card_read(self._handle, offset, view_of(array, to_fill=True))
 
     def peek(self, offset: int, *, window: int = 0) -> int:
         """Reads a 32-bit register."""

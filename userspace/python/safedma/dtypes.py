@@ -107,7 +107,7 @@ def layout(dtype: DType, shape: tuple[int, ...]) -> Layout:
     return dtype.code, dtype.itemsize, dtype.format, shape
 
 
-def view_of(array: Any) -> memoryview:
+def view_of(array: Any, *, to_fill: bool = False) -> memoryview:
     """Of anything with the buffer protocol, or that NumPy can take, such as a tensor on the CPU."""
     try:
         view = memoryview(array)
@@ -120,4 +120,9 @@ def view_of(array: Any) -> memoryview:
             "the array's elements do not follow each other in C's order",
             "copy it with numpy.ascontiguousarray()",
         )
+    # The names of a record's fields stand between colons.
+    if "O" in "".join(view.format.split(":")[::2]):
+        raise Error("the array holds Python objects", "convert them to plain numbers")
+    if to_fill and view.readonly:
+        raise Error("the array is read-only", "give one that can be written")
     return view
