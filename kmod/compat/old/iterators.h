@@ -6,7 +6,7 @@
 #include <linux/uio.h>
 
 #define user_backed_iter iter_is_iovec
-#define iter_is_ubuf(iter) false
+#define iter_is_ubuf(iter) ((void)(iter), false)
 
 /* One segment that spans all addresses serves every buffer, and outlives every copy of @iter. */
 static inline void iov_iter_ubuf(struct iov_iter *iter, unsigned int direction,

@@ -92,7 +92,7 @@ def settings_script(
 
 def make_initramfs(work: Path, kernel: Kernel, options: Options, end_mark: str) -> Path:
     usr = arm64.user_space() if options.arm64 else Path("/usr")
-    busybox = usr / "bin/busybox" if options.arm64 else shutil.which("busybox")
+    busybox = str(usr / "bin/busybox") if options.arm64 else shutil.which("busybox")
     if not busybox:
         raise RigError("busybox is missing; run scripts/setup")
     folder = work / "initramfs"
