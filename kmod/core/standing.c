@@ -162,8 +162,8 @@ int safedma_standing_revoke(struct safedma_mapping *mapping, struct safedma_resu
 	const struct safedma_standing *standing = mapping->standing;
 
 	standing_give_up(mapping, SAFEDMA_CODE_CANCELLED);
-	/* Pairs with standing_release(). */
 	if (wait_event_state(safedma_card_of_mapping(mapping)->changed,
+			     /* Pairs with standing_release(). */
 			     smp_load_acquire(&standing->released) || READ_ONCE(standing->quarantined),
 			     SAFEDMA_KILLABLE))
 		return safedma_fail(result, SAFEDMA_CODE_INTERRUPTED);

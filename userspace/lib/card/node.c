@@ -12,6 +12,7 @@
 #include "common/error.h"
 #include "common/standard_fds.h"
 #include "lib/card/code.h"
+#include "lib/own_pid.h"
 #include "lib/permission.h"
 
 #define CLASS_FOLDER "/sys/class/safedma"
@@ -68,7 +69,7 @@ int node_open(struct node *node, const char *path)
 	if (!S_ISCHR(status.st_mode))
 		return node_no_card(path);
 	standard_fds_hold();
-	node->opener = getpid();
+	node->opener = own_pid();
 	node->fd = open(path, O_RDWR | O_CLOEXEC | O_NOCTTY);
 	if (node->fd >= 0)
 		return 0;
@@ -94,7 +95,7 @@ void node_close(struct node *node)
 
 bool node_is_inherited(const struct node *node)
 {
-	return node->opener != getpid();
+	return node->opener != own_pid();
 }
 
 int node_check(const struct node *node)

@@ -7,7 +7,7 @@
 #include "common/error.h"
 #include "lib/card/code.h"
 
-/* A forked child finds this all zero, which spares each call the getpid() that would tell. */
+/* A forked child finds this all zero. */
 struct queues {
 	struct safedma_ring_shared *shared;
 	size_t shared_bytes;

@@ -3,25 +3,12 @@
 #include "lib/cuda/lender.h"
 
 #include "common/team.h"
+#include "lib/own_pid.h"
 #include "lib/stream/direct.h"
-
-static atomic_int present_pid;
-
-static void pid_note(void)
-{
-	present_pid = getpid();
-}
-
-/* getpid() is a system call, and this is asked for each slot. */
-static void pid_watch(void)
-{
-	pid_note();
-	pthread_atfork(NULL, NULL, pid_note);
-}
 
 bool cuda_lender_is_inherited(const struct cuda_lender *cuda)
 {
-	return cuda->stream->info.pid != (uint32_t)present_pid;
+	return cuda->stream->info.pid != (uint32_t)own_pid();
 }
 
 int cuda_lender_enter(const struct cuda_lender *cuda)
@@ -214,13 +201,11 @@ static __must_check int lender_place_slots(struct cuda_lender *cuda)
 
 static __must_check int lender_new(struct safedma_stream *stream, int ordinal)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct cuda_lender *cuda = malloc(sizeof(*cuda));
 	int ret;
 
 	if (!cuda)
 		return error_no_memory();
-	pthread_once(&once, pid_watch);
 	*cuda = (struct cuda_lender){ .lender = { lender_give, lender_close, lender_destroy },
 				      .stream = stream,
 				      .take_lock = PTHREAD_MUTEX_INITIALIZER,
