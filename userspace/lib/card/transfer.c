@@ -191,7 +191,7 @@ int safedma_channel_submit_batch(struct safedma_channel *channel,
 				 const struct safedma_request *requests, size_t count,
 				 struct safedma_transfer **transfers)
 {
-	struct safedma_transfer_spec *specs;
+	struct safedma_transfer_spec only, *specs;
 	uint32_t ready = 0;
 	int ret;
 
@@ -202,7 +202,7 @@ int safedma_channel_submit_batch(struct safedma_channel *channel,
 		return ret;
 	if (!count || count > SAFEDMA_MAX_BATCH)
 		return code_refuse(SAFEDMA_CODE_BAD_COUNT, ERANGE, count, SAFEDMA_MAX_BATCH);
-	specs = malloc(count * sizeof(*specs));
+	specs = count == 1 ? &only : malloc(count * sizeof(*specs));
 	if (!specs)
 		return error_no_memory();
 	for (; ready < count; ready++) {
@@ -215,7 +215,8 @@ int safedma_channel_submit_batch(struct safedma_channel *channel,
 	}
 	if (ready)
 		ret = transfers_queue(channel, specs, ready, transfers) ?: ret;
-	free(specs);
+	if (specs != &only)
+		free(specs);
 	return ret;
 }
 
