@@ -5,7 +5,7 @@
 
 #include "common/util.h"
 
-double seconds_a_slot(uint32_t count, bool on_gpu, uint32_t work_ns);
+double seconds_a_slot(uint32_t count, bool on_gpu, uint32_t work_ns, bool all_streams);
 
 /* Returns the time that it took. */
 static uint64_t work(uint32_t ns)
@@ -19,7 +19,7 @@ static uint64_t work(uint32_t ns)
 }
 
 /* The work on each slot is not counted. */
-double seconds_a_slot(uint32_t count, bool on_gpu, uint32_t work_ns)
+double seconds_a_slot(uint32_t count, bool on_gpu, uint32_t work_ns, bool all_streams)
 {
 	struct safedma_stream_options options = { .size = sizeof(options),
 						  .slot_bytes = 256,
@@ -43,7 +43,7 @@ double seconds_a_slot(uint32_t count, bool on_gpu, uint32_t work_ns)
 		if (work_ns)
 			start += work(work_ns);
 		if (on_gpu)
-			safedma_cuda_give(&slot, NULL);
+			safedma_cuda_give(&slot, all_streams ? SAFEDMA_CUDA_ALL_STREAMS : NULL);
 		else
 			safedma_stream_give(&slot);
 	}

@@ -93,10 +93,11 @@ def main():
         "safedma, awaiting each sum": lambda: through_safedma(lambda x: x.sum().item()),
     }
     costs = {
-        "C, on the host": lambda: in_c(SMALL_COUNT, False, 0),
+        "C, on the host": lambda: in_c(SMALL_COUNT, False, 0, False),
         "Python with numpy.from_dlpack": lambda: seconds_a_slot("cpu", np.from_dlpack),
-        "C, on the GPU": lambda: in_c(SMALL_COUNT, True, 0),
-        "C, on the GPU, beyond 7 us of work": lambda: in_c(SMALL_COUNT, True, 7000),
+        "C, on the GPU": lambda: in_c(SMALL_COUNT, True, 0, False),
+        "C, on the GPU, beyond 7 us of work": lambda: in_c(SMALL_COUNT, True, 7000, False),
+        "C, given behind all streams": lambda: in_c(SMALL_COUNT, True, 0, True),
         "Python with __dlpack__": lambda: seconds_a_slot("cuda:0", safedma.Slot.__dlpack__),
         "Python with torch.from_dlpack": lambda: seconds_a_slot("cuda:0", torch.from_dlpack),
         "torch.from_dlpack alone": seconds_in_pytorch,
