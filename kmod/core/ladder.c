@@ -185,6 +185,20 @@ static void card_stop(struct safedma_card *card, const struct climb *climb)
 				  climb->why);
 }
 
+/*
+ * A bus reset takes pci_bus_sem, under which error recovery waits for the ladder lock. Both hold the
+ * device lock meanwhile, so they never meet; but lockdep does not follow that lock.
+ */
+static int climb_reset(struct safedma_card *card, const struct climb *climb)
+{
+	int ret;
+
+	lock_set_subclass(&card->ladder_lock.dep_map, SINGLE_DEPTH_NESTING, _THIS_IP_);
+	ret = safedma_ladder_reset(card, climb->why, climb->device_locked);
+	lock_set_subclass(&card->ladder_lock.dep_map, 0, _THIS_IP_);
+	return ret;
+}
+
 static void card_interrupt(struct safedma_card *card, enum safedma_code why)
 {
 	safedma_for_each_channel(channel, card) {
@@ -215,7 +229,7 @@ static int card_climb(struct safedma_card *card, const struct climb *climb)
 	if (card->mute)
 		card->mute(card->driver_data);
 	if (card_present(card) && (climb->reset || !card_silent(card))) {
-		ret = safedma_ladder_reset(card, climb->why, climb->device_locked);
+		ret = climb_reset(card, climb);
 		if (!ret)
 			card_note_silence(card);
 	}
