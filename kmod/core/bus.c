@@ -159,6 +159,16 @@ static int pci_reset_under_device_lock(struct pci_dev *pci)
 	return ret;
 }
 
+bool safedma_bus_has_own_reset(const struct safedma_bus *bus)
+{
+	struct pci_dev *pci = bus_master(bus);
+	u32 capabilities = 0;
+
+	if (pci && !(pci->dev_flags & PCI_DEV_FLAGS_NO_FLR_RESET))
+		pcie_capability_read_dword(pci, PCI_EXP_DEVCAP, &capabilities);
+	return capabilities & PCI_EXP_DEVCAP_FLR;
+}
+
 int safedma_bus_function_reset(const struct safedma_bus *bus, bool device_locked)
 {
 	struct pci_dev *pci = bus_master(bus);

@@ -32,6 +32,9 @@ bool safedma_bus_frozen(const struct safedma_bus *bus);
 /* Never waits long for the device lock. -EOPNOTSUPP if the card has no function reset. */
 int __must_check safedma_bus_function_reset(const struct safedma_bus *bus, bool device_locked);
 
+/* Whether that is the function's own (FLR), and so needs no reset of its bus. */
+bool safedma_bus_has_own_reset(const struct safedma_bus *bus);
+
 /* Saves the bus's settings of the working card, and puts them back after the bus has reset it. */
 void safedma_bus_remember(const struct safedma_bus *bus);
 void safedma_bus_recall(const struct safedma_bus *bus);

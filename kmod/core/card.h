@@ -133,6 +133,8 @@ struct safedma_card {
 	atomic64_t quarantined_bytes;
 	/* Likewise. It rises when all channels are stopped or frozen, before their transfers hear of it. */
 	unsigned int climbs;
+	/* Under the ladder lock: it was paused by the recovery from a bus error, which will resume it. */
+	bool in_recovery;
 
 	/* Woken when the state changes, a ladder makes progress, or a channel becomes free. */
 	wait_queue_head_t changed;
@@ -216,6 +218,9 @@ bool __must_check safedma_card_start(struct safedma_card *card);
 /* Leaves the card quiet or quarantined, with no mapping. False if that has been done before. */
 bool safedma_card_shut(struct safedma_card *card);
 void safedma_card_unregister(struct safedma_card *card);
+
+/* Queues a reset, and gives the count of resets_done at which it will be over. */
+int safedma_card_ask_reset(struct safedma_card *card);
 
 /* An operator's reset, awaited killably. The errnos are those of SAFEDMA_CMD_CARD_RESET. */
 int __must_check safedma_card_reset(struct safedma_card *card);

@@ -133,14 +133,27 @@ void safedma_ladder_end_quarantine(struct safedma_card *card)
 	quarantine_end(card);
 }
 
+/* Its callbacks run under pci_bus_sem. A bus reset would take that again, and hang with a hot plug. */
+static bool called_by_recovery(const struct safedma_card *card, bool device_locked)
+{
+	return device_locked && card->in_recovery;
+}
+
+static int card_function_reset(struct safedma_card *card, bool device_locked)
+{
+	if (card->ops.function_reset)
+		return card->ops.function_reset(card->driver_data);
+	if (called_by_recovery(card, device_locked) && !safedma_bus_has_own_reset(&card->bus))
+		return -EBUSY;
+	return safedma_bus_function_reset(&card->bus, device_locked);
+}
+
 int safedma_ladder_reset(struct safedma_card *card, enum safedma_code why, bool device_locked)
 {
 	enum safedma_event_type rung = SAFEDMA_EVENT_TYPE_RESET;
 
 	if (!card->ops.reset || card->ops.reset(card->driver_data)) {
-		const int ret = card->ops.function_reset ?
-					card->ops.function_reset(card->driver_data) :
-					safedma_bus_function_reset(&card->bus, device_locked);
+		const int ret = card_function_reset(card, device_locked);
 
 		if (ret)
 			return ret == -EOPNOTSUPP && !card->ops.reset ? ret : -ENOTRECOVERABLE;
@@ -193,6 +206,8 @@ static int climb_reset(struct safedma_card *card, const struct climb *climb)
 {
 	int ret;
 
+	if (called_by_recovery(card, climb->device_locked))
+		return safedma_ladder_reset(card, climb->why, true);
 	lock_set_subclass(&card->ladder_lock.dep_map, SINGLE_DEPTH_NESTING, _THIS_IP_);
 	ret = safedma_ladder_reset(card, climb->why, climb->device_locked);
 	lock_set_subclass(&card->ladder_lock.dep_map, 0, _THIS_IP_);
@@ -313,6 +328,7 @@ bool safedma_ladder_withdraw(struct safedma_card *card)
 
 	if (!safedma_card_step(card, SAFEDMA_STEP_WITHDRAW))
 		return false;
+	card->in_recovery = false;
 	if (may_reach_memory)
 		card_climb(card, &climb);
 	else
@@ -363,6 +379,7 @@ void safedma_card_pause(struct safedma_card *card, enum safedma_code why)
 	if (why != SAFEDMA_CODE_SUSPENDED && why != SAFEDMA_CODE_BUS_ERROR)
 		why = SAFEDMA_CODE_CARD_RESET;
 	down_write(&card->ladder_lock);
+	card->in_recovery = why == SAFEDMA_CODE_BUS_ERROR;
 	if (safedma_bus_frozen(&card->bus))
 		card_freeze(card);
 	else if (!card_stays_absent(card))
@@ -384,7 +401,11 @@ int safedma_card_resume(struct safedma_card *card)
 							  SAFEDMA_CODE_CARD_RESET,
 							  .device_locked = true });
 		ret = card_revive(card);
+		/* Now for the reset that had to wait. */
+		if (card->in_recovery && safedma_card_rule(card)->quarantined)
+			safedma_card_ask_reset(card);
 	}
+	card->in_recovery = false;
 	up_write(&card->ladder_lock);
 	return ret;
 }

@@ -99,13 +99,20 @@ static void card_reset_work(struct work_struct *work)
 	safedma_card_put(card);
 }
 
-int safedma_card_reset(struct safedma_card *card)
+int safedma_card_ask_reset(struct safedma_card *card)
 {
 	const int ours = atomic_inc_return(&card->resets_asked);
 
 	safedma_card_get(card);
 	if (!queue_work(safedma_workqueues[SAFEDMA_WORK_LADDERS], &card->reset_work))
 		safedma_card_put(card);
+	return ours;
+}
+
+int safedma_card_reset(struct safedma_card *card)
+{
+	const int ours = safedma_card_ask_reset(card);
+
 	if (wait_event_state(card->changed, atomic_read_acquire(&card->resets_done) - ours >= 0,
 			     SAFEDMA_KILLABLE))
 		return -EINTR;

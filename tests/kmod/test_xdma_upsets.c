@@ -135,6 +135,21 @@ static void test_fatal_bus_error(void)
 	upset_idle_stream(bus_error, EIO);
 }
 
+static void mild_bus_error(void)
+{
+	const uint64_t resets = subject_counters(&xdma_stream).function_resets;
+
+	bus_error_inject(&xdma_stream, AER_COMPLETION_TIMEOUT);
+	assert_eventually(subject_counters(&xdma_stream).function_resets > resets &&
+			  subject_status(&xdma_stream).state == SAFEDMA_CARD_READY);
+}
+
+/* Only its bus can reset this card, and that must wait until the recovery is over. */
+static void test_bus_error_that_resets_no_link(void)
+{
+	upset_idle_stream(mild_bus_error, ENOTRECOVERABLE);
+}
+
 static void suspend(void)
 {
 	assert_int_equal(guest_try_write("freeze", "/sys/power/state"), -EBUSY);
@@ -168,6 +183,7 @@ int main(void)
 		xdma_test(test_reset_from_outside),
 		xdma_test(test_card_is_muted_for_a_reset_and_heard_after_it),
 		xdma_test(test_fatal_bus_error),
+		xdma_test(test_bus_error_that_resets_no_link),
 		xdma_test(test_suspend),
 		xdma_test(test_unplug),
 	};
