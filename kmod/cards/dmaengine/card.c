@@ -80,6 +80,9 @@ static int channel_add(struct bridge *bridge, struct dma_chan *chan, const char 
 	else
 		channel->mode = bridge->size ? BRIDGE_FIFO : BRIDGE_STREAM;
 	bridge->channels[bridge->nr_channels++] = channel;
+	/* Nothing can call off its callbacks, so our code stays until the channel is released. */
+	if (!chan->device->device_terminate_all)
+		__module_get(THIS_MODULE);
 	return provider_hold(bridge, chan);
 }
 
@@ -336,13 +339,16 @@ static void bridge_release(void *context)
 	/* Not every provider waits for a callback that is just returning. */
 	synchronize_rcu();
 	for (unsigned int i = 0; i < bridge->nr_channels; i++) {
+		struct dma_chan *chan = bridge->channels[i]->chan;
+
 		/* A provider with no terminate may yet call back, so our side stays too. */
 		if (channel_must_stay_taken(bridge->channels[i])) {
-			__module_get(THIS_MODULE);
 			bridge->channels[i] = NULL;
-		} else {
-			dma_release_channel(bridge->channels[i]->chan);
+			continue;
 		}
+		if (!chan->device->device_terminate_all)
+			module_put(THIS_MODULE);
+		dma_release_channel(chan);
 	}
 	/* Releasing can call back as well. */
 	synchronize_rcu();
