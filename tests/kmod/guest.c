@@ -105,3 +105,8 @@ uint64_t guest_pinned_pages(void)
 	fclose(file);
 	return acquired - released;
 }
+
+bool guest_has_dma_checker(void)
+{
+	return !access("/sys/kernel/debug/dma-api", F_OK);
+}

@@ -31,4 +31,7 @@ bool guest_is_older_than(unsigned int major, unsigned int minor);
 /* By the kernel's own count, not the module's. */
 uint64_t guest_pinned_pages(void);
 
+/* Whether this is the debug kernel, whose DMA API checks its callers. */
+bool guest_has_dma_checker(void);
+
 #endif

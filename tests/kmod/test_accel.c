@@ -192,7 +192,9 @@ static void stamp_or_check(uint8_t *data, size_t bytes, size_t first, bool check
 /* Each part goes to the card, and comes back over the next, so a page out of place shows. */
 static void scattered_pages_are_one_range(void)
 {
-	const size_t bytes = has_iommu() ? test_count(64 * MIB, GIB) : MIB;
+	/* The DMA checker's search for each page that is synced grows with the whole range. */
+	const size_t bytes =
+		has_iommu() && !guest_has_dma_checker() ? test_count(64 * MIB, GIB) : MIB;
 	const size_t part = MIN(bytes / 2, MAX_RUN_BYTES);
 	uint8_t *data = scattered_new(bytes);
 	const int fd = accel_open();
@@ -228,7 +230,7 @@ static void a_range_has_no_gap_at_4_gib(void)
 
 	if (!has_iommu() || !test_count(0, 1))
 		child_skip("only under make test-full, with an IOMMU");
-	if (!access("/sys/kernel/debug/dma-api", F_OK))
+	if (guest_has_dma_checker())
 		child_skip("the DMA checker cannot count so many mappings of one page");
 	guest_write("always", "/sys/kernel/mm/transparent_hugepage/shmem_enabled");
 	huge = memory_new_file(8 * HUGE_PAGE);

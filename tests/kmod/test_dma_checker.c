@@ -9,14 +9,9 @@
 
 #define MAX_USES 8
 
-static bool kernel_has_checker(void)
-{
-	return !access("/sys/kernel/debug/dma-api", F_OK);
-}
-
 static void assert_only_the_checker_refuses(int ret)
 {
-	if (!kernel_has_checker()) {
+	if (!guest_has_dma_checker()) {
 		assert_succeeds(ret);
 		return;
 	}

@@ -271,7 +271,7 @@ static void test_quarantine_holds_a_peers_bar_past_unbind(void)
 {
 	pid_t exporter;
 
-	if (!access("/sys/kernel/debug/dma-api", F_OK))
+	if (guest_has_dma_checker())
 		child_skip("the DMA checker warns of any mapping that outlasts a PCI driver");
 	exporter = quarantine();
 	subject_unbind(&xdma_stream);

@@ -14,12 +14,6 @@
 /* For what the rest of the machine does meanwhile, and the free pages that each CPU keeps. */
 #define NOISE_KIB 6144
 
-/* KASAN and the DMA checker keep records of their own, which outweigh the module's. */
-static bool kernel_is_instrumented(void)
-{
-	return !access("/sys/kernel/debug/dma-api", F_OK);
-}
-
 static int64_t available_kib(void)
 {
 	FILE *file = fopen("/proc/meminfo", "re");
@@ -57,7 +51,7 @@ static uint8_t *memory_scattered(size_t bytes)
 /* A program that maps its one buffer for each transfer, and forgets to free the mapping. */
 static void mappings_leak(const char *card, uint8_t *data, size_t bytes)
 {
-	const bool instrumented = kernel_is_instrumented();
+	const bool instrumented = guest_has_dma_checker();
 	const unsigned int limit = instrumented ? 1024 : test_count(12 * 1024, DEFAULT_KIB);
 	const int64_t allowance = limit + REGION_BYTES / 16 / KIB;
 	struct safedma_mapping *mapping, *last = NULL;
