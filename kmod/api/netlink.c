@@ -100,6 +100,11 @@ static bool put_card(struct sk_buff *skb, const struct netlink_callback *dump,
 	return true;
 }
 
+static int card_get_start(struct netlink_callback *callback)
+{
+	return safedma_compat_request_check(callback->nlh, false);
+}
+
 static int card_get_dump(struct sk_buff *skb, struct netlink_callback *dump)
 {
 	long *position = &dump->args[0];
@@ -121,7 +126,8 @@ static int card_reset_do(struct sk_buff *skb, struct genl_info *info)
 	struct safedma_card *card;
 	int ret;
 
-	if (GENL_REQ_ATTR_CHECK(info, SAFEDMA_A_CARD_DEVICE))
+	if (safedma_compat_request_check(info->nlhdr, true) ||
+	    GENL_REQ_ATTR_CHECK(info, SAFEDMA_A_CARD_DEVICE))
 		return -EINVAL;
 	if (!netlink_capable(skb, CAP_SYS_ADMIN))
 		return -EPERM;
@@ -135,10 +141,13 @@ static int card_reset_do(struct sk_buff *skb, struct genl_info *info)
 
 static int module_get_do(struct sk_buff *request, struct genl_info *info)
 {
-	struct sk_buff *skb = genlmsg_new(NLMSG_DEFAULT_SIZE, GFP_KERNEL);
 	const int pad = SAFEDMA_A_MODULE_PAD;
+	struct sk_buff *skb;
 	void *header;
 
+	if (safedma_compat_request_check(info->nlhdr, false))
+		return -EINVAL;
+	skb = genlmsg_new(NLMSG_DEFAULT_SIZE, GFP_KERNEL);
 	if (!skb)
 		return -ENOMEM;
 	header = genlmsg_put_reply(skb, info, &family, 0, SAFEDMA_CMD_MODULE_GET);
@@ -160,7 +169,7 @@ static const struct nla_policy card_reset_policy[] = {
 };
 
 static const struct genl_ops operations[] = {
-	{ .cmd = SAFEDMA_CMD_CARD_GET, .dumpit = card_get_dump },
+	{ .cmd = SAFEDMA_CMD_CARD_GET, .start = card_get_start, .dumpit = card_get_dump },
 	{
 		.cmd = SAFEDMA_CMD_CARD_RESET,
 		.doit = card_reset_do,

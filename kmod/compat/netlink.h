@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Before Linux 6.1, an error cannot name a missing attribute by its number. */
+/* Before Linux 6.1, generic netlink checks less, and cannot name a missing attribute by its number. */
 #ifndef SAFEDMA_COMPAT_NETLINK_H
 #define SAFEDMA_COMPAT_NETLINK_H
 
@@ -8,6 +8,19 @@
 #ifndef GENL_REQ_ATTR_CHECK
 #define GENL_REQ_ATTR_CHECK(info, attribute) \
 	(!(info)->attrs[attribute] && ({ GENL_SET_ERR_MSG(info, #attribute " is missing"); true; }))
+
+/* Refuses what a later release may give a meaning: the reserved field, and unexpected attributes. */
+static inline int safedma_compat_request_check(const struct nlmsghdr *request, bool has_policy)
+{
+	const struct genlmsghdr *header = nlmsg_data(request);
+
+	return header->reserved || (!has_policy && nlmsg_attrlen(request, GENL_HDRLEN)) ? -EINVAL : 0;
+}
+#else
+static inline int safedma_compat_request_check(const struct nlmsghdr *request, bool has_policy)
+{
+	return 0;
+}
 #endif
 
 #endif

@@ -64,6 +64,11 @@ static int subject_tell_driver(const struct subject *subject, const char *action
 			       subject->module, action);
 }
 
+int subject_bind_error(int errnum)
+{
+	return errnum && guest_is_older_than(5, 14) ? -ENODEV : -errnum;
+}
+
 int subject_try_bind(const struct subject *subject)
 {
 	return subject_tell_driver(subject, "bind");

@@ -21,6 +21,8 @@ extern const struct subject subject_sim, subject_nvme;
 #define SIM_UNSTOPPABLE "never-completes,stop-fails,reset-fails,function-reset-fails"
 
 __must_check int subject_try_bind(const struct subject *subject);
+/* What that gives for a probe that failed with @errnum. An old kernel does not pass it on. */
+int subject_bind_error(int errnum);
 void subject_unbind(const struct subject *subject);
 /* For a parameter that the driver reads when it binds. */
 void subject_rebind_with(const struct subject *subject, const char *parameter, const char *text);

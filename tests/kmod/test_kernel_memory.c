@@ -51,6 +51,7 @@ static uint8_t *memory_scattered(size_t bytes)
 /* A program that maps its one buffer for each transfer, and forgets to free the mapping. */
 static void mappings_leak(const char *card, uint8_t *data, size_t bytes)
 {
+	/* KASAN and the DMA checker keep records of their own, which outweigh the module's. */
 	const bool instrumented = guest_has_dma_checker();
 	const unsigned int limit = instrumented ? 1024 : test_count(12 * 1024, DEFAULT_KIB);
 	const int64_t allowance = limit + REGION_BYTES / 16 / KIB;

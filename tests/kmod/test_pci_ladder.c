@@ -150,7 +150,7 @@ static void test_quarantine_covers_descriptor_memory(void **state __maybe_unused
 	quarantine();
 	subject_unbind(&subject_nvme);
 	assert_int_equal(tracing_total("unmap", "size").sum, tracing_total("map", "size").sum);
-	assert_int_equal(subject_try_bind(&subject_nvme), -ENOTRECOVERABLE);
+	assert_int_equal(subject_try_bind(&subject_nvme), subject_bind_error(ENOTRECOVERABLE));
 	assert_false(is_bus_master());
 	assert_int_equal(tracing_total("mm_page_free", "pfn").count, 0);
 	assert_int_equal(guest_pinned_pages(), MARKED_READ_PAGES);

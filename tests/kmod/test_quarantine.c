@@ -89,7 +89,8 @@ static void test_it_survives_unbind_and_rebind(void **state)
 	assert_int_equal(subject_status(&subject_sim).index, SAFEDMA_NO_INDEX);
 
 	for (int i = 0; i < 2; i++) {
-		assert_int_equal(subject_try_bind(&subject_sim), -ENOTRECOVERABLE);
+		assert_int_equal(subject_try_bind(&subject_sim),
+				 subject_bind_error(ENOTRECOVERABLE));
 		assert_quarantined();
 	}
 

@@ -31,7 +31,7 @@ static void expect_bind(const char *mistake, int errnum)
 
 	guest_set(misuse.module, "mistake", mistake);
 	error = subject_try_bind(&misuse);
-	if (error != -errnum)
+	if (error != subject_bind_error(errnum))
 		fail_msg("%s: errno %d, not %d", mistake, -error, errnum);
 	if (error)
 		assert_int_equal(subject_status(&misuse).state, SAFEDMA_CARD_GONE);
