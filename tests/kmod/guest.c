@@ -110,3 +110,14 @@ bool guest_has_dma_checker(void)
 {
 	return !access("/sys/kernel/debug/dma-api", F_OK);
 }
+
+bool guest_can_choose_resets(void)
+{
+	return !guest_is_older_than(5, 15);
+}
+
+void guest_restore_resets(const char *device)
+{
+	if (guest_can_choose_resets())
+		guest_write("default", "/sys/bus/pci/devices/%s/reset_method", device);
+}

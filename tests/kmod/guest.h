@@ -34,4 +34,8 @@ uint64_t guest_pinned_pages(void);
 /* Whether this is the debug kernel, whose DMA API checks its callers. */
 bool guest_has_dma_checker(void);
 
+/* Whether a PCI device has the file reset_method, through which a test can take its resets away. */
+bool guest_can_choose_resets(void);
+void guest_restore_resets(const char *device);
+
 #endif

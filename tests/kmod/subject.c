@@ -47,7 +47,7 @@ static void nvme_mend(void)
 	guest_set(subject_nvme.module, "fail_reset", "0");
 	guest_set(subject_nvme.module, "library_tier", "0");
 	guest_set(subject_nvme.module, "dma_bits", "64");
-	guest_write("default", "/sys/bus/pci/devices/%s/reset_method", subject_nvme.device);
+	guest_restore_resets(subject_nvme.device);
 }
 
 const struct subject subject_nvme = {

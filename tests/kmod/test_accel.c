@@ -308,8 +308,11 @@ static void assert_pinned_until_quiet(void (*end)(pid_t process))
 /* The engine hangs in mid-page, and the card has no reset. */
 static void assert_quarantined(void (*end)(pid_t process))
 {
-	const pid_t process = flood_elsewhere(shared_page());
+	pid_t process;
 
+	if (!guest_can_choose_resets())
+		child_skip("this kernel cannot take a card's reset away");
+	process = flood_elsewhere(shared_page());
 	guest_write("\n", SYSFS "/reset_method");
 	ENGINE(0, XDMA_STALL_AFTER) = 1;
 	assert_eventually(ENGINE(0, XDMA_STALL_AFTER) == 0);
@@ -320,7 +323,7 @@ static void assert_quarantined(void (*end)(pid_t process))
 	assert_int_equal(subject_status(&accel).quarantined_bytes, PAGE);
 	assert_int_equal(guest_pinned_pages(), 1);
 
-	guest_write("default", SYSFS "/reset_method");
+	guest_restore_resets(DEVICE);
 	assert_succeeds(safedma_card_reset(DEVICE));
 	assert_eventually(guest_pinned_pages() == 0);
 }
@@ -370,6 +373,8 @@ static void a_revocation_that_ends_in_quarantine_says_so(void)
 	const uint32_t handle = checked(call(fd, ALLOC, .length = PAGE));
 	uint8_t *page = buffer_map(fd, handle, 0, PAGE, MAP_SHARED);
 
+	if (!guest_can_choose_resets())
+		child_skip("this kernel cannot take a card's reset away");
 	flood(fd, handle, page);
 	munmap(page, PAGE);
 	guest_write("\n", SYSFS "/reset_method");
@@ -378,7 +383,7 @@ static void a_revocation_that_ends_in_quarantine_says_so(void)
 	assert_int_equal(call(fd, FREE, .handle = handle), -ENOTRECOVERABLE);
 	assert_int_equal(call(fd, ALLOC, .length = PAGE), -ENOTRECOVERABLE);
 	assert_int_equal(guest_run("grep -q '^VmPin:.* 4 kB' /proc/$PPID/status"), 0);
-	guest_write("default", SYSFS "/reset_method");
+	guest_restore_resets(DEVICE);
 	assert_succeeds(safedma_card_reset(DEVICE));
 	assert_eventually(!guest_run("grep -q '^VmPin:.* 0 kB' /proc/$PPID/status"));
 }
@@ -561,7 +566,7 @@ static int teardown(void **state __maybe_unused)
 {
 	uint32_t complaints;
 
-	guest_write("default", SYSFS "/reset_method");
+	guest_restore_resets(DEVICE);
 	subject_unbind(&accel);
 	complaints = card_knob(&xdma_memory, XDMA_MISUSES) |
 		     card_knob(&xdma_memory, XDMA_REFUSED_ACCESSES) << 16;

@@ -239,9 +239,11 @@ static void test_revocation_takes_back_a_parked_piece(void)
 static pid_t quarantine(void)
 {
 	pid_t exporter;
-	struct stream stream =
-		stream_start_on_peer(exporter_export_elsewhere(EXPORTER_REVOCABLE, &exporter), 0);
+	struct stream stream;
 
+	if (!guest_can_choose_resets())
+		child_skip("this kernel cannot take a card's reset away");
+	stream = stream_start_on_peer(exporter_export_elsewhere(EXPORTER_REVOCABLE, &exporter), 0);
 	stream_stall(&stream);
 	guest_write("\n", RESET_METHOD);
 	assert_false(exporter_dies_within(exporter, 0));
@@ -255,7 +257,7 @@ static void quarantine_end(pid_t exporter)
 {
 	const bool waited = !exporter_dies_within(exporter, 300) && exporter_count("tables") == 1;
 
-	guest_write("default", RESET_METHOD);
+	guest_restore_resets(xdma_stream.device);
 	assert_succeeds(safedma_card_reset(xdma_stream.device));
 	assert_true(waited);
 	assert_true(exporter_dies_within(exporter, PATIENCE_NS / NS_PER_MS));
@@ -348,7 +350,7 @@ static int teardown(void **state)
 {
 	if (!access(PEER_PATH "/driver", F_OK))
 		guest_write(PEER, PEER_PATH "/driver/unbind");
-	guest_write("default", RESET_METHOD);
+	guest_restore_resets(xdma_stream.device);
 	return exporter_teardown(state) ?: xdma_teardown(state);
 }
 

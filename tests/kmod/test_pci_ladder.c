@@ -79,7 +79,7 @@ static void test_bus_reset_locks_the_bridge(void **state __maybe_unused)
 {
 	const char *const complains = "dmesg | grep -q 'unlocked secondary bus reset'";
 
-	if (!guest_run(complains))
+	if (!guest_run(complains) || !guest_can_choose_resets())
 		skip();
 	break_stop_and_reset();
 	guest_write("bus", DEVICE "/reset_method");
@@ -113,8 +113,11 @@ static bool is_bus_master(void)
 
 static void quarantine(void)
 {
-	struct marked_read *marked = fly(1);
+	struct marked_read *marked;
 
+	if (!guest_can_choose_resets())
+		skip();
+	marked = fly(1);
 	break_stop_and_reset();
 	guest_write("\n", DEVICE "/reset_method");
 	marked_read_cancel(marked);
@@ -127,7 +130,7 @@ static void quarantine(void)
 static void test_reset_gives_a_quarantined_card_the_bus_again(void **state __maybe_unused)
 {
 	quarantine();
-	guest_write("default", DEVICE "/reset_method");
+	guest_restore_resets(subject_nvme.device);
 	assert_succeeds(safedma_card_reset(subject_nvme.device));
 	assert_true(is_bus_master());
 	assert_eventually(guest_pinned_pages() == 0);
@@ -156,7 +159,7 @@ static void test_quarantine_covers_descriptor_memory(void **state __maybe_unused
 	assert_int_equal(guest_pinned_pages(), MARKED_READ_PAGES);
 
 	/* With no driver, the function reset is all that there is. */
-	guest_write("default", DEVICE "/reset_method");
+	guest_restore_resets(subject_nvme.device);
 	assert_succeeds(safedma_card_reset(subject_nvme.device));
 	assert_eventually(guest_pinned_pages() == 0);
 	assert_eventually(tracing_total("mm_page_free", "pfn").count > 0);
