@@ -118,6 +118,9 @@ static void test_unbind_leaves_nothing_in_the_iommu(void **state __maybe_unused)
 	static struct sleeper sleeper;
 	char path[64];
 
+	/* Intel's IOMMU then had DMA calls of its own, which the tracepoints do not see. */
+	if (guest_is_older_than(5, 11))
+		skip();
 	subject_unbind(&subject_nvme);
 	tracing_start("iommu", "0");
 	assert_int_equal(subject_try_bind(&subject_nvme), 0);
