@@ -64,7 +64,9 @@ int csr_file_load(struct csr_file *file, const char *path)
 	int ret;
 
 	*file = (struct csr_file){ .rows = calloc(MAX_ROWS, sizeof(*file->rows)) };
-	ret = file->rows ? input_load(path, MAX_BYTES, &file->text, &size) : error_no_memory();
+	if (!file->rows)
+		return error_no_memory();
+	ret = input_load(path, MAX_BYTES, &file->text, &size);
 	if (ret)
 		return ret;
 	if (memchr(file->text, '\0', size)) {

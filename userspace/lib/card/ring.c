@@ -80,7 +80,6 @@ static __must_check int ring_start(struct safedma_ring *ring, struct safedma_cha
 		.slot_stride = options->slot_stride,
 		.card_offset = options->card_offset,
 		.window = options->window,
-		.mapping = options->mapping ? options->mapping->id : 0,
 		.channel = channel->index,
 		.direction = options->direction,
 		.slots = options->slots,
@@ -90,6 +89,7 @@ static __must_check int ring_start(struct safedma_ring *ring, struct safedma_cha
 
 	if (ret)
 		return ret;
+	call.mapping = options->mapping ? options->mapping->id : 0;
 	ring->watch_fd = node_watch(&channel->card->node,
 				    call.direction == SAFEDMA_TO_CARD ? EPOLLOUT : EPOLLIN);
 	if (ring->watch_fd < 0)

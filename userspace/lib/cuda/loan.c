@@ -152,26 +152,26 @@ static void loan_return(struct cuda_lender *cuda, struct safedma_stream_slot *th
 	pthread_cond_signal(&cuda->has_returns);
 }
 
-void safedma_cuda_give(struct safedma_stream_slot *theirs, struct CUstream_st *queue)
+void safedma_cuda_give(struct safedma_stream_slot *slot, struct CUstream_st *queue)
 {
-	struct slot *slot = theirs ? slot_of(theirs) : NULL;
-	struct safedma_stream *stream = slot && slot->is_on_gpu ? slot->pool->stream : NULL;
+	struct slot *ours = slot ? slot_of(slot) : NULL;
+	struct safedma_stream *stream = ours && ours->is_on_gpu ? ours->pool->stream : NULL;
 	struct cuda_lender *cuda = stream ? cuda_lender_of(stream) : NULL;
 
 	if (cuda)
-		slot->is_on_gpu = false;
+		ours->is_on_gpu = false;
 	if (cuda && !cuda_lender_enter(cuda)) {
 		/* A broken stream fills no slot again, so unknown work on this one is safe. */
-		if (libcuda_check(loan_mark_done(cuda, loan_of(theirs), queue),
+		if (libcuda_check(loan_mark_done(cuda, loan_of(slot), queue),
 				  "mark the end of the work on a slot"))
 			cuda_lender_break(cuda);
 		cuda_lender_leave();
 		pthread_mutex_lock(&stream->lock);
 		if (!cuda->is_closed)
-			loan_return(cuda, theirs, false);
+			loan_return(cuda, slot, false);
 		pthread_mutex_unlock(&stream->lock);
 	}
-	safedma_stream_give(theirs);
+	safedma_stream_give(slot);
 }
 
 int safedma_cuda_acquire(struct safedma_stream *stream, uint64_t timeout_ns,

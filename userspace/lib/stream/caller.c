@@ -225,23 +225,23 @@ int safedma_stream_send(struct safedma_stream *stream, struct safedma_stream_slo
 }
 
 /* It leaves the device alone, since that is for one thread at a time. */
-void safedma_stream_give(struct safedma_stream_slot *theirs)
+void safedma_stream_give(struct safedma_stream_slot *slot)
 {
-	struct slot *slot = theirs ? theirs->handle : NULL;
+	struct slot *ours = slot ? slot->handle : NULL;
 	struct safedma_stream *stream;
 
-	if (!slot)
+	if (!ours)
 		return;
-	stream = slot->pool->stream;
-	if (slot->is_on_gpu) {
-		stream->lender->give(theirs);
+	stream = ours->pool->stream;
+	if (ours->is_on_gpu) {
+		stream->lender->give(slot);
 		return;
 	}
-	theirs->handle = theirs->data = NULL;
+	slot->handle = slot->data = NULL;
 	pthread_mutex_lock(&stream->lock);
-	stream->taken -= slot->is_taken;
-	slot->is_taken = false;
-	slot_recycle(slot);
+	stream->taken -= ours->is_taken;
+	ours->is_taken = false;
+	slot_recycle(ours);
 	if (!--stream->lent && stream->state == STREAM_FREED) {
 		stream_destroy(stream);
 		return;

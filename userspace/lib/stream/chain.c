@@ -65,8 +65,10 @@ int chain_add_buffer(struct chain *chain, bool shared, uint64_t bytes,
 	struct owned_buffer *owned = calloc(1, sizeof(*owned));
 	int ret;
 
-	if (!owned)
-		return error_no_memory();
+	if (!owned) {
+		error_no_memory();
+		return -ENOMEM;
+	}
 	SLIST_INSERT_HEAD(&chain->buffers, owned, link);
 	ret = shared ? safedma_buffer_new_shared(chain->device, bytes, &owned->buffer) :
 		       safedma_buffer_new_resident(chain->device, bytes, &owned->buffer);

@@ -27,7 +27,8 @@ static __must_check int check_slot_bytes(uint64_t bytes)
 		return 0;
 	error_set(EINVAL, "a slot cannot have %" PRIu64 " bytes", bytes);
 	error_remedy("give it 1 to %" PRIu64, SAFEDMA_STREAM_MAX_SLOT_BYTES);
-	return error_figures(0, bytes, SAFEDMA_STREAM_MAX_SLOT_BYTES);
+	error_figures(0, bytes, SAFEDMA_STREAM_MAX_SLOT_BYTES);
+	return -EINVAL;
 }
 
 static __must_check int options_import(struct safedma_stream_options *ours,
@@ -174,8 +175,10 @@ int stream_open(const struct safedma_stream_options *given, struct safedma_strea
 	if (ret)
 		return ret;
 	stream = calloc(1, sizeof(*stream));
-	if (!stream)
-		return error_no_memory();
+	if (!stream) {
+		error_no_memory();
+		return -ENOMEM;
+	}
 	pthread_mutex_init(&stream->lock, NULL);
 	stream->flags = options.flags;
 	stream->limit = options.limit ?: UINT64_MAX;

@@ -40,7 +40,7 @@ extern PyType_Spec memory_spec, slot_spec;
 extern PyTypeObject *memory_type, *slot_type;
 
 /* For "O&", from the tuple that safedma.dtypes.layout() makes. */
-int convert_layout(PyObject *object, void *layout);
+int convert_layout(PyObject *object, void *result);
 
 /* Counts an export, and gives the array its final shape and strides. */
 __must_check int array_export(struct array *array);
