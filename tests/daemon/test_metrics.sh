@@ -66,7 +66,7 @@ test_a_daemon_that_hangs_is_down() {
 
 test_the_manual_has_each_metric_and_no_other() {
 	expect_equal "$(grep '^| `' "$ROOT/Documentation/fleets.md" | cut -d'|' -f2 | grep -oP '`\Ksafedma_\w+' | sort)" \
-		"$(grep -oP '^metric \K\w+(?= = )' "$ROOT/tests/interfaces/released/reports.txt" | sort)"
+		"$(grep -ohP '^metric \K\w+(?= = )' "$ROOT"/tests/interfaces/released/*reports.txt | sort)"
 }
 
 run_tests "$@"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+// long: an emulated guest takes a minute to compile its kernel
 // guest: --card sim
 // not on arm64: its guest has no OpenCL device
 /* A card and a device work on the same pinned pages, and a job follows its transfer's fate. */

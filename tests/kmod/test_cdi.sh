@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
+# long: each container and its daemon take an emulated guest most of a minute
 # safedma cdi with two cards, and containers made from what it writes.
 # guest: --kernel 6.12 --card edu --card sim
 # not on arm64: its guest has no container runtime

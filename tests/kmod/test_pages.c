@@ -118,6 +118,8 @@ static void huge_pages_try(uint8_t *data)
 
 static void a_range_may_start_inside_a_transparent_huge_page(void)
 {
+	if (access("/sys/kernel/mm/transparent_hugepage", F_OK))
+		child_skip("this kernel has no transparent huge pages");
 	huge_pages_try(memory_new_huge(2 * HUGE_PAGE));
 }
 
