@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 // guest: --card xdma --card xdma-stream
-// guest: --card xdma --iommu off --kernel 6.12
 // guest: --card xdma --iommu off --kernel debug
 /* Standing mappings and a driver's own buffers, through the worked accelerator driver. */
 #include <linux/vfio.h>

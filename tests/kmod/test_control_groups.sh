@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
+# long: it starts daemons in an emulated guest
 # guest: --kernel 6.12 --card sim
 # not on arm64: the stand-in GPU drivers are not built for it
 # Under a scheduler's control groups, a job is told of their limits and keeps to its own GPUs.

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
+# long: an emulated guest takes a minute to compile its kernel
 # safedma status and doctor with the module, and a disk that is really full.
 # guest: --card sim
 # not on arm64: its guest has no OpenCL device

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
+# long: each case boots a guest of its own
 # The rig itself, against a module that commits faults on request.
 # shellcheck disable=SC2016 # The guest's shell expands the quoted scripts.
 # shellcheck source=tests/lib/tap.sh

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
+# long: it builds the kernel's own driver, and boots guests of its own
 # Checks the XDMA model against a driver that was written for the silicon: the kernel's own.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
