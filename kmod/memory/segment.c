@@ -29,28 +29,23 @@ u32 safedma_segments_cut(const struct safedma_span *span, u64 offset, u32 length
 			 const struct safedma_limits *limits, struct safedma_segment *segments,
 			 unsigned int capacity, unsigned int *count)
 {
-	struct safedma_segment *last = NULL;
-	u32 done = 0, room = 0;
+	const u64 start = offset, end = offset + length;
+	unsigned int used = 0;
 
-	*count = 0;
-	while (done < length) {
+	for (; offset < end && used < capacity; used++) {
 		const dma_addr_t address = span->address + (offset - span->offset);
-		u32 step;
+		const u64 limit = min(end, offset + segment_room(address, limits));
+		u64 reach;
 
-		if (!room || address != last->address + last->length) {
-			if (*count == capacity)
-				break;
-			last = &segments[(*count)++];
-			*last = (struct safedma_segment){ .address = address };
-			room = segment_room(address, limits);
-		}
-		step = min_t(u64, min(length - done, room), span[1].offset - offset);
-		last->length += step;
-		room -= step;
-		done += step;
-		offset += step;
+		/* The segment takes in the next span if that follows on the bus. */
+		while (span[1].offset < limit && span[1].address == address + (span[1].offset - offset))
+			span++;
+		reach = min(limit, span[1].offset);
+		segments[used] = (struct safedma_segment){ .address = address, .length = reach - offset };
+		offset = reach;
 		if (offset == span[1].offset)
 			span++;
 	}
-	return done;
+	*count = used;
+	return offset - start;
 }
