@@ -219,8 +219,8 @@ bool __must_check safedma_card_start(struct safedma_card *card);
 bool safedma_card_shut(struct safedma_card *card);
 void safedma_card_unregister(struct safedma_card *card);
 
-/* Queues a reset, and gives the count of resets_done at which it will be over. */
-int safedma_card_ask_reset(struct safedma_card *card);
+/* Has the card reset soon, if it is still quarantined then or an operator has asked. */
+void safedma_card_queue_reset(struct safedma_card *card);
 
 /* An operator's reset, awaited killably. The errnos are those of SAFEDMA_CMD_CARD_RESET. */
 int __must_check safedma_card_reset(struct safedma_card *card);

@@ -403,7 +403,7 @@ int safedma_card_resume(struct safedma_card *card)
 		ret = card_revive(card);
 		/* Now for the reset that had to wait. */
 		if (card->in_recovery && safedma_card_rule(card)->quarantined)
-			safedma_card_ask_reset(card);
+			safedma_card_queue_reset(card);
 	}
 	card->in_recovery = false;
 	up_write(&card->ladder_lock);

@@ -84,35 +84,38 @@ static void card_reset_work(struct work_struct *work)
 {
 	struct safedma_card *card = container_of(work, struct safedma_card, reset_work);
 	const int asked = atomic_read(&card->resets_asked);
+	const bool awaited = asked != atomic_read(&card->resets_done);
 	bool withdrawn;
 	int ret = 0;
 
 	down_write(&card->ladder_lock);
 	withdrawn = safedma_card_rule(card)->withdrawn;
-	if (!withdrawn)
+	if (!withdrawn && (awaited || safedma_card_rule(card)->quarantined))
 		ret = safedma_ladder_reset_on_request(card);
 	up_write(&card->ladder_lock);
+	if (withdrawn)
+		ret = card_reset_unbound(card);
 
-	WRITE_ONCE(card->reset_error, withdrawn ? card_reset_unbound(card) : ret);
-	atomic_set_release(&card->resets_done, asked);
-	wake_up_all(&card->changed);
+	if (awaited) {
+		WRITE_ONCE(card->reset_error, ret);
+		atomic_set_release(&card->resets_done, asked);
+		wake_up_all(&card->changed);
+	}
 	safedma_card_put(card);
 }
 
-int safedma_card_ask_reset(struct safedma_card *card)
+void safedma_card_queue_reset(struct safedma_card *card)
 {
-	const int ours = atomic_inc_return(&card->resets_asked);
-
 	safedma_card_get(card);
 	if (!queue_work(safedma_workqueues[SAFEDMA_WORK_LADDERS], &card->reset_work))
 		safedma_card_put(card);
-	return ours;
 }
 
 int safedma_card_reset(struct safedma_card *card)
 {
-	const int ours = safedma_card_ask_reset(card);
+	const int ours = atomic_inc_return(&card->resets_asked);
 
+	safedma_card_queue_reset(card);
 	if (wait_event_state(card->changed, atomic_read_acquire(&card->resets_done) - ours >= 0,
 			     SAFEDMA_KILLABLE))
 		return -EINTR;
