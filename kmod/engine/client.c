@@ -5,8 +5,12 @@ struct submitted {
 	struct safedma_transfer transfer;
 	struct safedma_client *client;
 	u64 user_data;
-	/* In engine->named until it finishes. */
-	struct rb_node name_node;
+	/* Until it finishes, it is on engine->unsorted or in engine->named. */
+	bool sorted;
+	union {
+		struct list_head unsorted_node;
+		struct rb_node name_node;
+	};
 };
 
 static struct submitted *submitted_of(struct safedma_transfer *transfer)
@@ -51,14 +55,19 @@ void safedma_client_put(struct safedma_client *client)
 
 static void submitted_finish(struct safedma_transfer *transfer)
 {
-	struct safedma_client *client = submitted_of(transfer)->client;
+	struct submitted *submitted = submitted_of(transfer);
+	struct safedma_client *client = submitted->client;
 
-	rb_erase(&submitted_of(transfer)->name_node, &transfer->engine->named);
+	if (submitted->sorted)
+		rb_erase(&submitted->name_node, &transfer->engine->named);
+	else
+		list_del(&submitted->unsorted_node);
 	spin_lock(&client->lock);
 	list_add_tail(&transfer->node, &client->completed);
 	client->pending--;
 	spin_unlock(&client->lock);
-	wake_up_all(&client->wait);
+	if (wq_has_sleeper(&client->wait))
+		wake_up_all(&client->wait);
 	safedma_client_put(client);
 }
 
@@ -88,7 +97,7 @@ static int submitted_add(struct submitted *submitted, struct safedma_mapping *ma
 	client->pending++;
 	spin_unlock(&client->lock);
 	safedma_client_get(client);
-	rb_add(&submitted->name_node, &engine->named, name_less);
+	list_add_tail(&submitted->unsorted_node, &engine->unsorted);
 	safedma_transfer_add(transfer, mapping, transfer->range.offset, transfer->range.length);
 	safedma_engine_unlock(engine);
 	return 0;
@@ -161,6 +170,17 @@ void safedma_client_unreap(struct safedma_client *client, struct safedma_transfe
 	wake_up_all(&client->wait);
 }
 
+static void submitted_sort(struct safedma_engine *engine)
+{
+	struct submitted *submitted, *next;
+
+	list_for_each_entry_safe(submitted, next, &engine->unsorted, unsorted_node) {
+		list_del(&submitted->unsorted_node);
+		rb_add(&submitted->name_node, &engine->named, name_less);
+		submitted->sorted = true;
+	}
+}
+
 /* Aborting leaves the tree alone: a transfer finishes only as the engine is unlocked. */
 unsigned int safedma_client_cancel(struct safedma_engine *engine, u64 user_data)
 {
@@ -168,6 +188,7 @@ unsigned int safedma_client_cancel(struct safedma_engine *engine, u64 user_data)
 	unsigned int count = 0;
 	struct rb_node *node;
 
+	submitted_sort(engine);
 	safedma_fail(&result, SAFEDMA_CODE_CANCELLED);
 	rb_for_each(node, &user_data, &engine->named, name_compare) {
 		safedma_transfer_abort(&submitted_of_name(node)->transfer, &result);

@@ -172,7 +172,7 @@ void safedma_engine_unlock(struct safedma_engine *engine)
 			safedma_transfer_finish(list_first_entry(&engine->ended,
 								 struct safedma_transfer, node));
 	} while (engine_advance(engine));
-	engine_set_timer(engine, safedma_transfers_next_deadline(engine));
+	engine_set_timer(engine, engine->earliest_deadline);
 
 	WRITE_ONCE(engine->busy, engine->owner || !safedma_engine_idle(engine));
 	engine->on_trial &= engine->busy;
@@ -255,8 +255,10 @@ int safedma_engines_init(struct safedma_engines *engines)
 		INIT_LIST_HEAD(&engine->running);
 		INIT_LIST_HEAD(&engine->ended);
 		INIT_LIST_HEAD(&engine->brackets);
+		INIT_LIST_HEAD(&engine->unsorted);
 		INIT_DELAYED_WORK(&engine->timer_work, engine_timer_work);
 		INIT_WORK(&engine->trial_work, safedma_trial_work);
+		engine->earliest_deadline = U64_MAX;
 		engine->timer_due = U64_MAX;
 	}
 	return 0;

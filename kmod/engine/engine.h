@@ -51,9 +51,11 @@ struct safedma_engine {
 
 	/* The library tier's transfers between a begin and their last end. */
 	struct list_head brackets;
-	/* An open file's submitted transfers, by their user_data. */
+	/* An open file's submitted transfers. Only a cancel sorts them by their user_data. */
+	struct list_head unsorted;
 	struct rb_root named;
-	struct rb_root_cached deadlines;
+	/* In jiffies. No transfer is due before it, though the one that was may have ended. */
+	u64 earliest_deadline;
 	struct delayed_work timer_work;
 	u64 timer_due;
 };

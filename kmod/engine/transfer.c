@@ -45,7 +45,6 @@ void safedma_transfer_init(struct safedma_transfer *transfer, struct safedma_cha
 	transfer->start = channel->submit ?: safedma_trial_start;
 	transfer->context = channel->submit ? channel->card->driver_data : transfer->engine;
 	transfer->deadline = NO_DEADLINE;
-	RB_CLEAR_NODE(&transfer->deadline_node);
 	INIT_LIST_HEAD(&transfer->slices);
 }
 
@@ -99,16 +98,6 @@ bool safedma_transfer_await(struct safedma_transfer *transfer)
 				 SAFEDMA_KILLABLE);
 }
 
-static struct safedma_transfer *transfer_of_deadline(const struct rb_node *node)
-{
-	return rb_entry_safe(node, struct safedma_transfer, deadline_node);
-}
-
-static bool deadline_earlier(struct rb_node *a, const struct rb_node *b)
-{
-	return transfer_of_deadline(a)->deadline < transfer_of_deadline(b)->deadline;
-}
-
 static u64 deadline_from_now(u32 timeout_ms)
 {
 	if (timeout_ms == SAFEDMA_FOREVER_MS)
@@ -125,15 +114,8 @@ void safedma_transfer_limit(struct safedma_transfer *transfer, u32 timeout_ms)
 
 static void transfer_set_deadline(struct safedma_transfer *transfer, u64 deadline)
 {
-	struct rb_root_cached *deadlines = &transfer->engine->deadlines;
-
-	if (!RB_EMPTY_NODE(&transfer->deadline_node)) {
-		rb_erase_cached(&transfer->deadline_node, deadlines);
-		RB_CLEAR_NODE(&transfer->deadline_node);
-	}
 	transfer->deadline = deadline;
-	if (deadline != NO_DEADLINE)
-		rb_add_cached(&transfer->deadline_node, deadlines, deadline_earlier);
+	transfer->engine->earliest_deadline = min(transfer->engine->earliest_deadline, deadline);
 }
 
 static bool transfer_keeps_order(const struct safedma_transfer *transfer)
@@ -291,17 +273,24 @@ void safedma_transfer_cancel(struct safedma_transfer *transfer, enum safedma_cod
 	safedma_engine_unlock(transfer->engine);
 }
 
-void safedma_transfers_abort_all(struct safedma_engine *engine, enum safedma_code why)
+/* Each goes back to one of its engine's lists. */
+static void transfers_abort(struct list_head *picked, enum safedma_code why)
 {
 	struct safedma_transfer *transfer;
 	struct safedma_result result;
-	LIST_HEAD(picked);
 
 	safedma_fail(&result, why);
+	while ((transfer = list_first_entry_or_null(picked, struct safedma_transfer, node)))
+		safedma_transfer_abort(transfer, &result);
+}
+
+void safedma_transfers_abort_all(struct safedma_engine *engine, enum safedma_code why)
+{
+	LIST_HEAD(picked);
+
 	list_splice_tail_init(&engine->running, &picked);
 	list_splice_tail_init(&engine->waiting, &picked);
-	while ((transfer = list_first_entry_or_null(&picked, struct safedma_transfer, node)))
-		safedma_transfer_abort(transfer, &result);
+	transfers_abort(&picked, why);
 }
 
 static bool transfer_is_under_way(const struct safedma_transfer *transfer, u64 unused)
@@ -309,10 +298,16 @@ static bool transfer_is_under_way(const struct safedma_transfer *transfer, u64 u
 	return transfer->started && !transfer->closed;
 }
 
-/* A caller that starts its own pieces waits for the card to come back, unless it had begun. */
+/*
+ * Unless it had begun, a transfer waits for the card to come back if its caller starts its own
+ * pieces, or if it came during this climb: it may be the retry of one that the climb has ended.
+ */
 static bool transfer_relied_on_card(const struct safedma_transfer *transfer, u64 unused)
 {
-	return !transfer->closed && (transfer->started || !transfer->holder.collects);
+	const struct safedma_card *card = transfer->engine->channel->card;
+	const bool late = transfer->climbs == card->climbs && !safedma_card_rule(card)->refusal;
+
+	return !transfer->closed && (transfer->started || !(transfer->holder.collects || late));
 }
 
 /* A closed transfer needs no telling: each of its pieces either completed before, or was seized. */
@@ -325,27 +320,31 @@ void safedma_transfers_interrupt(struct safedma_engine *engine, enum safedma_cod
 		transfers_fail(engine, why, false, transfer_is_under_way, 0);
 }
 
-u64 safedma_transfers_next_deadline(const struct safedma_engine *engine)
+static void transfers_pick_overdue(struct list_head *list, u64 now, struct list_head *picked)
 {
-	const struct safedma_transfer *first = transfer_of_deadline(engine->deadlines.rb_leftmost);
+	struct safedma_transfer *transfer, *next;
 
-	return first ? first->deadline : NO_DEADLINE;
+	list_for_each_entry_safe(transfer, next, list, node) {
+		if (transfer->deadline > now)
+			transfer_set_deadline(transfer, transfer->deadline);
+		else if (READ_ONCE(transfer->holder.completed_ticket))
+			/* The card was in time, and only the caller that collects the piece is late. */
+			transfer_set_deadline(transfer, NO_DEADLINE);
+		else
+			list_move_tail(&transfer->node, picked);
+	}
 }
 
+/* Nearly all transfers end in time, so one walk in a tick at worst costs less than sorting them. */
 void safedma_transfers_expire(struct safedma_engine *engine)
 {
 	const u64 now = get_jiffies_64();
-	struct safedma_result result;
+	LIST_HEAD(picked);
 
-	safedma_fail(&result, SAFEDMA_CODE_DEADLINE);
-	while (safedma_transfers_next_deadline(engine) <= now) {
-		struct safedma_transfer *first = transfer_of_deadline(engine->deadlines.rb_leftmost);
-
-		transfer_set_deadline(first, NO_DEADLINE);
-		/* Or the card was in time, and only the caller that collects the piece is late. */
-		if (!READ_ONCE(first->holder.completed_ticket))
-			safedma_transfer_abort(first, &result);
-	}
+	engine->earliest_deadline = NO_DEADLINE;
+	transfers_pick_overdue(&engine->running, now, &picked);
+	transfers_pick_overdue(&engine->waiting, now, &picked);
+	transfers_abort(&picked, SAFEDMA_CODE_DEADLINE);
 }
 
 static void transfer_append(struct safedma_transfer *transfer, struct safedma_slice *slice,
@@ -374,6 +373,7 @@ void safedma_transfer_add(struct safedma_transfer *transfer, struct safedma_mapp
 	if (!transfer->finish)
 		kref_get(&transfer->refs);
 	transfer->added = true;
+	transfer->climbs = READ_ONCE(engine->channel->card->climbs);
 	transfer->outcome.bytes = transfer->range.length;
 	list_add_tail(&transfer->node,
 		      transfer->holder.collects ? &engine->running : &engine->waiting);
@@ -548,7 +548,6 @@ void safedma_transfer_finish(struct safedma_transfer *transfer)
 	struct safedma_result *result = &transfer->outcome.result;
 
 	list_del(&transfer->node);
-	transfer_set_deadline(transfer, NO_DEADLINE);
 	if (result->code == SAFEDMA_CODE_DEADLINE)
 		result->asked = transfer->timeout_ms;
 	if (result->code)

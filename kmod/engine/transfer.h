@@ -45,9 +45,10 @@ struct safedma_transfer {
 	u64 turn;
 	/* The latest piece of a holder that collects. */
 	u64 ticket;
+	/* The card's count when it was added. */
+	unsigned int climbs;
 	u32 timeout_ms;
 	u64 deadline;
-	struct rb_node deadline_node;
 	bool added;
 	bool ended;
 	/* These three may be peeked at. Once it is closed, no more of it starts. */
@@ -130,11 +131,8 @@ void safedma_transfer_fail(struct safedma_transfer *transfer, const struct safed
 void safedma_transfers_interrupt(struct safedma_engine *engine, enum safedma_code why,
 				 bool whole_card);
 
-/* Aborts the transfers that are overdue. */
+/* Aborts the transfers that are overdue, and finds engine->earliest_deadline anew. */
 void safedma_transfers_expire(struct safedma_engine *engine);
-
-/* The earliest deadline in jiffies, or U64_MAX. */
-u64 safedma_transfers_next_deadline(const struct safedma_engine *engine);
 
 /* For each transfer on engine->ended. */
 void safedma_transfer_finish(struct safedma_transfer *transfer);

@@ -2,6 +2,8 @@
 // guest: --card sim
 /* What a quarantine holds, whom it and the resets before it affect, and how it ends. */
 #include <errno.h>
+#include <sched.h>
+#include <string.h>
 
 #include "marked_read.h"
 #include "watch.h"
@@ -151,6 +153,35 @@ static void test_reset_gives_bystanders_an_errno_of_their_own(void **state)
 	assert_true(marked_read_has_landed(bystander));
 }
 
+/* This thread then runs as soon as it is woken, and so before the ladder has finished. */
+static int outrun_the_ladder(void **state)
+{
+	cpu_set_t first;
+
+	CPU_ZERO(&first);
+	CPU_SET(0, &first);
+	guest_write("1", "/sys/devices/virtual/workqueue/cpumask");
+	assert_int_equal(sched_setaffinity(0, sizeof(first), &first), 0);
+	assert_int_equal(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }), 0);
+	return watch_sim_setup(state);
+}
+
+static int keep_pace_again(void **state)
+{
+	cpu_set_t all;
+
+	memset(&all, 0xff, sizeof(all));
+	guest_write("3", "/sys/devices/virtual/workqueue/cpumask");
+	assert_int_equal(sched_setaffinity(0, sizeof(all), &all), 0);
+	assert_int_equal(sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){}), 0);
+	return watch_teardown(state);
+}
+
+static void test_one_reset_does_not_fail_the_retry_too(void **state)
+{
+	test_reset_gives_bystanders_an_errno_of_their_own(state);
+}
+
 static void test_quarantine_holds_the_pages_of_bystanders(void **state)
 {
 	struct marked_read *bystander = cancel_beside_a_bystander(state, SIM_UNSTOPPABLE);
@@ -191,6 +222,9 @@ int main(void)
 		sim_test_in_both_tiers(test_it_outlives_the_driver_and_keeps_the_module_loaded),
 		sim_test_in_both_tiers(test_stop_spares_other_channels),
 		sim_test_in_both_tiers(test_reset_gives_bystanders_an_errno_of_their_own),
+		cmocka_unit_test_prestate_setup_teardown(test_one_reset_does_not_fail_the_retry_too,
+							 outrun_the_ladder, keep_pace_again,
+							 &(uint32_t){ SIM_CHANNEL_DMA0 }),
 		sim_test_in_both_tiers(test_quarantine_holds_the_pages_of_bystanders),
 		sim_test_in_both_tiers(test_card_that_is_not_restored_is_offline_until_a_reset),
 	};

@@ -67,15 +67,6 @@ static inline void rb_add(struct rb_node *node, struct rb_root *tree, safedma_ol
 	rb_insert_color(node, tree);
 }
 
-/* Returns @node if it is now the first. */
-static inline struct rb_node *rb_add_cached(struct rb_node *node, struct rb_root_cached *tree,
-					    safedma_old_rb_less *less)
-{
-	rb_add(node, &tree->rb_root, less);
-	tree->rb_leftmost = rb_first(&tree->rb_root);
-	return tree->rb_leftmost == node ? node : NULL;
-}
-
 /* The first node that is not below @key. */
 static inline struct rb_node *safedma_old_rb_seek(const void *key, const struct rb_root *tree,
 						  safedma_old_rb_compare *compare)

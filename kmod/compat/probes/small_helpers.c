@@ -5,4 +5,4 @@
 #include <linux/pci.h>
 
 void *const probe[] = { iommu_is_dma_domain, kmap_local_page, memset_page, pci_dev_trylock,
-			rb_add_cached, vma_lookup };
+			rb_add, vma_lookup };
