@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Kbuild puts this before every file of every module here, so that all are written for Linux 6.1.
- * It gives an older kernel the names that it lacks, and adds nothing to a newer one. A backport
- * may have brought some names of a group, so macros hide the kernel's own.
+ * Kbuild puts this before every file of every module here, so that all can use the newer names.
+ * It gives a kernel those that it lacks. A backport may have brought some names of a group, so
+ * macros hide the kernel's own.
  */
 #ifndef SAFEDMA_COMPAT_BACKPORTS_H
 #define SAFEDMA_COMPAT_BACKPORTS_H
@@ -21,6 +21,10 @@
 
 #ifndef SAFEDMA_HAVE_FREEZABLE_STATES
 #include "old/freezer.h"
+#endif
+
+#ifndef SAFEDMA_HAVE_COHERENCE_FLAG
+#include "old/coherence.h"
 #endif
 
 #endif

@@ -17,6 +17,7 @@ static void sim_mend(void)
 	sim_set("piece_ms", "0");
 	sim_set("drain_ms", "0");
 	sim_set("dma_bits", "64");
+	sim_set("coherent", "1");
 	sim_set("library_timeout_ms", "60000");
 	sim_set("library_waits", "0");
 	sim_set("fault_piece", "0");

@@ -109,6 +109,30 @@ static void a_transfer_must_keep_the_channels_alignment(void)
 	mapped_channel_move(&mapped, SAFEDMA_TO_CARD, 56, 64, 64);
 }
 
+static void without_coherence_a_read_must_fill_its_cache_lines(void)
+{
+	const uint64_t line = 64;
+	uint8_t *data = memory_new(BYTES);
+	struct mapped_channel mapped;
+
+	if (!guest_is_arm64())
+		child_skip("all DMA is coherent on x86");
+	subject_rebind_with(&subject_sim, "coherent", "0");
+	mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
+	assert_fails(mapped_channel_oneshot(&mapped, SAFEDMA_FROM_CARD, data + 24, 0, line), EINVAL,
+		     SAFEDMA_CODE_HOST_ALIGNMENT);
+	assert_figures(24, line);
+	assert_fails(mapped_channel_oneshot(&mapped, SAFEDMA_FROM_CARD, data, 0, 100), EINVAL,
+		     SAFEDMA_CODE_LENGTH_ALIGNMENT);
+	assert_figures(100, line);
+
+	pattern_fill(data + 24, line, 1);
+	assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data + 24, 1, 100));
+	assert_succeeds(mapped_channel_oneshot(&mapped, SAFEDMA_FROM_CARD, data + PAGE, 1, line));
+	assert_true(pattern_holds(data + PAGE, line, 1));
+	subject_rebind_with(&subject_sim, "coherent", "1");
+}
+
 static void a_card_gets_only_the_directions_that_were_asked_for(void)
 {
 	uint8_t *data = memory_new(BYTES);
@@ -197,6 +221,7 @@ int main(void)
 		child_test(bad_memory_is_refused_for_regions_and_one_shots_alike),
 		child_test(a_transfer_must_fit_its_region_and_its_window),
 		child_test(a_transfer_must_keep_the_channels_alignment),
+		child_test(without_coherence_a_read_must_fill_its_cache_lines),
 		child_test(a_card_gets_only_the_directions_that_were_asked_for),
 		child_test(whole_pages_can_be_demanded),
 		child_test(a_partial_pin_names_the_offset_and_undoes_its_charge),

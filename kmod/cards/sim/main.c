@@ -12,6 +12,11 @@ static unsigned int dma_bits = 64;
 module_param(dma_bits, uint, 0644);
 MODULE_PARM_DESC(dma_bits, "The width of DMA addresses, from the next bind on");
 
+/* The CPU does the card's DMA, whatever the platform assumes of a device that nobody describes. */
+static bool coherent = true;
+module_param(coherent, bool, 0644);
+MODULE_PARM_DESC(coherent, "Whether DMA counts as cache-coherent, from the next bind on");
+
 static unsigned int drain_ms;
 module_param(drain_ms, uint, 0644);
 MODULE_PARM_DESC(drain_ms, "How long pieces may drain before a stop, from the next bind on");
@@ -133,6 +138,7 @@ static int sim_probe(struct platform_device *device)
 	if (&device->dev != sim->dev || sim_fault_is_set(SIM_VANISHES))
 		return -ENODEV;
 
+	dev_assign_dma_coherent(sim->dev, READ_ONCE(coherent));
 	sim_layout_describe(sim);
 	card = devm_safedma_card_register(sim->dev, &config, sim);
 	if (IS_ERR(card))
