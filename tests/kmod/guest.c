@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 
 static glob_t parameter_paths;
@@ -86,6 +87,19 @@ bool guest_is_older_than(unsigned int major, unsigned int minor)
 	const unsigned long found = strtoul(guest_read("/proc/sys/kernel/osrelease"), &rest, 10);
 
 	return found < major || (found == major && strtoul(rest + 1, NULL, 10) < minor);
+}
+
+bool guest_is_arm64(void)
+{
+	struct utsname names;
+
+	assert_int_equal(uname(&names), 0);
+	return strcmp(names.machine, "aarch64") == 0;
+}
+
+bool guest_has_transparent_huge_pages(void)
+{
+	return !access("/sys/kernel/mm/transparent_hugepage", F_OK);
 }
 
 uint64_t guest_pinned_pages(void)

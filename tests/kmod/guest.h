@@ -28,6 +28,11 @@ __must_check int guest_run(const char *command);
 /* Whether the guest runs a Linux before that one. */
 bool guest_is_older_than(unsigned int major, unsigned int minor);
 
+bool guest_is_arm64(void);
+
+/* PREEMPT_RT has none. */
+bool guest_has_transparent_huge_pages(void);
+
 /* By the kernel's own count, not the module's. */
 uint64_t guest_pinned_pages(void);
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "mapped_channel.h"
 
+#include <linux/mman.h>
+
 #define ODD_WORD 0x9e3779b97f4a7c15ULL
 
 uint8_t *memory_map(int fd, size_t bytes, int protection, int flags)
@@ -19,13 +21,21 @@ uint8_t *memory_new(size_t bytes)
 	return data;
 }
 
+uint8_t *memory_new_hugetlb(size_t bytes, int sharing)
+{
+	return memory_map(-1, bytes, PROT_READ | PROT_WRITE,
+			  sharing | MAP_ANONYMOUS | MAP_HUGETLB | MAP_HUGE_2MB);
+}
+
 uint8_t *memory_new_huge(size_t bytes)
 {
-	uint8_t *data = memory_new(bytes + HUGE_PAGE);
+	uint8_t *data;
 
+	if (!guest_has_transparent_huge_pages())
+		return memory_new_hugetlb(bytes, MAP_PRIVATE);
+	data = memory_new(bytes + HUGE_PAGE);
 	data += -(uintptr_t)data % HUGE_PAGE;
-	if (madvise(data, bytes, MADV_HUGEPAGE))
-		fail_msg("no transparent huge pages: %m");
+	assert_int_equal(madvise(data, bytes, MADV_HUGEPAGE), 0);
 	return data;
 }
 

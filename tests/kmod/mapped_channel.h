@@ -17,9 +17,10 @@
 		assert_int_equal(safedma_error_allowed(), (allowed)); \
 	} while (0)
 
-/* Untouched private memory in small pages; the same in transparent huge pages; a memfd's. */
+/* Untouched private memory: in small pages, and in huge ones, which are transparent if they can be. */
 uint8_t *memory_new(size_t bytes);
 uint8_t *memory_new_huge(size_t bytes);
+uint8_t *memory_new_hugetlb(size_t bytes, int sharing);
 uint8_t *memory_map(int fd, size_t bytes, int protection, int flags);
 int memory_new_file(size_t bytes);
 

@@ -231,6 +231,8 @@ static void a_range_has_no_gap_at_4_gib(void)
 		child_skip("only under make test-full, with an IOMMU");
 	if (guest_has_dma_checker())
 		child_skip("the DMA checker cannot count so many mappings of one page");
+	if (!guest_has_transparent_huge_pages())
+		child_skip("this kernel has no transparent huge pages");
 	guest_write("always", "/sys/kernel/mm/transparent_hugepage/shmem_enabled");
 	huge = memory_new_file(8 * HUGE_PAGE);
 	assert_int_equal(fallocate(huge, 0, 0, 8 * HUGE_PAGE), 0);

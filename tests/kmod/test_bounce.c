@@ -164,6 +164,9 @@ static uint8_t *memory_without_runs(void)
 {
 	uint8_t *huge = memory_new_huge(HUGE_PAGE), *data = memory_new(BYTES);
 
+	if (!guest_has_transparent_huge_pages())
+		child_skip(
+			"only a transparent huge page can be taken apart, and this kernel has none");
 	memset(huge, 0, HUGE_PAGE);
 	for (size_t done = 0; done < BYTES; done += PAGE)
 		assert_ptr_equal(mremap(huge + HUGE_PAGE - PAGE - done, PAGE, PAGE,

@@ -100,7 +100,13 @@ static void test_unreachable_buffers_are_refused_with_the_reason(void)
 	assert_fails(try_mapping(exporter_export(REVOCABLE | EXPORTER_RAGGED, NULL)), ENOSPC,
 		     SAFEDMA_CODE_DMABUF_MISSHAPEN);
 	assert_figures(EXPORTER_BYTES, EXPORTER_PAGE_BYTES - PAGE / 2);
+	assert_int_equal(exporter_count("tables") + exporter_count("pins"), 0);
+}
 
+static void test_card_that_cannot_reach_every_bar_is_refused(void)
+{
+	if (guest_is_arm64())
+		child_skip("this guest's BARs lie below its RAM");
 	/* Enough for the guest's RAM, and too little for its BARs. */
 	subject_rebind_with(&subject_sim, "dma_bits", "31");
 	assert_fails(try_mapping(exporter_export(EXPORTER_HOST, NULL)), ENOSPC,
@@ -258,6 +264,7 @@ int main(void)
 		child_test(test_bad_regions_are_refused),
 		child_test(test_each_region_is_charged_the_whole_buffer),
 		child_test(test_unreachable_buffers_are_refused_with_the_reason),
+		child_test(test_card_that_cannot_reach_every_bar_is_refused),
 		child_test(test_buffer_is_pinned_until_its_mapping_is_freed),
 		child_test(test_revocation_stops_the_channel),
 		child_test(test_revocation_resets_a_card_that_will_not_stop),

@@ -118,7 +118,7 @@ static void huge_pages_try(uint8_t *data)
 
 static void a_range_may_start_inside_a_transparent_huge_page(void)
 {
-	if (access("/sys/kernel/mm/transparent_hugepage", F_OK))
+	if (!guest_has_transparent_huge_pages())
 		child_skip("this kernel has no transparent huge pages");
 	huge_pages_try(memory_new_huge(2 * HUGE_PAGE));
 }
@@ -127,19 +127,15 @@ static void a_range_may_start_inside_a_hugetlb_page(void)
 {
 	const int sharing = guest_is_older_than(5, 12) ? MAP_SHARED : MAP_PRIVATE;
 
-	guest_write("2", "/proc/sys/vm/nr_overcommit_hugepages");
-	huge_pages_try(
-		memory_map(-1, 2 * HUGE_PAGE, READ_WRITE, sharing | MAP_ANONYMOUS | MAP_HUGETLB));
+	huge_pages_try(memory_new_hugetlb(2 * HUGE_PAGE, sharing));
 }
 
 static void private_hugetlb_memory_follows_its_owner_through_a_fork_or_is_refused(void)
 {
 	struct safedma_region *region;
 	struct mapped_channel mapped;
-	uint8_t *data;
+	uint8_t *data = memory_new_hugetlb(HUGE_PAGE, MAP_PRIVATE);
 
-	guest_write("8", "/proc/sys/vm/nr_overcommit_hugepages");
-	data = memory_map(-1, HUGE_PAGE, READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB);
 	if (guest_is_older_than(5, 12)) {
 		assert_fails(safedma_region_new(data, BYTES, SAFEDMA_BOTH_WAYS, 0, &region), EFAULT,
 			     SAFEDMA_CODE_PRIVATE_HUGETLB);

@@ -46,6 +46,8 @@ static void small_pages_come_back_exact(void)
 
 static void transparent_huge_pages_come_back_exact(void)
 {
+	if (!guest_has_transparent_huge_pages())
+		child_skip("this kernel has no transparent huge pages");
 	round_trips_run(memory_new_huge(round_trip_bytes()), 20);
 	assert_int_equal(guest_run("grep -q 'AnonHugePages: *[1-9]' /proc/$PPID/smaps_rollup"), 0);
 }
@@ -54,10 +56,7 @@ static void hugetlb_pages_come_back_exact(void)
 {
 	const int sharing = guest_is_older_than(5, 12) ? MAP_SHARED : MAP_PRIVATE;
 
-	guest_write("512", "/proc/sys/vm/nr_overcommit_hugepages");
-	round_trips_run(memory_map(-1, round_trip_bytes(), READ_WRITE,
-				   sharing | MAP_ANONYMOUS | MAP_HUGETLB),
-			30);
+	round_trips_run(memory_new_hugetlb(round_trip_bytes(), sharing), 30);
 }
 
 static void a_memfd_comes_back_exact(void)
