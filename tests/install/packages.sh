@@ -94,7 +94,7 @@ test_an_upgrade_that_grows_the_vendor_api_rebuilds_the_vendors_module() {
 	wanted_versions >before
 	dpkg-deb --raw-extract "$DEBS"/safedma-dkms_*.deb newer
 	sed -i '/^Version:/s/$/+1/' newer/DEBIAN/control
-	sed -i '/^struct safedma_card_ops {/,/^};/s/^};/\tvoid (*added)(void);\n};/' \
+	sed -i '/^struct safedma_card_config {/,/^};/s/^};/\tvoid (*added)(void);\n};/' \
 		newer/usr/{share/safedma,src/safedma-*/kmod}/include/linux/safedma.h
 	dpkg-deb --build newer newer.deb
 	install_debs ./newer.deb
