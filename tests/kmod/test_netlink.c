@@ -68,6 +68,16 @@ static void the_reserved_field_must_be_zero(void)
 	}
 }
 
+static void unknown_flags_are_refused(void)
+{
+	for (int command = SAFEDMA_CMD_CARD_GET; command < SAFEDMA_CMD_EVENT; command++) {
+		const struct netlink_request request = netlink_request_new_valid(command);
+
+		nlmsg_hdr(request.message)->nlmsg_flags |= NLM_F_CREATE;
+		expect_refusal(request, EINVAL);
+	}
+}
+
 static void expect_reset_refused(const char *device, int bytes, int errnum)
 {
 	const struct netlink_request request = netlink_request_new(SAFEDMA_CMD_CARD_RESET, 0);
@@ -121,6 +131,7 @@ int main(void)
 		child_test(a_request_that_is_too_short_is_refused),
 		child_test(an_unknown_attribute_is_refused),
 		child_test(the_reserved_field_must_be_zero),
+		child_test(unknown_flags_are_refused),
 		child_test(a_reset_needs_a_whole_name_that_fits),
 		child_test(unknown_commands_and_forms_are_not_taken),
 		child_test(more_cards_than_a_message_holds_are_each_listed_once),
