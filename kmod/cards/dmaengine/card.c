@@ -327,6 +327,7 @@ static bool channel_must_stay_taken(struct bridge_channel *channel)
 static void bridge_release(void *context)
 {
 	struct bridge *bridge = context;
+	bool unterminated[BRIDGE_MAX_CHANNELS] = {};
 
 	cancel_delayed_work_sync(&bridge->watch);
 	if (bridge->is_mapped && bridge_is_idle(bridge))
@@ -334,15 +335,17 @@ static void bridge_release(void *context)
 				   DMA_BIDIRECTIONAL, 0);
 	for (unsigned int i = 0; i < bridge->nr_channels; i++) {
 		if (!bridge_channel_is_idle(bridge->channels[i]))
-			dmaengine_terminate_sync(bridge->channels[i]->chan);
+			unterminated[i] = dmaengine_terminate_sync(bridge->channels[i]->chan);
 	}
 	/* Not every provider waits for a callback that is just returning. */
 	synchronize_rcu();
 	for (unsigned int i = 0; i < bridge->nr_channels; i++) {
 		struct dma_chan *chan = bridge->channels[i]->chan;
 
-		/* A provider with no terminate may yet call back, so our side stays too. */
+		/* A provider whose terminate is missing or failed may yet call back, so we stay too. */
 		if (channel_must_stay_taken(bridge->channels[i])) {
+			if (unterminated[i] && chan->device->device_terminate_all)
+				__module_get(THIS_MODULE);
 			bridge->channels[i] = NULL;
 			continue;
 		}
