@@ -45,15 +45,17 @@ int safedma_engine_lock_ringless(struct safedma_engine *engine, const struct saf
 /* Once the card is withdrawn the timer must stay off, and no transfer is left that needs it. */
 static void engine_set_timer(struct safedma_engine *engine, u64 due)
 {
-	u64 now;
+	u64 now, delay;
 
 	lockdep_assert_held(&engine->lock);
 	if (due >= engine->timer_due || safedma_card_rule(engine->channel->card)->withdrawn)
 		return;
 	now = get_jiffies_64();
 	engine->timer_due = due;
+	delay = due > now ? min_t(u64, due - now, MAX_JIFFY_OFFSET) : 0;
+	/* The kernel's timers can be an eighth late, and later deadlines rely on this one. */
 	mod_delayed_work(safedma_workqueues[SAFEDMA_WORK_PROMPT], &engine->timer_work,
-			 due > now ? min_t(u64, due - now, MAX_JIFFY_OFFSET) : 0);
+			 delay - delay / 8);
 }
 
 static void engine_timer_work(struct work_struct *work)
