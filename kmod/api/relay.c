@@ -122,7 +122,8 @@ static void buffer_submit(struct safedma_port *port, size_t bytes, unsigned int 
 	if (!relay->packet_open)
 		relay->climbs = READ_ONCE(port->card->climbs);
 	if (relay_packet_cut(relay)) {
-		relay->packet_open = false;
+		/* The card may have had the packet's start only after its reset. */
+		relay->packet_open = port->direction == SAFEDMA_TO_CARD;
 		safedma_fail(&relay->io.result, SAFEDMA_CODE_CARD_RESET);
 		return;
 	}

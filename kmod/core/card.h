@@ -131,7 +131,10 @@ struct safedma_card {
 	enum safedma_state state;
 	struct list_head quarantined_leases;
 	atomic64_t quarantined_bytes;
-	/* Likewise. It rises when all channels are stopped or frozen, before their transfers hear of it. */
+	/*
+	 * Likewise. It rises when all channels are stopped or frozen, and again after the resets, each
+	 * time before their transfers hear of it.
+	 */
 	unsigned int climbs;
 	/* Under the ladder lock: it was paused by the recovery from a bus error, which will resume it. */
 	bool in_recovery;

@@ -259,6 +259,7 @@ static int card_climb(struct safedma_card *card, const struct climb *climb)
 		ret = -ENODEV;
 	}
 
+	WRITE_ONCE(card->climbs, card->climbs + 1);
 	safedma_for_each_channel(channel, card) {
 		if (channel->silence == SAFEDMA_SILENCE_PROVEN)
 			safedma_lease_release_seized(channel, verdict);

@@ -300,7 +300,7 @@ static bool transfer_is_under_way(const struct safedma_transfer *transfer, u64 u
 
 /*
  * Unless it had begun, a transfer waits for the card to come back if its caller starts its own
- * pieces, or if it came during this climb: it may be the retry of one that the climb has ended.
+ * pieces, or if it came after the resets: it may be the retry of one that they have ended.
  */
 static bool transfer_relied_on_card(const struct safedma_transfer *transfer, u64 unused)
 {
