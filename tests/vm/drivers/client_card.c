@@ -122,6 +122,8 @@ static int client_probe(struct platform_device *device)
 		.nr_windows = 1,
 	};
 
+	/* The CPU does this card's DMA. */
+	dev_assign_dma_coherent(&device->dev, true);
 	if (dma_device[0]) {
 		config.dma_device = bus_find_device_by_name(&pci_bus_type, NULL, dma_device);
 		if (!config.dma_device)
