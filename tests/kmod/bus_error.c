@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 
 void bus_error_inject(const struct subject *subject, uint32_t status)
 {
@@ -15,7 +16,7 @@ void bus_error_inject(const struct subject *subject, uint32_t status)
 
 	snprintf(parent, sizeof(parent), "/sys/bus/pci/devices/%s/..", subject->device);
 	port = realpath(parent, NULL);
-	assert_int_equal(sscanf(port, "/sys/devices/pci0000:00/0000:00:%hhx.0", &error.device), 1);
+	assert_int_equal(sscanf(strrchr(port, '/'), "/0000:00:%hhx.0", &error.device), 1);
 	free(port);
 	assert_int_equal(guest_run("modprobe aer_inject"), 0);
 	injector = open("/dev/aer_inject", O_WRONLY);

@@ -9,7 +9,9 @@
 . "$ROOT/tests/lib/commands.sh"
 
 PLAIN=0000:01:00.0 DUAL=0000:02:00.0
-PLAIN_MAP=$BUILD/models/litepcie/csr.csv DUAL_MAP=$BUILD/models/litepcie-dual/csr.csv
+# The models are the host's, also where the programs are cross-built.
+MODELS=${BUILD%/arm64}/models
+PLAIN_MAP=$MODELS/litepcie/csr.csv DUAL_MAP=$MODELS/litepcie-dual/csr.csv
 
 adopt() {
 	safedma card adopt "$1" --driver litepcie --csr "${@:2}"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // guest: --kernel 6.12 --icount --card sim
+// not on arm64: only the x86 guest counts instructions
 /* What a busy ring's slot costs, card included, in the guest whose clock counts instructions. */
 #include "mapped_channel.h"
 

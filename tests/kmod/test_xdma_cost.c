@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // guest: --card xdma --icount --kernel 6.12
+// not on arm64: only the x86 guest counts instructions
 /*
  * The instructions that a read costs, in the guest whose clock counts them. The reads use only the
  * nodes, so they also run on AMD's driver. Each is held against what it cost there, which
