@@ -93,6 +93,8 @@ test_terminate_is_no_proof_unless_it_is_trusted() {
 	expect_status 1 safedma card write card0 sent --timeout 0.5
 	eventually card_is quarantined
 	(($(vm-pins) > 0)) || fail "the pages were released"
+	expect_status 1 rmmod safedma_dmaengine
+	expect_text stderr "is in use"
 	echo 0 >$KNOBS/stalled
 	eventually card_is ready
 	eventually pins_are_back

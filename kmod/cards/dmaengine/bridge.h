@@ -50,6 +50,8 @@ struct bridge_channel {
 	struct bridge_job jobs[BRIDGE_QUEUE_DEPTH];
 	unsigned int first;
 	unsigned int count;
+	/* Our code stays while the provider may call back. */
+	bool pins_module;
 	/* The first job: whether it is still being handed over, and what its descriptors have said. */
 	bool starting;
 	unsigned int unfinished;
@@ -85,6 +87,8 @@ int bridge_channel_configure(struct bridge_channel *channel, u64 address);
 int bridge_channel_submit(void *driver_data, const struct safedma_piece *piece);
 int bridge_channel_stop(void *driver_data, unsigned int index);
 bool bridge_channel_is_idle(struct bridge_channel *channel);
+/* Once the card is withdrawn and the provider has given up the descriptors that it had. */
+void bridge_channel_expect_no_call(struct bridge_channel *channel);
 
 /* card.c */
 int bridge_probe(struct platform_device *device);

@@ -80,9 +80,6 @@ static int channel_add(struct bridge *bridge, struct dma_chan *chan, const char 
 	else
 		channel->mode = bridge->size ? BRIDGE_FIFO : BRIDGE_STREAM;
 	bridge->channels[bridge->nr_channels++] = channel;
-	/* Nothing can call off its callbacks, so our code stays until the channel is released. */
-	if (!chan->device->device_terminate_all)
-		__module_get(THIS_MODULE);
 	return provider_hold(bridge, chan);
 }
 
@@ -327,31 +324,27 @@ static bool channel_must_stay_taken(struct bridge_channel *channel)
 static void bridge_release(void *context)
 {
 	struct bridge *bridge = context;
-	bool unterminated[BRIDGE_MAX_CHANNELS] = {};
 
 	cancel_delayed_work_sync(&bridge->watch);
 	if (bridge->is_mapped && bridge_is_idle(bridge))
 		dma_unmap_resource(bridge->dma_device, bridge->mapped, bridge->size,
 				   DMA_BIDIRECTIONAL, 0);
 	for (unsigned int i = 0; i < bridge->nr_channels; i++) {
-		if (!bridge_channel_is_idle(bridge->channels[i]))
-			unterminated[i] = dmaengine_terminate_sync(bridge->channels[i]->chan);
+		struct bridge_channel *channel = bridge->channels[i];
+
+		if (!bridge_channel_is_idle(channel) && !dmaengine_terminate_sync(channel->chan))
+			bridge_channel_expect_no_call(channel);
 	}
 	/* Not every provider waits for a callback that is just returning. */
 	synchronize_rcu();
 	for (unsigned int i = 0; i < bridge->nr_channels; i++) {
-		struct dma_chan *chan = bridge->channels[i]->chan;
-
-		/* A provider whose terminate is missing or failed may yet call back, so we stay too. */
+		/* A provider whose terminate is missing or failed may yet call back, so ours stays too. */
 		if (channel_must_stay_taken(bridge->channels[i])) {
-			if (unterminated[i] && chan->device->device_terminate_all)
-				__module_get(THIS_MODULE);
 			bridge->channels[i] = NULL;
 			continue;
 		}
-		if (!chan->device->device_terminate_all)
-			module_put(THIS_MODULE);
-		dma_release_channel(chan);
+		dma_release_channel(bridge->channels[i]->chan);
+		bridge_channel_expect_no_call(bridge->channels[i]);
 	}
 	/* Releasing can call back as well. */
 	synchronize_rcu();

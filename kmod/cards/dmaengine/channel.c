@@ -5,6 +5,8 @@
  * a time, and the others wait here, where stop() can drop them. A channel is quiet when that one
  * piece has completed. Each completion starts the next piece, without a wait for a process.
  */
+#include <linux/module.h>
+
 #include "bridge.h"
 
 #define STOP_PATIENCE HZ
@@ -44,6 +46,22 @@ int bridge_channel_configure(struct bridge_channel *channel, u64 address)
 	return dmaengine_slave_config(channel->chan, &config);
 }
 
+/* Unloading waits for an RCU grace period, and so for a callback that is just returning. */
+static void module_unpin(struct bridge_channel *channel)
+{
+	lockdep_assert_held(&channel->lock);
+	if (channel->pins_module)
+		module_put(THIS_MODULE);
+	channel->pins_module = false;
+}
+
+void bridge_channel_expect_no_call(struct bridge_channel *channel)
+{
+	spin_lock_irq(&channel->lock);
+	module_unpin(channel);
+	spin_unlock_irq(&channel->lock);
+}
+
 /* Makes the caller the one who starts the first job, if there is one. */
 static bool job_claim(struct bridge_channel *channel)
 {
@@ -52,6 +70,8 @@ static bool job_claim(struct bridge_channel *channel)
 	channel->unfinished = 0;
 	channel->error = 0;
 	channel->residue = 0;
+	if (!channel->count)
+		module_unpin(channel);
 	return channel->starting;
 }
 
@@ -198,7 +218,10 @@ int bridge_channel_submit(void *driver_data, const struct safedma_piece *piece)
 	if (piece->fixed && channel->mode != BRIDGE_FIFO)
 		return -EOPNOTSUPP;
 	spin_lock_irq(&channel->lock);
-	if (channel->count < BRIDGE_QUEUE_DEPTH) {
+	channel->pins_module = channel->pins_module || try_module_get(THIS_MODULE);
+	if (!channel->pins_module) {
+		ret = -ENODEV;
+	} else if (channel->count < BRIDGE_QUEUE_DEPTH) {
 		job_fill(job_at(channel, channel->count), piece,
 			 channel->mode == BRIDGE_COPY ? bridge->mapped : bridge->base);
 		starts = !channel->count++ && job_claim(channel);
