@@ -224,8 +224,11 @@ static int run_on_adopted(int argc, char **argv,
 		return EXIT_USAGE;
 	if (provider_is_adopted(name, &device))
 		return command_finish(root_require() ?: provider_action(device.text));
-	if (pci_parse_device(name, &device))
+	if (pci_parse_device(name, &device)) {
+		error_set(EINVAL, "'%s' names no PCI device, and no adopted dmaengine provider",
+			  name);
 		return command_bad_value();
+	}
 	driver = record_find(device.text);
 	if (driver)
 		return command_finish(root_require() ?: action(driver, device.text));

@@ -162,7 +162,7 @@ static __must_check int run_summarize(const struct run *run, const struct safedm
 	}
 	error_set(EIO, "card%u failed %u of its checks", card->index, run->failed);
 	return error_remedy(
-		"mend the driver or the card: safedma's promises rest on stop() and completions telling the truth");
+		"if 'window' failed first, see that the window is no larger than the card's memory; otherwise mend the driver or the card");
 }
 
 static __must_check int run_confirm(const struct safedma_card_info *card)
