@@ -55,7 +55,12 @@ static struct stalled *stalled_start(struct raw_channel channel, uint32_t direct
 {
 	static struct stalled stalled;
 
-	stalled = (struct stalled){ channel, direction, .data = memory_new_huge(TWO_SLICES) };
+	stalled = (struct stalled){ channel, direction,
+				    .data = memory_new_huge(SLICE_BYTES + HUGE_PAGE) };
+	/* The trap needs a small page, which hugetlb memory lacks. */
+	assert_ptr_not_equal(mmap(stalled.data + SLICE_BYTES, HUGE_PAGE, PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0),
+			     MAP_FAILED);
 	pattern_fill(stalled.data, PAGE, 1);
 	stalled.trap = page_trap_set(stalled.data + SLICE_BYTES + PAGE);
 	assert_int_equal(pthread_create(&stalled.thread, NULL, stalled_run, &stalled), 0);
