@@ -87,7 +87,7 @@ int bridge_channel_configure(struct bridge_channel *channel, u64 address);
 int bridge_channel_submit(void *driver_data, const struct safedma_piece *piece);
 int bridge_channel_stop(void *driver_data, unsigned int index);
 bool bridge_channel_is_idle(struct bridge_channel *channel);
-/* Once the card is withdrawn and the provider has given up the descriptors that it had. */
+/* Once the provider's channel has been released. */
 void bridge_channel_expect_no_call(struct bridge_channel *channel);
 
 /* card.c */

@@ -330,16 +330,15 @@ static void bridge_release(void *context)
 		dma_unmap_resource(bridge->dma_device, bridge->mapped, bridge->size,
 				   DMA_BIDIRECTIONAL, 0);
 	for (unsigned int i = 0; i < bridge->nr_channels; i++) {
-		struct bridge_channel *channel = bridge->channels[i];
-
-		if (!bridge_channel_is_idle(channel) && !dmaengine_terminate_sync(channel->chan))
-			bridge_channel_expect_no_call(channel);
+		if (!bridge_channel_is_idle(bridge->channels[i]))
+			dmaengine_terminate_sync(bridge->channels[i]->chan);
 	}
 	/* Not every provider waits for a callback that is just returning. */
 	synchronize_rcu();
 	for (unsigned int i = 0; i < bridge->nr_channels; i++) {
-		/* A provider whose terminate is missing or failed may yet call back, so ours stays too. */
+		/* It may yet call back, and nothing would tell when that has returned, so we stay too. */
 		if (channel_must_stay_taken(bridge->channels[i])) {
+			__module_get(THIS_MODULE);
 			bridge->channels[i] = NULL;
 			continue;
 		}

@@ -46,7 +46,7 @@ int bridge_channel_configure(struct bridge_channel *channel, u64 address)
 	return dmaengine_slave_config(channel->chan, &config);
 }
 
-/* Unloading waits for an RCU grace period, and so for a callback that is just returning. */
+/* Unloading then releases the channel, which waits for a callback that is just returning. */
 static void module_unpin(struct bridge_channel *channel)
 {
 	lockdep_assert_held(&channel->lock);
