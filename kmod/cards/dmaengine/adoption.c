@@ -143,7 +143,7 @@ static struct platform_driver bridge_driver = {
 	},
 };
 
-static void bridge_exit(void)
+static void __exit bridge_exit(void)
 {
 	kernel_param_lock(THIS_MODULE);
 	running = false;
@@ -162,14 +162,15 @@ static int __init bridge_init(void)
 		return ret;
 	kernel_param_lock(THIS_MODULE);
 	running = true;
+	/* Failing now would unload us under a card that is in use already. */
 	for_each_adopted(adopted) {
-		if (!ret && adopted->settings.size)
-			ret = device_make(adopted);
+		ret = adopted->settings.size ? device_make(adopted) : 0;
+		if (ret)
+			pr_err(KBUILD_MODNAME ": cannot adopt %s: %pe\n", adopted->settings.device,
+			       ERR_PTR(ret));
 	}
 	kernel_param_unlock(THIS_MODULE);
-	if (ret)
-		bridge_exit();
-	return ret;
+	return 0;
 }
 module_init(bridge_init);
 
