@@ -41,7 +41,7 @@ static unsigned int limits[SAFEDMA_QUOTAS] = {
 	/* Half of the kernel's default pool, which every driver on the machine shares. */
 	[SAFEDMA_QUOTA_BOUNCED_KIB] = 32768,
 	/* Enough for max_mappings small ones, if each has an IOMMU page table to itself. */
-	[SAFEDMA_QUOTA_KERNEL_KIB] = 98304,
+	[SAFEDMA_QUOTA_KERNEL_KIB] = 16384 * (PAGE_SIZE / SZ_1K + 2),
 	[SAFEDMA_QUOTA_DMABUF_KIB] = 4194304,
 };
 
