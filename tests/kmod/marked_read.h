@@ -7,7 +7,7 @@
 #include "subject.h"
 
 #define MARKED_READ_BYTES (64 * KIB)
-#define MARKED_READ_PAGES (MARKED_READ_BYTES / 4096)
+#define MARKED_READ_PAGES (MARKED_READ_BYTES / (unsigned int)getpagesize())
 /* No test writes here, so the card holds zeros. */
 #define MARKED_READ_BLANK_OFFSET (7 * GIB)
 

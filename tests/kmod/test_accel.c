@@ -383,7 +383,10 @@ static void a_revocation_that_ends_in_quarantine_says_so(void)
 	assert_eventually(ENGINE(0, XDMA_STALL_AFTER) == 0);
 	assert_int_equal(call(fd, FREE, .handle = handle), -ENOTRECOVERABLE);
 	assert_int_equal(call(fd, ALLOC, .length = PAGE), -ENOTRECOVERABLE);
-	assert_int_equal(guest_run("grep -q '^VmPin:.* 4 kB' /proc/$PPID/status"), 0);
+	assert_int_equal(
+		guest_run(
+			"grep -q \"^VmPin:.* $(($(getconf PAGESIZE) / 1024)) kB\" /proc/$PPID/status"),
+		0);
 	guest_restore_resets(DEVICE);
 	assert_succeeds(safedma_card_reset(DEVICE));
 	assert_eventually(!guest_run("grep -q '^VmPin:.* 0 kB' /proc/$PPID/status"));

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// guest: --card nvme --card sim --iommu off --append swiotlb=32768,force
+// guest: --card nvme --card sim --iommu off --append swiotlb=32640,force
 /* Cards that cannot reach the pages: the right data and a report, or a refusal that says why. */
 #include <sched.h>
 
@@ -9,6 +9,7 @@
 #include "watch.h"
 
 #define BYTES (MIB + 3 * PAGE)
+/* The guest asks for a little less, which is rounded up: arm64 would shrink the default size. */
 #define POOL_BYTES (64 * MIB)
 #define SLICE_BYTES (MIB / 2)
 #define SPACER_BYTES (128 * KIB)

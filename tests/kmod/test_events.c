@@ -50,17 +50,17 @@ static void a_refusal_is_an_event_with_the_callers_own_record(void)
 	child_become(CHILD_UID);
 	watch_restart();
 	prctl(PR_SET_NAME, "a\nb\xff");
-	mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, memory_new(PAGE), PAGE,
+	mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, memory_new(PAGE), 4096,
 				     SAFEDMA_TO_CARD);
 	assert_int_equal(mapped_channel_run(&mapped, mapped_channel_request(
-							     &mapped, SAFEDMA_TO_CARD, 1, 0, PAGE)),
+							     &mapped, SAFEDMA_TO_CARD, 1, 0, 4096)),
 			 -ERANGE);
 
 	event = watch_expect(SAFEDMA_EVENT_TYPE_REFUSED);
 	assert_int_equal(event.code, SAFEDMA_CODE_PAST_REGION);
 	assert_int_equal(event.errnum, ERANGE);
-	assert_int_equal(event.asked, PAGE + 1);
-	assert_int_equal(event.allowed, PAGE);
+	assert_int_equal(event.asked, 4097);
+	assert_int_equal(event.allowed, 4096);
 	assert_true(event.flags & SAFEDMA_EVENT_HAS_CARD &&
 		    event.flags & SAFEDMA_EVENT_HAS_PROCESS);
 	assert_string_equal(event.device, subject_sim.device);

@@ -9,7 +9,7 @@
 #include "child.h"
 #include "mapped_channel.h"
 
-#define DEFAULT_KIB (96 * 1024)
+#define DEFAULT_KIB (16384 * (PAGE / KIB + 2))
 #define REGION_BYTES (DEFAULT_MEMLOCK - HUGE_PAGE)
 /* For what the rest of the machine does meanwhile, and the free pages that each CPU keeps. */
 #define NOISE_KIB 6144

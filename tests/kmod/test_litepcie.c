@@ -239,19 +239,21 @@ static void test_a_source_loses_nothing_between_transfers(void)
 
 static void test_sent_bytes_outlast_their_sender(void)
 {
-	uint64_t *words = (uint64_t *)memory_new(PAGE);
-	struct mapped_channel reader = engine_open(&dual, READER, words, PAGE);
+	/* They must fit the reader's FIFO. */
+	const size_t bytes = 4096;
+	uint64_t *words = (uint64_t *)memory_new(bytes);
+	struct mapped_channel reader = engine_open(&dual, READER, words, bytes);
 	struct safedma_card *card = subject_open(&dual);
 	const uint32_t before = peek(card, DUAL_RIGHT);
 
 	assert_succeeds(safedma_card_poke(card, 0, DUAL_HOLD, 1));
-	numbers_fill(words, PAGE, before);
-	assert_succeeds(transfer_finish(engine_submit(&reader, 0, PAGE)));
+	numbers_fill(words, bytes, before);
+	assert_succeeds(transfer_finish(engine_submit(&reader, 0, bytes)));
 	mapped_channel_close(&reader);
 	usleep(200000);
 	assert_int_equal(peek(card, DUAL_RIGHT), before);
 	assert_succeeds(safedma_card_poke(card, 0, DUAL_HOLD, 0));
-	assert_eventually(peek(card, DUAL_RIGHT) == before + PAGE / sizeof(*words));
+	assert_eventually(peek(card, DUAL_RIGHT) == before + bytes / sizeof(*words));
 	assert_int_equal(peek(card, DUAL_WRONG), 0);
 }
 

@@ -106,12 +106,12 @@ test_full_disk_and_silent_card_are_named() {
 	expect_refusal 'sent no frame for 1 s' -- safedma card record card0 out --slot 1K --timeout 1
 	expect_equal "$(numbers out)" "$(echo {0..19})"
 	mkdir small
-	mount -t tmpfs -o size=8K small small
+	mount -t tmpfs -o size=16K small small
 	RESTORE+="umount small"
 	echo 100 >$PARAMETERS/frame_width
 	FRAME=1600
 	expect_refusal 'No space' -- safedma card record card0 small/out --slot 2K
-	expect_equal "$(numbers small/out) $(stat -c %s small/out)" "0 1 2 3 4 8000"
+	expect_equal "$(numbers small/out) $(stat -c %s small/out)" "$(echo {0..9}) 16000"
 }
 
 test_addressed_channel_is_read_slot_by_slot_to_its_end() {

@@ -49,7 +49,15 @@ static void transparent_huge_pages_come_back_exact(void)
 	if (!guest_has_transparent_huge_pages())
 		child_skip("this kernel has no transparent huge pages");
 	round_trips_run(memory_new_huge(round_trip_bytes()), 20);
-	assert_int_equal(guest_run("grep -q 'AnonHugePages: *[1-9]' /proc/$PPID/smaps_rollup"), 0);
+	/* With larger pages, these are not of the size that smaps counts. */
+	if (PAGE > 4 * KIB)
+		assert_int_not_equal(
+			guest_read_number(
+				"/sys/kernel/mm/transparent_hugepage/hugepages-2048kB/stats/nr_anon"),
+			0);
+	else
+		assert_int_equal(
+			guest_run("grep -q 'AnonHugePages: *[1-9]' /proc/$PPID/smaps_rollup"), 0);
 }
 
 static void hugetlb_pages_come_back_exact(void)

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 // guest: --card sim
 /* What the library and the command pass on of a stream: packets, times, losses and parked pieces. */
+#include <stdio.h>
+
 #include "child.h"
 #include "mapped_channel.h"
 #include "watch.h"
@@ -76,6 +78,7 @@ static void a_parked_piece_shows_until_the_card_is_reset(void)
 {
 	struct mapped_channel mapped = mapped_channel_open("sim", SIM_CHANNEL_SOURCE, NULL, 0, 0);
 	struct safedma_transfer *transfer;
+	char words[32];
 
 	watch_restart();
 	assert_succeeds(safedma_region_new(memory_new(PAGE), PAGE, SAFEDMA_FROM_CARD,
@@ -87,8 +90,8 @@ static void a_parked_piece_shows_until_the_card_is_reset(void)
 	assert_succeeds(safedma_transfer_cancel(transfer));
 	assert_fails(safedma_transfer_wait(transfer, PATIENCE_NS), ECANCELED,
 		     SAFEDMA_CODE_CANCELLED);
-	assert_non_null(
-		strstr(watch_expect(SAFEDMA_EVENT_TYPE_PARKED).message, "4096 bytes stay pinned"));
+	snprintf(words, sizeof(words), "%llu bytes stay pinned", PAGE);
+	assert_non_null(strstr(watch_expect(SAFEDMA_EVENT_TYPE_PARKED).message, words));
 	assert_int_equal(subject_status(&subject_sim).parked_bytes, PAGE);
 	assert_int_equal(
 		guest_run("safedma metrics | grep -q '^safedma_card_parked_bytes{.*} 4096$'"), 0);

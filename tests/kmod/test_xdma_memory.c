@@ -351,6 +351,7 @@ static void test_node_and_card_take_turns_on_a_channel(void)
 
 static void test_window_bounds_the_nodes_and_shifts_the_card(void)
 {
+	const size_t half = 4096;
 	uint8_t *memory;
 
 	assert_int_equal(guest_try_write("0000:01:00.0=5:4096",
@@ -360,12 +361,12 @@ static void test_window_bounds_the_nodes_and_shifts_the_card(void)
 	xdma_rebind(design);
 	xdma_set("windows", "0000:01:00.0=0:0x10000000");
 	nodes_open();
-	memory = card_load(PAGE, MIB + PAGE, 9);
+	memory = card_load(half, MIB + half, 9);
 	assert_errno(pread(c2h, memory, 8, MIB - 4), EIO);
-	assert_errno(pread(c2h, memory, 8, MIB + 2 * PAGE - 4), EIO);
+	assert_errno(pread(c2h, memory, 8, MIB + 2 * half - 4), EIO);
 	close(c2h);
-	assert_succeeds(safedma_card_read(subject_open(design), PAGE, memory, PAGE));
-	assert_true(pattern_holds(memory, PAGE, 9));
+	assert_succeeds(safedma_card_read(subject_open(design), half, memory, half));
+	assert_true(pattern_holds(memory, half, 9));
 }
 
 int main(void)

@@ -2,6 +2,7 @@
 // guest: --card xdma --card xdma-stream
 /* XDMA's streams, whose engines cannot give up a descriptor: on the nodes, and as rings. */
 #include <linux/io_uring.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -260,7 +261,10 @@ static void test_reset_that_is_under_way_within_a_packet_is_told(void)
 /* The driver then cuts everything into descriptors of one page. */
 static void descriptors_shorten(void)
 {
-	xdma_set("desc_blen_max", "4096");
+	char page[16];
+
+	snprintf(page, sizeof(page), "%llu", PAGE);
+	xdma_set("desc_blen_max", page);
 	xdma_rebind(design);
 }
 
