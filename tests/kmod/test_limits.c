@@ -24,7 +24,7 @@ static void the_memlock_limit_is_exact_and_named(void)
 	assert_succeeds(pin(data, DEFAULT_MEMLOCK, &region));
 	assert_fails(pin(data + DEFAULT_MEMLOCK, 1, &more), EDQUOT, SAFEDMA_CODE_MEMLOCK);
 	assert_figures(DEFAULT_MEMLOCK + PAGE, DEFAULT_MEMLOCK);
-	assert_error_has("ulimit -l 8196");
+	assert_error_has(PAGE == 4 * KIB ? "ulimit -l 8196" : "ulimit -l 8208");
 }
 
 static void fork_does_not_multiply_the_allowance(void)

@@ -84,7 +84,7 @@ static void test_too_many_bytes_are_refused_with_the_figures(void **state)
 
 	marked_read_expect(marked, EIO, SAFEDMA_CODE_OVERLONG);
 	assert_int_equal(marked->result.asked, MARKED_READ_BYTES);
-	assert_int_equal(marked->result.allowed, MARKED_READ_BYTES + 4096);
+	assert_int_equal(marked->result.allowed, MARKED_READ_BYTES + getpagesize());
 	assert_int_equal(watch_expect(SAFEDMA_EVENT_TYPE_TRANSFER_FAILED).code,
 			 SAFEDMA_CODE_OVERLONG);
 	assert_in_range(subject_counters(&subject_sim).bytes_from_card, 0, MARKED_READ_BYTES);

@@ -100,9 +100,10 @@ static void fuse_serve(int fd, uint32_t stalled, volatile bool *asked,
 		.attr_valid = 600,
 		.attr = { .ino = 1, .size = PAGE, .mode = S_IFREG | 0644, .nlink = 1 }
 	};
-	struct fuse_in_header *request = (void *)memory_new(FUSE_MIN_READ_BUFFER);
+	const size_t room = FUSE_MIN_READ_BUFFER + PAGE;
+	struct fuse_in_header *request = (void *)memory_new(room);
 
-	while (read(fd, request, FUSE_MIN_READ_BUFFER) > 0) {
+	while (read(fd, request, room) > 0) {
 		if (request->opcode == stalled && !*may_answer) {
 			*asked = true;
 			assert_eventually(*may_answer);
