@@ -295,13 +295,13 @@ static void the_command_says_that_it_bounces(void)
 
 static void a_mask_too_narrow_for_the_memory_is_refused(void)
 {
-	/* On arm64 the guest's RAM begins at 1 GiB. */
-	const bool high = guest_is_arm64();
 	uint8_t *data = memory_new(PAGE);
 	struct mapped_channel mapped;
 
+	if (guest_is_arm64())
+		child_skip("this kernel binds no card that cannot reach all of the guest's RAM");
 	subject_unbind(&subject_sim);
-	sim_set("dma_bits", high ? "31" : "28");
+	sim_set("dma_bits", "28");
 	assert_int_equal(subject_try_bind(&subject_sim), 0);
 	mapped = mapped_channel_open("sim", SIM_CHANNEL_DMA0, NULL, 0, 0);
 	assert_fails(mapped_channel_oneshot(&mapped, SAFEDMA_TO_CARD, data, 0, PAGE), ENOSPC,
@@ -310,7 +310,7 @@ static void a_mask_too_narrow_for_the_memory_is_refused(void)
 	assert_fails(
 		safedma_mapping_new(mapped.card, mapped.region, SAFEDMA_BOTH_WAYS, &mapped.mapping),
 		ENOSPC, SAFEDMA_CODE_NARROW_MASK);
-	assert_figures(high ? 32 : 31, high ? 31 : 28);
+	assert_figures(31, 28);
 	assert_error_has("IOMMU");
 }
 

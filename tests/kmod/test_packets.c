@@ -5,7 +5,7 @@
 #include "child.h"
 #include "raw_channel.h"
 
-#define PIECE (4 * PAGE)
+#define PIECE (16 * KIB)
 #define ENDED SAFEDMA_PACKET_ENDED
 #define CONTINUES SAFEDMA_PACKET_CONTINUES
 #define TRUNCATED SAFEDMA_PACKET_TRUNCATED

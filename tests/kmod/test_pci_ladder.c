@@ -147,7 +147,7 @@ static void test_quarantine_covers_descriptor_memory(void **state __maybe_unused
 	tracing_start("iommu", "0");
 	assert_int_equal(subject_try_bind(&subject_nvme), 0);
 	snprintf(filter, sizeof(filter), "pfn == %" PRIu64,
-		 tracing_total("map", "paddr").first / 4096);
+		 tracing_total("map", "paddr").first / getpagesize());
 	tracing_start("kmem/mm_page_free", filter);
 
 	quarantine();

@@ -94,7 +94,9 @@ static void a_parked_piece_shows_until_the_card_is_reset(void)
 	assert_non_null(strstr(watch_expect(SAFEDMA_EVENT_TYPE_PARKED).message, words));
 	assert_int_equal(subject_status(&subject_sim).parked_bytes, PAGE);
 	assert_int_equal(
-		guest_run("safedma metrics | grep -q '^safedma_card_parked_bytes{.*} 4096$'"), 0);
+		guest_run(
+			"safedma metrics | grep -q '^safedma_card_parked_bytes{.*} '$(getconf PAGESIZE)$"),
+		0);
 
 	assert_succeeds(safedma_card_reset(subject_sim.device));
 	assert_int_equal(subject_status(&subject_sim).parked_bytes, 0);
